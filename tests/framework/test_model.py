@@ -155,7 +155,7 @@ def saved(tmp_path):
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: "", "not a model"),
         (lambda text: "[1]", "not a satisfit model"),
-        (lambda text: text.replace('"version":2', '"version":3'), "newer.*Upgrade"),
+        (lambda text: text.replace('"version":3', '"version":4'), "newer.*Upgrade"),
         (lambda text: text.replace('"literals":[[0,0]]', '"literals":[[0,1]]'), "damaged"),
         (lambda text: text.replace('"schema"', '"scheme"'), "damaged"),
         (lambda text: text.replace('"verdict"', '"verdikt"'), "damaged"),

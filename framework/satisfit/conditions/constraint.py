@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, fields, is_dataclass
 from decimal import Decimal
 from numbers import Integral
-from typing import Any, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 from satisfit.conditions import nodes
 from satisfit.conditions.wording import to_text
@@ -12,6 +12,13 @@ from satisfit.data.schema import Schema
 
 WEAK_BELOW = 5.0
 """With less evidence than this, a case may be merely unseen."""
+Standing = Literal["law", "window", "tendency"]
+"""What follows when a row breaks a constraint.
+
+A `law` holds of every valid row: draws keep it, and a row that breaks it is bad. A `window` is true of the
+rows that were given, like their range of dates: draws keep it, but later rows may leave it. A `tendency`
+nearly holds: it binds no draw, and a row that breaks it is merely unusual.
+"""
 _NODES = {node.__name__: node for node in (*get_args(nodes.Term), *get_args(nodes.Condition))}
 
 
@@ -24,6 +31,9 @@ class Constraint:
     """How many of the rows would have broken it by chance. None if it was given, not learned."""
     kind: str = ""
     """The name of its proposer."""
+    standing: Standing = "law"
+    exceptions: float = 0.0
+    """How many of the rows that it was learned from break it."""
 
     def text(self, schema: Schema | None = None) -> str:
         """The condition for a reader, or for a `reason`: a long table is cut short."""
@@ -45,12 +55,17 @@ class Constraint:
     def to_json(self) -> dict[str, Any]:
         evidence = None if self.evidence is None else float(self.evidence)
         condition = encode_node(self.condition)
-        return {"condition": condition, "length": float(self.length), "evidence": evidence, "kind": self.kind}
+        data = {"condition": condition, "length": float(self.length), "evidence": evidence, "kind": self.kind}
+        return data | {"standing": self.standing, "exceptions": float(self.exceptions)}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         evidence = None if data["evidence"] is None else float(data["evidence"])
-        return cls(decode_node(data["condition"]), float(data["length"]), evidence, str(data["kind"]))
+        standing, exceptions = data.get("standing", "law"), float(data.get("exceptions", 0))
+        if standing not in get_args(Standing):
+            raise ValueError(f"{standing!r} is no standing")
+        condition = decode_node(data["condition"])
+        return cls(condition, float(data["length"]), evidence, str(data["kind"]), standing, exceptions)
 
 
 def encode_node(item: Any) -> Any:

@@ -54,6 +54,10 @@ class Column:
     """The start, step and length of a progression of keys that the rows did not hold."""
     blank_share: float = 0.0
     """The share of blanks among keys or free text, which no learner sees."""
+    private: bool = False
+    """Whether it holds somebody's details, so that no output may hold its values."""
+    open: bool = False
+    """Whether later rows may bring labels that are not among its `levels`."""
 
     @cached_property
     def values(self) -> tuple[float, ...] | None:

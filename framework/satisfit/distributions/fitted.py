@@ -1,8 +1,10 @@
 """What a model file holds, in memory. Exports read this; `Model` adds what a user can do with it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from satisfit.base.files import StrPath
+from satisfit.conditions import Constraint
 from satisfit.data.schema import Schema
 from satisfit.distributions import storage
 from satisfit.distributions.distribution import Distribution, Uniform
@@ -14,10 +16,20 @@ from satisfit.rules.estimate import Count
 
 
 class Fitted:
-    """A distribution, the plugins that serve it, and the `report` of how it was learned."""
+    """A distribution, the plugins that serve it, and the `report` of how it was learned.
 
-    def __init__(self, distribution: Distribution, registry: Registry, report: dict[str, Any] | None = None):
+    `checks` are the constraints that the distribution does not state: tendencies, and rules on keys and text.
+    """
+
+    def __init__(
+        self,
+        distribution: Distribution,
+        registry: Registry,
+        report: dict[str, Any] | None = None,
+        checks: Sequence[Constraint] = (),
+    ):
         self.distribution, self.registry, self.report = distribution, registry, report or {}
+        self.checks = tuple(checks)
 
     @property
     def schema(self) -> Schema:
@@ -50,7 +62,7 @@ class Fitted:
 
     def save(self, path: StrPath) -> None:
         """Write a model file, atomically."""
-        storage.save(path, self.distribution, self.report)
+        storage.save(path, self.distribution, self.report, self.checks)
 
 
 def count_sentence(count: Count, model: Fitted) -> str:

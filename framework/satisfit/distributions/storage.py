@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -22,19 +23,21 @@ from satisfit.rules.compound import Conjunction, Except, Predicate, Stated
 from satisfit.rules.concept import Concept
 from satisfit.rules.estimate import Estimate
 
-FORMAT, VERSION = "satisfit-model", 2
+FORMAT, VERSION = "satisfit-model", 3
 _CONSTRAINED = "constrained"
 
 
-def save(path: StrPath, distribution: Distribution, report: dict[str, Any]) -> None:
+def save(
+    path: StrPath, distribution: Distribution, report: dict[str, Any], checks: Sequence[Constraint]
+) -> None:
     data = {"format": FORMAT, "version": VERSION, "schema": distribution.schema.to_json()}
-    data |= _encode(distribution) | {"report": report}
+    data |= _encode(distribution) | {"report": report, "checks": [check.to_json() for check in checks]}
     data = json.loads(json.dumps(data, allow_nan=False))
     data["checksum"] = _checksum(data)
     write_text(path, json.dumps(data, separators=(",", ":")) + "\n")
 
 
-def load(path: StrPath, registry: Registry) -> tuple[Distribution, dict[str, Any]]:
+def load(path: StrPath, registry: Registry) -> tuple[Distribution, dict[str, Any], list[Constraint]]:
     """Read a model file, or say why it cannot be read."""
     text = read_text(path)
     try:
@@ -58,7 +61,7 @@ def load(path: StrPath, registry: Registry) -> tuple[Distribution, dict[str, Any
         distribution = _decode(data, Schema.from_json(data["schema"]), registry)
         if data["checksum"] != _checksum(data):
             raise ValueError("its checksum does not match its contents")
-        return distribution, dict(data["report"])
+        return distribution, dict(data["report"]), list(map(Constraint.from_json, data.get("checks", ())))
     except _MissingPluginError as error:
         raise SatisfitError(f"{path}: the model needs a plugin: {error}") from None
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
@@ -73,7 +76,8 @@ class _MissingPluginError(SatisfitError):
 
 def _checksum(data: dict[str, Any]) -> str:
     """An edited rule would no longer match its stored count or its verdict."""
-    content = [data[key] for key in ("version", "schema", "rule", "distribution", "report")]
+    keys = ("version", "schema", "rule", "distribution", "report", *["checks"] * (data["version"] >= 3))
+    content = [data[key] for key in keys]
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
