@@ -9,6 +9,7 @@ from satisfit.data.table import Table
 from satisfit.distributions.distribution import Distribution, Uniform
 from satisfit.rules.concept import Concept
 from satisfit.rules.parts import Progress, silent
+from satisfit.rules.policy import Policy
 from satisfit.rules.proposers import Proposer
 
 
@@ -32,6 +33,10 @@ class DirectTask:
     proposers: Mapping[str, Proposer] = field(default_factory=dict)
     keep_records: bool = False
     progress: Progress = silent
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(keep_records=self.keep_records)
 
 
 class DirectLearner(Protocol):

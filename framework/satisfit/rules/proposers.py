@@ -9,6 +9,7 @@ from satisfit.base.arrays import Bits, Rng
 from satisfit.conditions import Constraint
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
+from satisfit.rules.policy import Policy
 
 Reference = Literal["uniform", "independent", "density"]
 Draw = Callable[[Sequence[Constraint], int], Table]
@@ -52,6 +53,10 @@ class Contrast:
     @property
     def schema(self) -> Schema:
         return self.rows.schema
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(keep_records=self.keep_records)
 
     @cached_property
     def row_bits(self) -> Bits:
