@@ -14,6 +14,8 @@ from .base.files import atomic_output as atomic_output
 from .base.files import read_text as read_text
 from .base.files import write_text as write_text
 from .base.intervals import clopper_pearson as clopper_pearson
+from .base.jobs import limit_jobs as limit_jobs
+from .base.jobs import parallel_map as parallel_map
 from .base.lengths import log_choose as log_choose
 from .base.lengths import subset_length as subset_length
 from .base.plotting import figure_file as figure_file
@@ -74,6 +76,8 @@ from .rules.parts import Sample as Sample
 from .rules.parts import Sampler as Sampler
 from .rules.parts import SQLearner as SQLearner
 from .rules.parts import Task as Task
+from .rules.policy import SHORT_LIST as SHORT_LIST
+from .rules.policy import Policy as Policy
 from .rules.proposers import Contrast as Contrast
 from .rules.proposers import Proposer as Proposer
 from .rules.proposers import Revision as Revision
