@@ -1,21 +1,35 @@
 """Conditions on a table's columns: the language of constraints, `.rules` files and `--given`."""
 
 from satisfit.conditions.constraint import Constraint
-from satisfit.conditions.evaluation import decimals, determined_codes, holds, meets, values
-from satisfit.conditions.lowering import is_discrete, lift, lower
+from satisfit.conditions.evaluation import (
+    decimals,
+    determined_codes,
+    determined_numbers,
+    holds,
+    meets,
+    values,
+)
+from satisfit.conditions.functions import bound
+from satisfit.conditions.lookups import cell_text
+from satisfit.conditions.lowering import is_check, is_discrete, lift, lower
 from satisfit.conditions.nodes import (
     AllOf,
     Among,
     AnyOf,
     Blank,
+    Call,
+    ClockMinutes,
     Compare,
     Condition,
     DatePart,
     Determines,
     Distinct,
+    Elapsed,
     Iff,
     Indicator,
     Listed,
+    Lookup,
+    Matches,
     Not,
     Number,
     Product,
@@ -24,8 +38,10 @@ from satisfit.conditions.nodes import (
     Sum,
     Term,
     Truth,
+    Unique,
     Value,
     columns_of,
+    is_batch_rule,
 )
 from satisfit.conditions.parsing import is_rules_file, parse, read_rules
 from satisfit.conditions.wording import to_text
@@ -35,15 +51,20 @@ __all__ = [
     "Among",
     "AnyOf",
     "Blank",
+    "Call",
+    "ClockMinutes",
     "Compare",
     "Condition",
     "Constraint",
     "DatePart",
     "Determines",
     "Distinct",
+    "Elapsed",
     "Iff",
     "Indicator",
     "Listed",
+    "Lookup",
+    "Matches",
     "Not",
     "Number",
     "Product",
@@ -52,11 +73,17 @@ __all__ = [
     "Sum",
     "Term",
     "Truth",
+    "Unique",
     "Value",
+    "bound",
+    "cell_text",
     "columns_of",
     "decimals",
     "determined_codes",
+    "determined_numbers",
     "holds",
+    "is_batch_rule",
+    "is_check",
     "is_discrete",
     "is_rules_file",
     "lift",

@@ -5,22 +5,29 @@ breaks a condition only if that is false. As with `WHERE`, it meets one only if 
 """
 
 import operator
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from satisfit.base.arrays import Bools, Floats, Ints, row_keys
+from satisfit.base.arrays import Bools, Floats, Ints
+from satisfit.base.errors import SatisfitError
 from satisfit.conditions import nodes as n
+from satisfit.conditions.calendar import clock_minutes, date_part, elapsed
+from satisfit.conditions.functions import function_of
+from satisfit.conditions.lookups import ABSENT, Index, ListedColumn, codes_of, numbered
+from satisfit.conditions.patterns import matches
 from satisfit.data.schema import BLANK, Schema
 from satisfit.data.table import MISSING, Table
+from satisfit.plugin.registry import cause_of
 
 Truths = NDArray[np.int8]
 FALSE, UNDECIDED, TRUE = 0, 1, 2
 OPPOSITE: dict[str, n.Operator] = {"<": ">=", "<=": ">", "=": "!=", "!=": "=", ">=": "<", ">": "<="}
-_DAY = 86_400
 _EXACT = 2**53
 _SPARE_DIGITS, _MOST_DIGITS = 2, 14
 _whole = np.frompyfunc(int, 1, 1)
@@ -49,21 +56,29 @@ def truths(condition: n.Condition, table: Table) -> Truths:
         case n.Truth(column):
             return _decided(table.cells(column) == 1, table.cells(column) == MISSING)
         case n.Among(column, levels):
-            wanted = set(levels)
-            by_code = [TRUE if level in wanted else FALSE for level in schema.column(column).levels]
-            return np.array([*by_code, UNDECIDED], np.int8)[table.cells(column)]
+            own, codes = _labels(column, table)
+            return _decided(codes_of(own, numbered(levels)) >= 0, np.equal(own, None))[codes]
         case n.Blank(column) if schema.column(column).numeric:
             return _decided(table.cells(column) == BLANK, np.isnan(table.cells(column)))
         case n.Blank(column):
-            return truths(n.Among(column, ("",)), table)
+            spelt = () if schema.column(column).discrete else (schema.column(column).blank,)
+            return truths(n.Among(column, ("", *spelt)), table)
         case n.Distinct(columns):
             return _distinct(columns, table)
-        case n.Listed(columns, rows):
-            found, unknown = find_rows(columns, rows, table)
-            return _decided(found >= 0, unknown)
-        case n.Determines(_, column):
-            codes, unknown = determined_codes(condition, table), table.cells(column) == MISSING
-            return _decided(codes == table.cells(column), unknown | (codes == MISSING))
+        case n.Listed(columns):
+            return _decided(_find(columns, condition.index, table) >= 0, _unknown(columns, table))
+        case n.Determines(keys, column):
+            found, target = _find(keys, condition.index, table), condition.index.columns[-1]
+            right = np.append(target.codes, ABSENT)[found] == _codes_in(target, column, table)
+            return _decided(right, _unknown((column,), table) | (found < 0))
+        case n.Matches(column, pattern):
+            texts, codes = _written(column, table)
+            return _decided(matches(pattern, texts)[codes], ~_filled((column,), table))
+        case n.Call(_, columns):
+            return _called(condition, _filled(columns, table), table)
+        case n.Unique(columns):
+            filled = _filled(columns, table)
+            return _decided(_alike(columns, table) == np.arange(len(table)), ~filled)
         case n.Not(inner):
             return (TRUE - truths(inner, table)).astype(np.int8)
         case n.AllOf(parts):
@@ -122,8 +137,8 @@ def linear(term: n.Term) -> tuple[Fraction, dict[n.Term, Fraction]]:
 def operands(term: n.Term) -> tuple[str, ...]:
     """The columns in which a blank makes it blank."""
     match term:
-        case n.Value(column) | n.DatePart(_, column):
-            return (column,)
+        case n.Value() | n.DatePart() | n.Elapsed() | n.ClockMinutes():
+            return n.columns_of(term)
         case n.Sum(terms):
             return tuple(name for _, part in terms for name in operands(part))
         case n.Product(left, right) | n.Remainder(left, right):
@@ -131,51 +146,111 @@ def operands(term: n.Term) -> tuple[str, ...]:
     return ()
 
 
+def _labels(name: str, table: Table) -> tuple[NDArray[np.object_], NDArray[Any] | slice]:
+    """The levels or texts of a column that is not numeric, and each row's place among them.
+
+    An unknown cell is None.
+    """
+    column = table.schema.column(name)
+    if column.discrete:
+        return np.array([*column.levels, None], object), table.cells(name)
+    if name in table.texts:
+        return table.texts[name], slice(None)
+    return np.array([None]), np.zeros(len(table), np.int8)
+
+
+def _written(name: str, table: Table) -> tuple[NDArray[np.object_], NDArray[Any] | slice]:
+    """The same of any column. A number is as its source had it, if that was kept, or as it is spelt."""
+    column = table.schema.column(name)
+    if name in table.texts:
+        return table.texts[name], slice(None)
+    if not column.numeric:
+        return _labels(name, table)
+    numbers, places = np.unique(table.cells(name), return_inverse=True)
+    return np.array([None if np.isnan(own) else column.spell(own) for own in numbers], object), places
+
+
+def _filled(columns: Sequence[str], table: Table) -> Bools:
+    """The rows in which none of these cells is blank or unknown."""
+    return truths(n.AnyOf(tuple(map(n.Blank, columns))), table) == FALSE
+
+
+def _unknown(columns: Sequence[str], table: Table) -> Bools:
+    found = np.zeros(len(table), bool)
+    for column in columns:
+        found |= truths(n.Blank(column), table) == UNDECIDED
+    return found
+
+
+def _alike(columns: Sequence[str], table: Table) -> Ints:
+    """For each row, the first row that has the same cells in these columns."""
+    first = np.zeros(len(table), np.int64)
+    for name in columns:
+        if name in table.texts:
+            texts = table.texts[name].tolist()
+            if len(set(texts)) == len(texts):
+                return np.arange(len(table))
+            cells = codes_of(texts, numbered(texts))
+        else:
+            own = table.cells(name) if name in table.schema.places else first
+            cells = np.unique(own, return_inverse=True)[1]
+        _, rows, places = np.unique(first * len(table) + cells, return_index=True, return_inverse=True)
+        first = rows[places]
+    return first
+
+
+def _called(call: n.Call, filled: Bools, table: Table) -> Truths:
+    """The function runs once for each distinct row of its arguments."""
+    function, first = function_of(call), _alike(call.columns, table)
+    rows = np.flatnonzero(filled & (first == np.arange(len(table))))
+    arguments = [texts[codes][rows] for texts, codes in (_written(name, table) for name in call.columns)]
+    true = np.zeros(len(table), bool)
+    try:
+        true[rows] = [bool(answer) for answer in map(function, *arguments)]
+    except Exception as error:
+        raise SatisfitError(f"a plugin's function {call.name}(...) failed: {cause_of(error)}") from error
+    return _decided(true[first], ~filled)
+
+
 def _distinct(columns: tuple[str, ...], table: Table) -> Truths:
     shared: dict[str, int] = {}
     labels = np.empty((len(table), len(columns)), np.int32)
     for place, column in enumerate(columns):
-        levels, alone = table.schema.column(column).levels, -1 - place
+        (levels, codes), alone = _labels(column, table), -1 - place
         by_code = [shared.setdefault(level, len(shared)) if level else alone for level in levels]
-        labels[:, place] = np.array([*by_code, alone])[table.cells(column)]
+        labels[:, place] = np.array(by_code)[codes]
     clash = (np.diff(np.sort(labels, axis=1), axis=1) == 0).any(axis=1)
     return _decided(~clash, _unknown(columns, table) & ~clash)
 
 
-def _unknown(columns: tuple[str, ...], table: Table) -> Bools:
-    found = np.zeros(len(table), bool)
-    for column in columns:
-        cells = table.cells(column)
-        found |= np.isnan(cells) if table.schema.column(column).numeric else cells == MISSING
-    return found
+def _codes_in(listed: ListedColumn, key: str | n.DatePart, table: Table) -> Ints:
+    """Each row's cell as a code of the listed column, or `ABSENT`."""
+    if isinstance(key, n.DatePart):
+        return listed.find_numbers(values(key, table))
+    if table.schema.column(key).numeric:
+        return listed.find_numbers(table.cells(key))
+    labels, codes = _labels(key, table)
+    return codes_of(labels, listed.distinct)[codes]
 
 
-def find_rows(
-    keys: tuple[str | n.DatePart, ...], rows: tuple[tuple[str, ...], ...], table: Table
-) -> tuple[Ints, Bools]:
-    """For each row of `table`: which of `rows` starts with its `keys`, or -1; and if a key is unknown."""
-    listed, seen = np.empty((len(rows), len(keys))), np.empty((len(table), len(keys)))
-    for place, key in enumerate(keys):
-        if isinstance(key, str):
-            codes = {level: code for code, level in enumerate(table.schema.column(key).levels)}
-            listed[:, place] = [codes.get(row[place], -2) for row in rows]
-            seen[:, place] = np.where(table.cells(key) == MISSING, np.nan, table.cells(key))
-        else:
-            listed[:, place], seen[:, place] = [float(row[place]) for row in rows], values(key, table)
-    unknown = np.isnan(seen.sum(axis=1))
-    if not rows or not keys:
-        return np.full(len(table), 0 if rows else -1), unknown
-    own, theirs = (part[:, 0] if len(keys) == 1 else row_keys(part + 0.0) for part in (listed, seen))
-    order = np.argsort(own)
-    nearest = order[np.minimum(np.searchsorted(own[order], theirs), len(rows) - 1)]
-    return np.where(own[nearest] == theirs, nearest, -1), unknown
+def _find(keys: Sequence[str | n.DatePart], index: Index, table: Table) -> Ints:
+    """For each row of `table`, the listed row that starts with its `keys`, or `ABSENT`."""
+    pairs = zip(index.columns, keys, strict=False)
+    return index.find([_codes_in(listed, key, table) for listed, key in pairs], len(table))
 
 
 def determined_codes(dependency: n.Determines, table: Table) -> Ints:
-    """The code that its column must have in each row: `MISSING` if any will do, and -2 if none."""
-    codes = {level: code for code, level in enumerate(table.schema.column(dependency.column).levels)}
-    found, _ = find_rows(dependency.keys, dependency.rows, table)
-    return np.array([*(codes.get(row[-1], -2) for row in dependency.rows), MISSING])[found]
+    """The code that its discrete column must have in each row: `MISSING` if any will do, and -2 if none."""
+    target, levels = dependency.index.columns[-1], table.schema.column(dependency.column).levels
+    codes = codes_of(list(target.distinct), numbered(levels))
+    by_row = np.append(np.where(codes < 0, -2, codes)[target.codes], MISSING)
+    return by_row[_find(dependency.keys, dependency.index, table)]
+
+
+def determined_numbers(dependency: n.Determines | n.Lookup, table: Table) -> Floats:
+    """The number that it lists for each row: `BLANK` for a blank, and NaN if the keys are not listed."""
+    target = dependency.index.columns[-1]
+    return np.append(target.numbers[target.codes], np.nan)[_find(dependency.keys, dependency.index, table)]
 
 
 def values(term: n.Term, table: Table) -> Floats:
@@ -201,8 +276,15 @@ def _unrounded(term: n.Term, table: Table) -> Floats:
             if unknown.any():
                 unknown &= _unknown(n.columns_of(condition), table)
             return np.where(unknown, np.nan, found == TRUE)
-        case n.DatePart(part, column):
-            return _date_part(part, values(n.Value(column), table), table.schema.column(column).unit)
+        case n.DatePart(part, column, zone):
+            return date_part(part, values(n.Value(column), table), table.schema.column(column).unit, zone)
+        case n.Elapsed(unit, start, end):
+            return elapsed(unit, *(values(n.DatePart("date", column), table) for column in (start, end)))
+        case n.ClockMinutes(column):
+            return clock_minutes(values(n.Value(column), table))
+        case n.Lookup():
+            numbers = determined_numbers(term, table)
+            return np.where(numbers == BLANK, np.nan, numbers)
         case n.Sum(terms):
             return sum((float(w) * _unrounded(part, table) for w, part in terms), np.zeros(len(table)))
         case n.Product(left, right):
@@ -246,12 +328,14 @@ def unit_of(term: n.Term, schema: Schema) -> str:
 def decimals(term: n.Term, schema: Schema) -> int | None:
     """The digits that its values can have after the point; None if there is no limit."""
     match term:
-        case n.Value(column):
+        case n.Value(column) | n.ClockMinutes(column):
             return schema.column(column).precision
         case n.Number(value):
             return _digits(value)
-        case n.Indicator() | n.DatePart():
+        case n.Indicator() | n.DatePart() | n.Elapsed():
             return 0
+        case n.Lookup():
+            return term.index.columns[-1].decimals
         case n.Sum(terms):
             own = [(decimals(part, schema), weight) for weight, part in terms]
             places = [None if count is None else count + _digits(weight) for count, weight in own]
@@ -265,23 +349,3 @@ def decimals(term: n.Term, schema: Schema) -> int | None:
 
 def _digits(value: n.Exact) -> int:
     return 0 if isinstance(value, int) else len(f"{Decimal(str(value)):f}".partition(".")[2].rstrip("0"))
-
-
-def _date_part(part: str, numbers: Floats, unit: str) -> Floats:
-    if unit == "month":
-        first = np.nan_to_num(numbers).astype(np.int64).astype("datetime64[M]").astype("datetime64[D]")
-        numbers, unit = np.where(np.isnan(numbers), np.nan, first.astype(np.int64)), "day"
-    if part == "hour":
-        return np.floor(numbers / 3600) % 24 * (unit != "day")
-    days = numbers if unit == "day" else np.floor(numbers / _DAY)
-    if part in ("date", "weekday"):
-        return days if part == "date" else (days + 3) % 7 + 1
-    dates = np.nan_to_num(days).astype(np.int64).astype("datetime64[D]")
-    months = dates.astype("datetime64[M]")
-    whole = months.astype(np.int64)
-    parts = {
-        "year": whole // 12 + 1970,
-        "month": whole % 12 + 1,
-        "day": (dates - months).astype(np.int64) + 1,
-    }
-    return np.where(np.isnan(days), np.nan, parts[part])

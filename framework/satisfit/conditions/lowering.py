@@ -1,6 +1,7 @@
 """Between conditions on columns and expressions on bits."""
 
 import math
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -17,8 +18,15 @@ _MOST_COMBINATIONS = 1 << 20
 
 
 def is_discrete(condition: n.Condition, schema: Schema) -> bool:
-    """Whether it reads no numeric column, so that `lower` can take it."""
-    return not any(schema.column(name).numeric for name in n.columns_of(condition))
+    """Whether it reads only the discrete columns of one row, so that `lower` can take it."""
+    columns = map(schema.column, n.columns_of(condition))
+    discrete = all(column.discrete and not getattr(column, "large", False) for column in columns)
+    return discrete and not n.is_batch_rule(condition)
+
+
+def is_check(condition: n.Condition, schema: Schema) -> bool:
+    """Whether it reads keys, text or other rows, so that no distribution of one row's cells can state it."""
+    return n.is_batch_rule(condition) or not all(name in schema.places for name in n.columns_of(condition))
 
 
 def lift(expression: ex.Expression, schema: Schema) -> n.Condition:
@@ -100,11 +108,8 @@ def _tabulated(condition: n.Condition, truth: int, schema: Schema) -> ex.Express
     columns = sorted(map(schema.column, n.columns_of(condition)), key=lambda column: len(column.levels))
     sizes = [len(column.levels) for column in columns]
     if math.prod(sizes) > _MOST_COMBINATIONS:
-        match condition:
-            case n.Listed(names, rows):
-                return where(n.AnyOf(tuple(_row(names, row) for row in rows)), truth, schema)
-            case n.Determines(keys, name, rows):
-                return where(row_cases(keys, name, rows, truth), TRUE, schema)
+        if isinstance(condition, n.Listed | n.Determines):
+            return where(row_cases(condition, truth, schema), TRUE, schema)
         raise TooHardError(
             f"the condition {to_text(condition, brief=True)[:80]} reads over {_MOST_COMBINATIONS:,}"
             " combinations of values. Split it into conditions on fewer columns."
@@ -130,22 +135,31 @@ def _all_different(columns: tuple[str, ...], schema: Schema) -> ex.Expression:
     return _joined(ex.And, [where(n.Compare(total, "<=", n.Number(1)), TRUE, schema) for total in sums])
 
 
-def row_cases(
-    keys: tuple[str | n.DatePart, ...], column: str, rows: tuple[tuple[str, ...], ...], truth: int
-) -> n.Condition:
-    """True where a dependency comes out as `truth`: one case for each of its rows."""
-    wanted: list[n.Condition] = [n.Among(column, row[-1:]) for row in rows]
-    pairs = zip(rows, [test if truth == TRUE else n.Not(test) for test in wanted], strict=True)
-    return n.AnyOf(tuple(n.AllOf((_row(keys, row), end)) for row, end in pairs))
+def row_cases(table: n.Listed | n.Determines, truth: int, schema: Schema) -> n.Condition:
+    """True where it comes out as `truth`, with one case for each of its rows."""
+    if isinstance(table, n.Listed):
+        listed = n.AnyOf(tuple(row_test(table.columns, row, schema) for row in table.rows))
+        return listed if truth == TRUE else n.Not(listed)
+    cases = []
+    for row in table.rows:
+        wanted = row_test((table.column,), row[-1:], schema)
+        cases.append(n.AllOf((row_test(table.keys, row, schema), wanted if truth == TRUE else n.Not(wanted))))
+    return n.AnyOf(tuple(cases))
 
 
-def _row(keys: tuple[str | n.DatePart, ...], levels: tuple[str, ...]) -> n.Condition:
-    return n.AllOf(
-        tuple(
-            n.Among(key, (level,)) if isinstance(key, str) else n.Compare(key, "=", n.Number(int(level)))
-            for key, level in zip(keys, levels, strict=False)
-        )
-    )
+def row_test(keys: tuple[str | n.DatePart, ...], cells: tuple[str, ...], schema: Schema) -> n.Condition:
+    """The keys have the first cells of a listed row."""
+    tests: list[n.Condition] = []
+    for key, cell in zip(keys, cells, strict=False):
+        if isinstance(key, n.DatePart):
+            tests.append(n.Compare(key, "=", n.Number(int(cell))))
+        elif not schema.column(key).numeric:
+            tests.append(n.Among(key, (cell,)))
+        elif cell:
+            tests += [n.Not(n.Blank(key)), n.Compare(n.Value(key), "=", n.Number(Decimal(cell)))]
+        else:
+            tests.append(n.Blank(key))
+    return n.AllOf(tuple(tests))
 
 
 def by_level(term: n.Term, name: str, schema: Schema) -> list[Fraction | None]:

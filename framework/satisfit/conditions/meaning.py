@@ -1,6 +1,8 @@
 """From the tree of a rule's words to a condition on a schema's columns."""
 
+import inspect
 import math
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from itertools import combinations
@@ -8,7 +10,11 @@ from typing import cast
 
 from satisfit.base.errors import SatisfitError
 from satisfit.conditions import nodes as n
+from satisfit.conditions.calendar import time_zone
 from satisfit.conditions.evaluation import unit_of
+from satisfit.conditions.functions import find_function, function_names
+from satisfit.conditions.lookups import cell_text
+from satisfit.conditions.patterns import require_pattern
 from satisfit.conditions.syntax import ABSENT, Node
 from satisfit.conditions.vocabulary import TRUTHS, Vocabulary, exact, number, shown
 from satisfit.conditions.wording import name_text, number_text
@@ -20,7 +26,21 @@ _SPELT = ("", "one", "two", "three")
 _REMAINDERS = {"even": (2, 0), "odd": (2, 1), "whole": (1, 0)}
 _BLANKS = ("blank", "empty", "null", "missing")
 _TERMS = ("sum", "product", "signed", "scaled", "call", "NUMBER", "MOMENT")
-_DATE_PARTS = ("year", "month", "day", "weekday", "hour", "date")
+DATE_PARTS = ("year", "month", "day", "weekday", "hour", "minute", "date")
+FUNCTIONS = (*DATE_PARTS, "years", "months", "clock_minutes", "lookup")
+"""Those that give a number. A plugin's function gives a truth."""
+_NOT_TESTS = {
+    "positive negative nonnegative nonzero zero": "Compare it, as in: x > 0",
+    "distinct duplicate duplicated duplicates repeated key pk primary_key uniq": "Write: x is unique",
+    "number numeric integer int float decimal finite nan": "Write 'x is whole', or give its bounds",
+    "required mandatory present filled nullable notnull na": "Write: x is not blank",
+    "text string alpha alphanumeric digits uppercase lowercase email url uuid": 'Write: x matches "PATTERN"',
+    "date datetime timestamp boolean bool valid constant": "State its bounds, or list its values",
+    "sorted increasing decreasing ascending descending monotonic sequential": "No rule reads the rows' order",
+}
+"""Words after `is` that sound like tests, which the language lacks, and what to do instead."""
+_FEW_NUMBERS = 12
+"""A list of more numbers is looked up, and not compared one by one."""
 _EXAMPLES = {"month": "2024-01", "day": "2024-01-31", "second": "2024-01-31 18:30", "clock": "18:30"}
 _MOST_NUMERIC_DIFFERENT = 100
 
@@ -37,6 +57,10 @@ def _joined(join: type[n.AllOf] | type[n.AnyOf], parts: list[n.Condition]) -> n.
 
 def _items(node: Node) -> tuple[Node, ...]:
     return node.parts if node.kind in ("list", "brackets") else (node,)
+
+
+def _may_be_blank(column: Column) -> bool:
+    return "" in column.levels or not column.levels
 
 
 def _signed(sign: Node, term: n.Term) -> n.Term:
@@ -63,6 +87,17 @@ class Meaning:
         self.steps -= 1
         if self.steps < 0:
             raise SatisfitError("it nests too many chains or equivalences. Split it into simpler rules.")
+
+    def rule(self, node: Node) -> n.Condition:
+        """A whole rule, which alone may be one on a batch."""
+        condition = self.condition(node)
+        tops = condition.conditions if isinstance(condition, n.AllOf) else (condition,)
+        if any(n.is_batch_rule(top) and not isinstance(top, n.Unique) for top in tops):
+            raise SatisfitError(
+                "'is unique' speaks of all the rows at once, so it cannot be part of another condition."
+                " Give it a line of its own."
+            )
+        return condition
 
     def condition(self, node: Node) -> n.Condition:
         self._step()
@@ -93,6 +128,14 @@ class Meaning:
             case ("multiple", [subject, denial, step]):
                 rest = n.Remainder(self.term(subject), self.term(step))
                 return n.Compare(rest, "!=" if denial.text else "=", n.Number(0))
+            case ("matches" | "mismatches", [subject, pattern]):
+                require_pattern(pattern.text[1:-1])
+                test = n.Matches(self.words.column(subject).name, pattern.text[1:-1])
+                return _denied(test, node.kind == "mismatches")
+            case ("call", [name, *arguments]) if name.text.lower() == "unique" and arguments:
+                return n.Unique(self._names(arguments))
+            case ("call", [name, *arguments]) if name.text.lower() not in FUNCTIONS:
+                return self._test_call(name.text, arguments)
             case ("differs", columns) | ("different", [Node(_, _, columns)]) if columns:
                 return self._different([self.words.column(column) for column in columns])
             case ("different", [Node("list" | "brackets")]):
@@ -119,11 +162,28 @@ class Meaning:
             return n.Truth(column.name)
         if self.words.is_flag(column):
             return n.Among(column.name, tuple(level for level in column.levels if TRUTHS.get(level.lower())))
-        test = " > 0" if column.numeric else f"={column.levels[-1]}"
+        test = " > 0" if column.numeric else f"={column.levels[-1]}" if column.levels else " is not blank"
         raise SatisfitError(
             f"column {shown(column.name)} is not Boolean, so it is no condition by itself."
             f" Compare it, as in {shown(name_text(column.name) + test)}."
         )
+
+    def _names(self, columns: Sequence[Node]) -> tuple[str, ...]:
+        return tuple(self.words.column(column).name for column in columns)
+
+    def _test_call(self, name: str, arguments: Sequence[Node]) -> n.Call:
+        known = function_names(self.words.registry)
+        if name not in known:
+            raise SatisfitError(
+                f"{shown(name)} is no function of the language, nor of an installed plugin."
+                f" There are {', '.join([*FUNCTIONS, *known])}."
+            )
+        function = find_function(name, self.words.registry)
+        try:
+            inspect.signature(function).bind(*arguments)
+        except TypeError as error:
+            raise SatisfitError(f"{name}(...) has the wrong number of columns: {error}.") from None
+        return n.Call(name, self._names(arguments), function)
 
     def _count(self, listed: Node) -> n.Term:
         return n.Sum(tuple((1, n.Indicator(self.condition(item))) for item in _items(listed)))
@@ -138,6 +198,7 @@ class Meaning:
         if not isinstance(slack, n.Number) or slack.value < 0 or (within.text and sign not in ("=", "!=")):
             raise SatisfitError("'within' takes a number after an equality, as in: a + b = c within 0.01")
         one, other = self.term(left), self.term(right)
+        one, other = self._as_day(one, other), self._as_day(other, one)
         one, other = self._dated(one, other, left, right), self._dated(other, one, right, left)
         return n.Compare(one, cast(n.Operator, sign), other, slack.value)
 
@@ -164,13 +225,24 @@ class Meaning:
                 return None
             blanks = n.AllOf((n.Blank(column.name), n.Blank(other.name)))
             same = n.Not(n.Distinct((column.name, other.name)))
-            return n.AnyOf((same, blanks)) if "" in column.levels and "" in other.levels else same
+            return n.AnyOf((same, blanks)) if _may_be_blank(column) and _may_be_blank(other) else same
         if level is None and value.kind == "WORD" and value.text.lower() in _BLANKS:
             return n.Blank(column.name)
+        unknown = level is None and value.kind == "WORD" and not self.words.is_known(column, value.text)
+        if unknown and (meant := self.words.similar_column(value.text)) not in (None, column.name):
+            self._doubt(column, value, f"If the column {name_text(meant)} is meant, spell it so")
         return self._has(column, [value])
+
+    def _doubt(self, column: Column, word: Node, advice: str) -> None:
+        self.words.doubts.append(
+            f"{shown(word.text)} is taken for a value of column {shown(column.name)}, though no row has it."
+            f" {advice}; if it is a value, put it in quotes."
+        )
 
     def _has(self, column: Column, values: list[Node]) -> n.Condition:
         """The column has one of these values. Unlike a comparison, this is false of a blank."""
+        if column.numeric and len(values) > _FEW_NUMBERS:
+            return n.Listed((column.name,), tuple((self._cell(column, value),) for value in values))
         if column.numeric:
             cell, blank = n.Value(column.name), n.Blank(column.name)
             terms = [self._constant(column, own) for own in values if own.content]
@@ -191,13 +263,31 @@ class Meaning:
         word = value.text.lower()
         column = self.words.find(subject)
         if not column or self.words.find_level(column, value.text) != value.text:
+            if word == "unique" and _items(subject):
+                return n.Unique(self._names(_items(subject)))
             if word in _REMAINDERS:
                 divisor, rest = map(n.Number, _REMAINDERS[word])
                 return n.Compare(n.Remainder(self.term(subject), divisor), "=", rest)
             if not column and subject.kind in _TERMS:
                 return self._comparison(subject, "=", value)
         column = self.words.column(subject)
-        return n.Blank(column.name) if word in _BLANKS else self._has(column, [value])
+        if word in _BLANKS:
+            return n.Blank(column.name)
+        if value.kind == "WORD" and not self.words.is_known(column, value.text):
+            for sounding, advice in _NOT_TESTS.items():
+                if word in sounding.split():
+                    raise SatisfitError(
+                        f"'is {value.text}' is no test of the language. {advice}."
+                        " If it is a value, put it in quotes."
+                    )
+            if not (column.numeric or word in TRUTHS):
+                self._doubt(column, value, "The tests are blank, unique, even, odd and whole")
+        elif word == "unique":
+            self.words.doubts.append(
+                f"'unique' is taken for the value that column {shown(column.name)} has. To forbid repeats,"
+                f" write: ({name_text(column.name)}) is unique; if the value is meant, put it in quotes."
+            )
+        return self._has(column, [value])
 
     def _in(self, subjects: tuple[Node, ...], rows: tuple[Node, ...]) -> n.Condition:
         cells = [self._cells(row, len(subjects)) for row in rows]
@@ -206,9 +296,7 @@ class Meaning:
         columns = [self.words.column(subject) for subject in subjects]
         if len(columns) == 1:
             return self._has(columns[0], [row[0] for row in cells])
-        if any(column.numeric for column in columns):
-            return _joined(n.AnyOf, [self._row(subjects, row) for row in cells])
-        levels = tuple(tuple(map(self._level, columns, row)) for row in cells)
+        levels = tuple(tuple(map(self._cell, columns, row)) for row in cells)
         return n.Listed(tuple(column.name for column in columns), levels)
 
     def _cells(self, row: Node, width: int) -> tuple[Node, ...]:
@@ -216,36 +304,41 @@ class Meaning:
             raise SatisfitError(f"{shown(row.text)} should have {width} value(s), one for each column.")
         return _items(row)
 
-    def _level(self, column: Column, value: Node) -> str:
-        return self.words.level(column, value.content)
+    def _cell(self, key: Column | n.DatePart | None, value: Node) -> str:
+        """A cell of a listed row: of a column, of a part of a date, or else a plain number."""
+        if isinstance(key, Column) and not key.numeric:
+            return self.words.level(key, value.content)
+        if not value.content:
+            return ""
+        if isinstance(key, Column):
+            constant = self._constant(key, value)
+        else:
+            constant = number(value.content) or self.term(value)
+        if not isinstance(constant, n.Number):
+            raise SatisfitError(f"{shown(value.text)} is not a number or a date. A table lists only values.")
+        return cell_text(float(constant.value))
 
-    def _row(self, keys: tuple[Node, ...], values: tuple[Node, ...]) -> n.Condition:
-        tests = [
-            self._comparison(key, "=", value)
-            if key.kind == "call"
-            else self._has(self.words.column(key), [value])
-            for key, value in zip(keys, values, strict=False)
-        ]
-        return _joined(n.AllOf, tests)
+    def _key(self, node: Node) -> Column | n.DatePart:
+        return self._date_part(node) if node.kind == "call" else self.words.column(node)
+
+    def _table(
+        self, keys: Sequence[Node], target: Column | n.DatePart | None, rows: Sequence[Node]
+    ) -> tuple[tuple[str | n.DatePart, ...], tuple[tuple[str, ...], ...]]:
+        """The keys and the rows of a `Determines` or a `Lookup`."""
+        columns, table = [*map(self._key, keys)], dict[tuple[str, ...], str]()
+        for row in rows:
+            *key, cell = map(self._cell, [*columns, target], self._cells(row, len(keys) + 1))
+            if table.setdefault(tuple(key), cell) != cell:
+                raise SatisfitError(f"{shown(row.text)} gives its key a second value. Keep one.")
+        names = tuple(own.name if isinstance(own, Column) else own for own in columns)
+        return names, tuple((*key, cell) for key, cell in table.items())
 
     def _determines(self, keys: tuple[Node, ...], target: Node, rows: tuple[Node, ...]) -> n.Condition:
-        cells = [self._cells(row, len(keys) + 1) for row in rows]
-        columns = [
-            self._call(key) if key.kind == "call" else self.words.column(key) for key in (*keys, target)
-        ]
-        if any(own.numeric if isinstance(own, Column) else own is columns[-1] for own in columns):
-            pairs = [(self._row(keys, row), self._row((target,), row[-1:])) for row in cells]
-            return _joined(n.AllOf, [n.Requires(*pair) for pair in pairs])
-        table: dict[tuple[str, ...], str] = {}
-        for row, typed in zip(cells, rows, strict=True):
-            *key, level = (
-                self._level(own, cell) if isinstance(own, Column) else self._whole(cell)
-                for own, cell in zip(columns, row, strict=True)
-            )
-            if table.setdefault(tuple(key), level) != level:
-                raise SatisfitError(f"{shown(typed.text)} gives its key a second value. Keep one.")
-        *names, name = (own.name if isinstance(own, Column) else own for own in columns)
-        return n.Determines(tuple(names), str(name), tuple((*key, level) for key, level in table.items()))
+        column = self._key(target)
+        names, table = self._table(keys, column, rows)
+        if isinstance(column, Column):
+            return n.Determines(names, column.name, table)
+        return n.Compare(column, "=", n.Lookup(names, table))
 
     def _whole(self, node: Node) -> str:
         value = number(node.content)
@@ -276,8 +369,8 @@ class Meaning:
                 return self._product(self.term(left), "*", self.term(right))
             case ("product", [left, sign, right]):
                 return self._product(self.term(left), sign.text.lower(), self.term(right))
-            case ("call", _):
-                return self._call(node)
+            case ("call", [name, *arguments]) if name.text.lower() in FUNCTIONS:
+                return self._call(node, name.text.lower(), arguments)
             case ("NUMBER" | "MOMENT" | "TEXT", _) if node.kind != "TEXT" or not self.words.find(node):
                 if value := number(node.content):
                     return value
@@ -297,6 +390,11 @@ class Meaning:
             return n.Value(column.name)
         if self.words.is_flag(column):
             return n.Indicator(self._flag(column))
+        if not column.levels:
+            raise SatisfitError(
+                f"column {shown(column.name)} holds keys or text, not numbers. Test it with 'matches',"
+                " 'is unique' or 'is blank', or learn with --numeric for that column."
+            )
         label = next((level for level in column.levels if level and not number(level)), column.levels[-1])
         raise SatisfitError(
             f"column {shown(column.name)} holds labels such as {shown(label)}, not numbers."
@@ -318,17 +416,45 @@ class Meaning:
             return n.Sum(((left.value, right),))
         return n.Product(left, right)
 
-    def _call(self, node: Node) -> n.DatePart:
+    def _call(self, node: Node, name: str, arguments: list[Node]) -> n.Term:
+        match name, arguments:
+            case "years" | "months", [start, end]:
+                first, last = (self._dates(word, name).name for word in (start, end))
+                return n.Elapsed("year" if name == "years" else "month", first, last)
+            case "clock_minutes", [word]:
+                column = self.words.column(word)
+                if column.unit or not isinstance(self._value(column), n.Value):
+                    raise SatisfitError(f"column {shown(column.name)} holds no numbers such as 1430.")
+                return n.ClockMinutes(column.name)
+            case "lookup", [keys, *rows]:
+                return n.Lookup(*self._table(_items(keys), None, rows))
+        return self._date_part(node)
+
+    def _date_part(self, node: Node) -> n.DatePart:
         name, *arguments = node.parts
-        if name.text.lower() not in _DATE_PARTS or len(arguments) != 1:
+        part, zone = name.text.lower(), arguments[1].content if len(arguments) == 2 else ""
+        if part not in DATE_PARTS or len(arguments) not in (1, 2):
             raise SatisfitError(
-                f"{shown(node.text)} is no function of the language. It has {', '.join(_DATE_PARTS)},"
-                " each of one column."
+                f"{shown(node.text)} has the wrong arguments. Write a function as in month(sent),"
+                ' hour(sent, "Europe/Paris"), years(born, hired) or lookup(item, (pen, 2), (ink, 5)).'
             )
-        column, part = self.words.column(arguments[0]), name.text.lower()
-        if not column.unit or (column.unit == "clock" and part != "hour"):
-            raise SatisfitError(f"column {shown(column.name)} holds no dates. Remove {part}(...).")
-        return n.DatePart(part, column.name)  # type: ignore[arg-type]
+        column = self._dates(arguments[0], part)
+        if zone and time_zone(zone) and column.unit != "second":
+            raise SatisfitError(f"column {shown(column.name)} holds no timestamps. Remove the zone.")
+        return n.DatePart(part, column.name, zone)  # type: ignore[arg-type]
+
+    def _dates(self, word: Node, function: str) -> Column:
+        column = self.words.column(word)
+        if not column.unit or (column.unit == "clock" and function not in ("hour", "minute")):
+            raise SatisfitError(f"column {shown(column.name)} holds no dates. Remove {function}(...).")
+        return column
+
+    def _as_day(self, term: n.Term, other: n.Term) -> n.Term:
+        """A timestamp that is compared with a column of dates stands for its day."""
+        units = unit_of(term, self.schema), unit_of(other, self.schema)
+        if isinstance(term, n.Value) and units == ("second", "day") and n.columns_of(other):
+            return n.DatePart("date", term.column)
+        return term
 
     def _dated(self, term: n.Term, other: n.Term, node: Node, other_node: Node) -> n.Term:
         """`term` with its dates in the unit of what it is compared with."""

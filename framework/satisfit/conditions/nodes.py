@@ -1,9 +1,12 @@
 """The nodes of a condition. They name columns, so they mean the same under any order of columns."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Literal, TypeAlias
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+from satisfit.conditions.lookups import Index
 
 Exact: TypeAlias = int | Decimal
 Operator = Literal["<", "<=", "=", "!=", ">=", ">"]
@@ -47,10 +50,45 @@ class Remainder:
 
 @dataclass(frozen=True)
 class DatePart:
-    """Of a date or a timestamp. Monday is weekday 1, and `date` counts days from 1970."""
+    """Of a date or a timestamp. Monday is weekday 1, and `date` counts days from 1970.
 
-    part: Literal["year", "month", "day", "weekday", "hour", "date"]
+    With a `zone`, such as `America/New_York`, a timestamp in UTC is read on that zone's clocks.
+    """
+
+    part: Literal["year", "month", "day", "weekday", "hour", "minute", "date"]
     column: str
+    zone: str = ""
+
+
+@dataclass(frozen=True)
+class Elapsed:
+    """The whole years or months from the date in one column to that in another, as an age is counted."""
+
+    unit: Literal["year", "month"]
+    start: str
+    end: str
+
+
+@dataclass(frozen=True)
+class ClockMinutes:
+    """The minutes after midnight of a time that is written as the number HHMM."""
+
+    column: str
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """The number that ends the one of the `rows` that starts with the `keys`; blank if none does.
+
+    The keys and the rows are as in `Determines`.
+    """
+
+    keys: tuple[str | DatePart, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.rows, len(self.keys), len(self.keys) + 1)
 
 
 @dataclass(frozen=True)
@@ -79,7 +117,7 @@ class Truth:
 
 @dataclass(frozen=True)
 class Among:
-    """A discrete column has one of these levels."""
+    """A column that is not numeric has one of these levels or texts."""
 
     column: str
     levels: tuple[str, ...]
@@ -92,29 +130,68 @@ class Blank:
 
 @dataclass(frozen=True)
 class Distinct:
-    """No two of these discrete columns have the same level. A blank differs from everything."""
+    """No two of these columns have the same level or text. A blank differs from everything."""
 
     columns: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Listed:
-    """These discrete columns hold one of the `rows` of levels."""
+    """These columns hold one of the `rows`, whose cells are as in `Determines`."""
 
     columns: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
 
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.rows, len(self.columns), len(self.columns))
+
 
 @dataclass(frozen=True)
 class Determines:
-    """Each of the `rows` has the levels of the `keys`, then the level that `column` must have with them.
+    """Each of the `rows` has the cells of the `keys`, then the cell that `column` must have with them.
 
-    A key is a discrete column's name or a part of a date. Keys that are not listed leave `column` free.
+    A key is a column's name or a part of a date. Keys that are not listed leave `column` free. A cell is a
+    level or a text or, for a numeric column or a part of a date, the `cell_text` of a number.
     """
 
     keys: tuple[str | DatePart, ...]
     column: str
     rows: tuple[tuple[str, ...], ...]
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.rows, len(self.keys), len(self.keys) + 1)
+
+
+@dataclass(frozen=True)
+class Matches:
+    """The whole cell matches a regular expression in RE2's syntax. A blank leaves it undecided."""
+
+    column: str
+    pattern: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """A plugin's named function is true of the texts in these columns. A blank leaves it undecided.
+
+    Only the name is saved. Without a `function`, the installed plugins are asked for one of that name.
+    """
+
+    name: str
+    columns: tuple[str, ...]
+    function: Callable[..., bool] | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Unique:
+    """No earlier row has the same cells in these columns. A blank leaves it undecided.
+
+    It is a rule on a whole batch, so it stands alone, and not inside another condition.
+    """
+
+    columns: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -144,23 +221,71 @@ class Iff:
     right: "Condition"
 
 
-Term: TypeAlias = Value | Number | Sum | Product | Remainder | DatePart | Indicator
-Atom: TypeAlias = Compare | Truth | Among | Blank | Distinct | Listed | Determines
+Term: TypeAlias = (
+    Value | Number | Sum | Product | Remainder | DatePart | Elapsed | ClockMinutes | Lookup | Indicator
+)
+Atom: TypeAlias = Compare | Truth | Among | Blank | Distinct | Listed | Determines | Matches | Call | Unique
 Condition: TypeAlias = Atom | Not | AllOf | AnyOf | Requires | Iff
+
+
+def parts_of(node: Condition | Term) -> tuple[Any, ...]:
+    """The conditions and terms right inside it."""
+    match node:
+        case AllOf(parts) | AnyOf(parts):
+            return parts
+        case Not(inner) | Indicator(inner):
+            return (inner,)
+        case Sum(terms):
+            return tuple(term for _, term in terms)
+        case Product(a, b) | Remainder(a, b) | Compare(a, _, b) | Requires(a, b) | Iff(a, b):
+            return a, b
+    return ()
+
+
+def walk(node: Condition | Term) -> Iterator[Any]:
+    """It and all that is inside it, in the order of writing. A part that is shared comes once."""
+    seen, stack = set(), [node]
+    while stack:
+        if id(own := stack.pop()) not in seen:
+            seen.add(id(own))
+            yield own
+            stack += reversed(parts_of(own))
+
+
+def rewritten(node: Any, change: Callable[[Any], Any]) -> Any:
+    """With `change(part)` in the place of each part that has no parts of its own."""
+    parts = tuple(rewritten(part, change) for part in parts_of(node))
+    match node:
+        case _ if not parts:
+            return change(node)
+        case AllOf() | AnyOf():
+            return type(node)(parts)
+        case Sum(terms):
+            return Sum(tuple((weight, part) for (weight, _), part in zip(terms, parts, strict=True)))
+        case Compare():
+            return replace(node, left=parts[0], right=parts[1])
+    return type(node)(*parts)
 
 
 def columns_of(node: Condition | Term) -> tuple[str, ...]:
     """The columns that it reads, each once, in the order of writing."""
-    return tuple(dict.fromkeys(_columns(node)))
+    return tuple(dict.fromkeys(name for own in walk(node) for name in _own_columns(own)))
 
 
-def _columns(node: object) -> Iterator[str]:
-    if isinstance(node, tuple):
-        for item in node:
-            yield from _columns(item)
-    elif isinstance(node, str):
-        yield node
-    elif is_dataclass(node):
-        for field in fields(node):
-            if field.name not in ("levels", "rows", "operator", "unit", "part"):
-                yield from _columns(getattr(node, field.name))
+def _own_columns(node: Condition | Term) -> tuple[str, ...]:
+    match node:
+        case Value() | Truth() | Among() | Blank() | Matches() | DatePart() | ClockMinutes():
+            return (node.column,)
+        case Distinct() | Listed() | Call() | Unique():
+            return node.columns
+        case Elapsed(_, start, end):
+            return start, end
+        case Lookup(keys) | Determines(keys):
+            names = tuple(key if isinstance(key, str) else key.column for key in keys)
+            return (*names, node.column) if isinstance(node, Determines) else names
+    return ()
+
+
+def is_batch_rule(condition: Condition) -> bool:
+    """Whether it compares a row with other rows."""
+    return any(isinstance(node, Unique) for node in walk(condition))

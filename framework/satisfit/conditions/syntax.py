@@ -12,7 +12,7 @@ MOST_DEPTH = 50
 
 # A keyword counts only where the grammar expects one, so `day`, `all` and `or` can be names and values.
 _GRAMMAR = r"""
-?start: rule _END?
+?start: rule _END? | STANDING rule _END? -> standing
 ?rule: implication | implication _IFF implication -> iff | implication _XOR implication -> xor
 ?implication: any
     | any _REQUIRES implication -> requires
@@ -27,6 +27,8 @@ _GRAMMAR = r"""
     | sum _IS? [DENIAL] _IN atom [CASELESS] -> in
     | sum _IS? [DENIAL] _BETWEEN sum _AND sum -> between
     | sum _IS [DENIAL] _MULTIPLE sum -> multiple
+    | sum _MATCHES TEXT -> matches
+    | sum _MISMATCHES TEXT -> mismatches
     | sum _DIFFERS sum -> differs
     | sum _DETERMINES atom _AS atom -> determines
     | QUANTITY (NUMBER | WORD) _OF atom -> quantity
@@ -49,13 +51,16 @@ _OR.4: /or\b|\|\|?|∨/i
 _AND.4: /and\b|&&?|∧/i
 _NOT.3: /not\b|!(?!=)|~|¬/i
 DENIAL.4: /not\b/i
-_IS.4: /is\b/i
+_IS.4: /(is|are)\b/i
 _IN.4: /in\b(?=\s*[(\[{])|one\s+of\b|∈/i
 CASELESS.5: /ignoring\s+case\b/i
 _BETWEEN.4: /between\b/i
 _WITHIN.4: /within\b|±/i
 _MULTIPLE.4: /(a\s+)?multiple\s+of\b|divisible\s+by\b/i
 _DIFFERS.4: /differs\s+from\b/i
+_MATCHES.4: /matches\b/i
+_MISMATCHES.5: /does\s+not\s+match\b/i
+STANDING.6: /(law|window|tendency)\s*:/i
 _DETERMINES.4: /determines?\b/i
 _AS.4: /as\b/i
 _OF.4: /of\b/i
@@ -148,6 +153,10 @@ def _complaint(text: str, at: int) -> str:
         fix = "Check the brackets"
     elif re.fullmatch(r"[0-9],[0-9]", before[-1:] + rest[:2]):
         fix = "Write a number with a decimal point and no separators, as in 1250.50"
+    elif re.search(r"(?i)\bmatch(es)?$", before):
+        fix = 'Put the pattern in quotes, as in: code matches "[A-Z]{2}-[0-9]+"'
+    elif rest[0] == ":":
+        fix = "Only law, window or tendency comes before a colon"
     elif rest[0] == ",":
         fix = "Join conditions with 'and', or give each a line"
     else:

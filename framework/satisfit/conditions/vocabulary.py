@@ -1,6 +1,7 @@
 """The columns, values, numbers and dates that a rule's words stand for."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
@@ -14,6 +15,7 @@ from satisfit.conditions import nodes as n
 from satisfit.conditions.syntax import Node
 from satisfit.conditions.wording import EPOCH, level_text, name_text
 from satisfit.data.schema import Column, Schema
+from satisfit.plugin.registry import Registry
 
 _FALSE, _TRUE = ("0", "-1", "false", "no", "off", "f", "n"), ("1", "true", "yes", "on", "t", "y")
 TRUTHS = dict.fromkeys(_FALSE, False) | dict.fromkeys(_TRUE, True)
@@ -66,11 +68,14 @@ class Vocabulary:
     A value that its column lacks is an error, unless it is `declared` or the columns are `open`.
     """
 
-    def __init__(self, schema: Schema, open_columns: bool = False) -> None:
-        self.schema, self.open = schema, open_columns
+    def __init__(self, schema: Schema, open_columns: bool = False, registry: Registry | None = None) -> None:
+        self.schema, self.open, self.registry = schema, open_columns, registry
+        self.doubts: list[str] = []
+        """Words that were taken for values which no row has, though they may have meant something else."""
         self.declared: dict[str, set[str]] = {}
         self._columns = {column.name: column for column in schema.columns}
         self._levels: dict[str, frozenset[str]] = {}
+        self._folded: dict[str, dict[str, list[str]]] = {}
 
     @cached_property
     def _loosely(self) -> dict[str, Column | None]:
@@ -89,11 +94,6 @@ class Vocabulary:
         if column is None:
             advice = _choices(node.content, list(self._columns), name_text, "The columns are")
             raise SatisfitError(f"there is no column {shown(node.content)}. {advice}")
-        if column.name not in self.schema.places:
-            raise SatisfitError(
-                f"column {shown(column.name)} is a key or free text, which no rule reads."
-                " Remove the rule, or learn with --categorical or --numeric for that column."
-            )
         return column
 
     def find_level(self, column: Column, text: str) -> str | None:
@@ -111,16 +111,27 @@ class Vocabulary:
         elif text in self.declared.get(column.name, ()) and not column.caseless:
             return text
         else:
-            fitting = [level for level in column.levels if level.casefold() == text.casefold()]
+            if column.name not in self._folded:
+                self._folded[column.name] = folded = defaultdict(list)
+                for level in column.levels:
+                    folded[level.casefold()].append(level)
+            fitting = self._folded[column.name].get(text.casefold(), [])
         return fitting[0] if len(fitting) == 1 else None
 
     def level(self, column: Column, text: str) -> str:
         if (level := self.find_level(column, text)) is not None:
             return level
-        if self.open or not text or text in self.declared.get(column.name, ()):
+        if self.open or not (text and column.levels) or text in self.declared.get(column.name, ()):
             return text
         advice = _choices(text, column.levels, level_text, "Its values are")
         raise SatisfitError(f"column {shown(column.name)} has no value {shown(text)}. {advice}")
+
+    def is_known(self, column: Column, text: str) -> bool:
+        """Whether the rows or the rules list this value."""
+        return self.find_level(column, text) is not None or text in self.declared.get(column.name, ())
+
+    def similar_column(self, word: str) -> str | None:
+        return next(iter(get_close_matches(word[:100], list(self._columns), 1, 0.8)), None)
 
     @staticmethod
     def is_flag(column: Column) -> bool:

@@ -1,11 +1,14 @@
 """Conditions as a person would write them, in the language that `parse` reads."""
 
 import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import Decimal
-from itertools import pairwise
+from itertools import pairwise, zip_longest
+from typing import Any
 
+from satisfit.base.text import printable
 from satisfit.conditions import nodes as n
 from satisfit.conditions.evaluation import OPPOSITE, unit_of
 from satisfit.data.schema import Schema
@@ -62,6 +65,16 @@ def level_text(level: str) -> str:
     return level if _is_word(level) or _DIGITS.fullmatch(level) else _quoted(level, '"')
 
 
+def pattern_text(pattern: str) -> str:
+    """In quotes, with its backslashes as they are: the escapes in a pattern are the pattern's own."""
+
+    def escaped(found: re.Match[str]) -> str:
+        sign = found[0][-1]
+        return '\\"' if sign == '"' else found[0] if sign.isprintable() else f"\\x{{{ord(sign):x}}}"
+
+    return '"' + re.sub(r"(?s)\\?.", escaped, pattern) + '"'
+
+
 def _as_requirement(node: n.Condition | n.Term) -> n.Condition | n.Term:
     """`not a or b` reads better as `a requires b`."""
     if isinstance(node, n.AnyOf):
@@ -98,8 +111,24 @@ class _Writer:
                 sign = "*" if isinstance(node, n.Product) else "%"
                 chained = sign == "*" and isinstance(left, n.Product)
                 return f"{self.text(left) if chained else self._factor(left)} {sign} {self._factor(right)}"
-            case n.DatePart(part, column):
-                return f"{part}({name_text(column)})"
+            case n.DatePart(part, column, zone):
+                return f"{part}({name_text(column)}{zone and ', ' + _quoted(zone, chr(34))})"
+            case n.Elapsed(unit, start, end):
+                return f"{unit}s({name_text(start)}, {name_text(end)})"
+            case n.ClockMinutes(column):
+                return f"clock_minutes({name_text(column)})"
+            case n.Lookup(keys, rows):
+                return f"lookup({self._keys(keys)}, {self._rows(keys, rows)[1:]}"
+            case n.Call(name, columns):
+                return f"{printable(name)}({', '.join(map(name_text, columns))})"
+            case n.Matches(column, pattern):
+                return f"{name_text(column)} matches {pattern_text(pattern)}"
+            case n.Not(n.Matches(column, pattern)):
+                return f"{name_text(column)} does not match {pattern_text(pattern)}"
+            case n.Unique((column,)) if self.schema and "unique" in self.schema.column(column).levels:
+                return f"({name_text(column)}) is unique"
+            case n.Unique(columns):
+                return f"{self._keys(columns)} is unique"
             case n.Indicator(condition):
                 return f"[{self.text(condition)}]"
             case n.Compare():
@@ -114,11 +143,11 @@ class _Writer:
                 return f"all different ({', '.join(map(name_text, columns))})"
             case n.Determines(keys, column, rows):
                 head = f"{self._keys(keys)} determines {name_text(column)}"
-                return f"{head} as {self._rows(rows)}"
+                return f"{head} as {self._rows((*keys, column), rows)}"
             case n.Requires(first, n.Not(n.Truth() | n.Among(_, (_,)) as second)):
                 return f"{self._operand(first, node)} excludes {self.text(second)}"
             case n.Not(inner):
-                plain = isinstance(_bare(inner), n.Truth)
+                plain = isinstance(_bare(inner), n.Truth | n.Call)
                 return f"not {self.text(inner)}" if plain else f"not ({self.text(inner)})"
             case n.AllOf(parts) if chain := self._chain(parts):
                 return chain
@@ -211,7 +240,7 @@ class _Writer:
     def _membership(self, test: n.Among | n.Blank | n.Listed, denial: str) -> str:
         match test:
             case n.Listed(columns, rows):
-                return f"{self._keys(columns)} {denial}in {self._rows(rows)}"
+                return f"{self._keys(columns)} {denial}in {self._rows(columns, rows)}"
             case n.Blank(column) | n.Among(column, ("",)):
                 return f"{name_text(column)} is {denial}blank"
             case n.Among(column, (level,)):
@@ -221,17 +250,32 @@ class _Writer:
                 word = own and own.values and not _DIGITS.fullmatch(level)
                 value = _quoted(level, '"') if word else level_text(level)
                 return f"{name_text(column)}{'!=' if denial else '='}{value}"
-        levels = self._list([*map(level_text, test.levels)], _LEVELS_SHOWN)
+        levels = self._list(test.levels, level_text, _LEVELS_SHOWN)
         return f"{name_text(test.column)} {denial}in {levels}"
 
     def _keys(self, keys: tuple[str | n.DatePart, ...]) -> str:
         texts = [name_text(key) if isinstance(key, str) else self.text(key) for key in keys]
         return texts[0] if len(texts) == 1 else f"({', '.join(texts)})"
 
-    def _rows(self, rows: tuple[tuple[str, ...], ...]) -> str:
-        return self._list([f"({', '.join(map(level_text, row))})" for row in rows], _ROWS_SHOWN)
+    def _rows(self, keys: tuple[str | n.DatePart, ...], rows: tuple[tuple[str, ...], ...]) -> str:
+        units = [self._unit(key) for key in keys]
 
-    def _list(self, items: list[str], most: int) -> str:
+        def row_text(row: tuple[str, ...]) -> str:
+            cells = (
+                number_text(Decimal(cell), unit) if unit and cell else level_text(cell)
+                for cell, unit in zip_longest(row, units)
+            )
+            return f"({', '.join(cells)})" if len(row) > 1 else next(cells)
+
+        return self._list(rows, row_text, _ROWS_SHOWN)
+
+    def _unit(self, key: str | n.DatePart) -> str:
+        """In which the listed cells of a key count, if they are dates or times."""
+        if isinstance(key, n.DatePart):
+            return "day" * (key.part == "date")
+        return self.schema.column(key).unit if self.schema and self.schema.column(key).numeric else ""
+
+    def _list(self, items: Sequence[Any], write: Callable[[Any], str], most: int) -> str:
         if self.brief and len(items) > most:
-            items = [*items[: most // 2], f"and {len(items) - most // 2:,} more"]
-        return f"({', '.join(items)})"
+            return f"({', '.join(map(write, items[: most // 2]))}, and {len(items) - most // 2:,} more)"
+        return f"({', '.join(map(write, items))})"

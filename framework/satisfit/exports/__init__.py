@@ -21,10 +21,11 @@ _COMMENTS = {".rules": "#", ".sql": "--", ".py": "#", ".lp": "\\"}
 
 
 def statements_of(model: Fitted) -> list[Constraint]:
-    """All that the model requires of a row's values, which includes that none has weight 0."""
+    """All that the model states of a row's values, of any standing. No value may have weight 0."""
     weights = model.rule.space.weights
     certain = [ex.Literal(bit, int(chance)) for bit, chance in weights.items() if chance in (0, 1)]
-    return [*model.distribution.statements(), *(Constraint(lift(bit, model.schema)) for bit in certain)]
+    weighted = [Constraint(lift(bit, model.schema)) for bit in certain]
+    return [*model.distribution.statements(), *weighted, *model.checks]
 
 
 def export(model: Fitted, path: StrPath, table: str, discrete_only: bool = False) -> None:
@@ -48,6 +49,8 @@ def export(model: Fitted, path: StrPath, table: str, discrete_only: bool = False
         if discrete_only:
             remarks += _left_out(model, suffix, discrete_only)
             constraints = [each for each in constraints if is_discrete(each.condition, model.schema)]
+        if suffix != ".rules":
+            constraints = [each for each in constraints if each.standing == "law"]
         if suffix == ".sql":
             text = to_sql(constraints, model.schema, table)
         else:

@@ -260,8 +260,10 @@ class Program:
                 return self._all(
                     [_not(true) if sign == "!=" else true, *map(_not, self._blanks_of(left, right))]
                 )
-            case n.Determines(keys, column, rows):
-                return self._test(row_cases(keys, column, rows, truth), TRUE)
+            case n.Determines() | n.Listed():
+                return self._test(row_cases(condition, truth, self.schema), TRUE)
+            case _ if not is_discrete(condition, self.schema):
+                raise _RefusalError("it is no rule on numbers or labels. Export it as .rules or .py")
             case _:
                 return self._test(lift(where(condition, truth, self.schema), self.schema), TRUE)
         return true if truth == TRUE else _not(true)

@@ -13,8 +13,9 @@ def to_rules(constraints: Sequence[Constraint], schema: Schema) -> str:
     lines = ["# A valid row breaks none of these rules. Check a table with: satisfit validate THIS_FILE DATA"]
     for constraint in constraints:
         support = constraint.support()
-        lines.append(to_text(constraint.condition, schema) + (support and f"  # {support}"))
-    stated = {constraint.condition for constraint in constraints}
+        standing = "" if constraint.standing == "law" else f"{constraint.standing}: "
+        lines.append(standing + to_text(constraint.condition, schema) + (support and f"  # {support}"))
+    stated = {constraint.condition for constraint in constraints if constraint.standing == "law"}
     lines += ["", "# What each column can hold"]
     for column in schema.modelled:
         lines += [_declared(test, schema) for test in _domain(column) if test not in stated]
@@ -34,5 +35,6 @@ def _declared(test: n.Condition, schema: Schema) -> str:
     """A lone value is listed too, as only a list declares values."""
     if isinstance(test, n.Among):
         case = " ignoring case" * schema.column(test.column).caseless
-        return f"{name_text(test.column)} in ({', '.join(map(level_text, test.levels))}){case}"
+        standing = "tendency: " * schema.column(test.column).open
+        return f"{standing}{name_text(test.column)} in ({', '.join(map(level_text, test.levels))}){case}"
     return to_text(test, schema)

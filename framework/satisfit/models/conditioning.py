@@ -7,6 +7,7 @@ from satisfit import conditions as c
 from satisfit import expression as ex
 from satisfit.base.arrays import Rng
 from satisfit.base.errors import EmptySetError, SatisfitError, TooHardError
+from satisfit.conditions.vocabulary import shown
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.distributions.distribution import TableSampler, Uniform
@@ -40,6 +41,11 @@ class Conditioning:
         conditions: list[c.Condition] = []
         for text in texts:
             if not isinstance(read := _read(text, schema), tuple):
+                if c.is_check(read, schema):
+                    raise SatisfitError(
+                        f"--given {shown(text)}: draws cannot be chosen by their keys or text, nor by"
+                        " other rows. Give a condition on the other columns."
+                    )
                 conditions.append(read)
             elif values.setdefault(*read) != read[1]:
                 raise SatisfitError(

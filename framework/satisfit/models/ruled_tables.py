@@ -6,9 +6,11 @@ So a stray word among numbers is one bad row, and a table of one row is read lik
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from satisfit.conditions.meaning import DATE_PARTS
 from satisfit.conditions.parsing import RulesFile
 from satisfit.conditions.syntax import Node
 from satisfit.conditions.vocabulary import Vocabulary, number
@@ -36,11 +38,16 @@ from satisfit.tables.sheet import Cells, Sheet
 
 _LOGIC = ("iff", "xor", "requires", "excludes", "any", "all", "not", "quantity", "parity")
 _ARITHMETIC = ("sum", "product", "signed", "scaled", "multiple", "between")
+_ARGUMENTS = {"clock_minutes": "number", "lookup": ""}
 _TIMED = (*dates.ORDERS, "clock")
 _UNITS = ("second", "day", "month", "clock")
 
 
-def read_for_rules(
+def read_for_rules(data: Data, rules: RulesFile, **reading: Any) -> Table:
+    return sheet_for_rules(data, rules, **reading)[1]
+
+
+def sheet_for_rules(
     data: Data,
     rules: RulesFile,
     *,
@@ -49,10 +56,11 @@ def read_for_rules(
     sheet: str | int | None = None,
     decimal: str | None = None,
     dates: str | None = None,
-) -> Table:
-    """The columns that the rules may read, and the key."""
+) -> tuple[Sheet, Table]:
+    """The rows as they were given, and of them the columns that the rules may read, and the key."""
     found = fill_free_bits(open_sheet(data, header, encoding, sheet))
-    return _under(rules, without_margins(found.keep(~found.blank_rows())), Conventions(decimal, dates))
+    found = without_margins(found.keep(~found.blank_rows()))
+    return found, _under(rules, found, Conventions(decimal, dates))
 
 
 def _under(rules: RulesFile, sheet: Sheet, conventions: Conventions) -> Table:
@@ -65,12 +73,14 @@ def _under(rules: RulesFile, sheet: Sheet, conventions: Conventions) -> Table:
         if column := words.find(word):
             declared[column.name] += values
             uses[column.name] |= {_declared_use(values), "caseless" * caseless}
-    typed, labels, unread = {}, {}, []
+    typed, labels, unread, texts = {}, {}, [], {}
     for place, (name, cells) in enumerate(zip(sheet.names, sheet.columns, strict=True)):
         if name not in uses:
             unread.append(Column(name, "text", ()))
         elif column := _typed(sheet, place, uses[name], conventions):
             typed[column] = cells
+            if "text" in uses[name]:
+                texts[name] = np.array(cells.texts, object)[cells.index]
         else:
             labels[name] = _respelt(cells, declared[name], "caseless" in uses[name])
     part = replace(sheet, names=[column.name for column in typed], columns=list(typed.values()))
@@ -81,16 +91,24 @@ def _under(rules: RulesFile, sheet: Sheet, conventions: Conventions) -> Table:
     codes = np.column_stack([table.codes, *(cells.index.astype(np.int32) for cells in labels.values())])
     keys = {f"\0{name}": np.array(cells.texts, object)[cells.index] for name, cells in _key(sheet)}
     schema = Schema((*typed, *named, *unread, *(Column(name, "key", ()) for name in keys)))
-    return replace(table, schema=schema, codes=codes, texts=keys)
+    return replace(table, schema=schema, codes=codes, texts=keys | texts)
 
 
 def _uses(node: Node, use: str) -> Iterator[tuple[Node, str]]:
-    """Each word that may name a column, and what it is used as: a flag, a number, a date's unit, or ""."""
+    """Each word that may name a column, and what it is used as: a flag, a number, a text, a date or its unit.
+
+    The use is "" where any will do.
+    """
     parts, kinds = node.parts, {part.kind for part in node.parts}
     if node.kind in ("WORD", "NAME", "TEXT"):
         yield node, use
     elif node.kind == "call":
-        parts, use = parts[1:], "date"
+        name, parts = parts[0].text.lower(), parts[1:]
+        use = "date" if name in (*DATE_PARTS, "years", "months") else _ARGUMENTS.get(name, "text")
+        if name == "lookup" or name in DATE_PARTS:
+            parts, use = parts[:1], "second" if name in DATE_PARTS and parts[1:] else use
+    elif node.kind in ("matches", "mismatches") or (node.kind == "is" and parts[2].text.lower() == "unique"):
+        parts, use = parts[:1], "text"
     elif "MOMENT" in kinds and node.kind in ("compare", "between"):
         moment = number(next(part.text for part in parts if part.kind == "MOMENT"))
         use = moment.unit if moment else "date"
@@ -117,7 +135,7 @@ def _typed(sheet: Sheet, place: int, uses: set[str], conventions: Conventions) -
     """None for a column of labels."""
     name, cells = sheet.names[place], sheet.columns[place]
     measured = bool(uses & {"number", "date", *_UNITS})
-    if "label" in uses and not measured and "flag" not in uses:
+    if uses == {"text"} or ("label" in uses and not measured and "flag" not in uses):
         return None
     way, sample = settle(sheet, place, conventions), cells.sample
     if way is None and measured:
