@@ -3,8 +3,8 @@
 import math
 import operator
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, get_args
 
@@ -19,8 +19,8 @@ from satisfit.data.space import Space
 BLANK = -np.inf
 """A blank among numbers. Unlike an unknown cell, it is a value."""
 
-Codes = NDArray[np.int16]
-ColumnKind = Literal["boolean", "categorical", "integer", "real", "key", "text"]
+Codes = NDArray[np.int16 | np.int32]
+CellType = Literal["boolean", "categorical", "integer", "real", "key", "text"]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Column:
     """
 
     name: str
-    kind: ColumnKind = "boolean"
+    kind: CellType = "boolean"
     levels: tuple[str, ...] = ("0", "1")
     dtype: str = ""
     decimals: int | None = None
@@ -58,6 +58,20 @@ class Column:
     """Whether it holds somebody's details, so that no output may hold its values."""
     open: bool = False
     """Whether later rows may bring labels that are not among its `levels`."""
+    content: str = ""
+    """The name of the `ColumnKind` that it was recognised as."""
+    check: str = ""
+    """The name of that kind's `Function`."""
+    doubt: str = ""
+    """Why it was taken to be private, where that is only the safe side."""
+    repeats: float = 1.0
+    """How many rows share a key or a text, on average."""
+    style: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """What its kind noted for making up cells, as JSON data."""
+    shapes: Sequence[Any] = field(default_factory=list, hash=False)
+    """The parts of its cells, as JSON data (see `tables.columns.shapes`)."""
+    taken: str = ""
+    """A coarse filter that holds its real cells, and most others too (see `tables.columns.taken`)."""
 
     @cached_property
     def values(self) -> tuple[float, ...] | None:
@@ -130,6 +144,10 @@ class Schema:
     named: bool = True
     header: bool = True
     frame: bool = False
+    library: str = "pandas"
+    """Whose DataFrame that was, such as `polars` or `pyarrow`."""
+    separator: str = ","
+    """What stood between the cells of a text file."""
 
     @classmethod
     def boolean(cls, n: int, names: Sequence[str] | None = None) -> "Schema":
@@ -187,6 +205,11 @@ class Schema:
         return self._by_name[name]
 
     @cached_property
+    def code_type(self) -> type[np.int16 | np.int32]:
+        """The type of `Table.codes`: wide only where a column has too many levels for 16 bits."""
+        return np.int16 if all(len(column.levels) < 2**15 for column in self.discrete) else np.int32
+
+    @cached_property
     def spans(self) -> tuple[range, ...]:
         """The bits of each discrete column."""
         ends = np.cumsum([column.width for column in self.discrete]).tolist()
@@ -206,7 +229,7 @@ class Schema:
         """For each bit, its discrete column and the code at which it is set."""
         widths = [column.width for column in self.discrete]
         codes = [code for width in widths for code in ([1] if width == 1 else range(width))]
-        return np.repeat(np.arange(len(widths)), widths), np.array(codes, np.int16)
+        return np.repeat(np.arange(len(widths)), widths), np.array(codes, self.code_type)
 
     @cached_property
     def names(self) -> Names:
@@ -234,20 +257,25 @@ class Schema:
         """The inverse of `to_bits`."""
         if self._two_valued:
             return bits.astype(np.int16)
-        codes = np.empty((len(bits), len(self.discrete)), np.int16)
+        codes = np.empty((len(bits), len(self.discrete)), self.code_type)
         for place, span in enumerate(self.spans):
             codes[:, place] = bits[:, span.start : span.stop] @ self.bit_sources[1][span.start : span.stop]
         return codes
 
     def to_json(self) -> dict[str, Any]:
         """After its `dtype`, a column lists only what differs from the default."""
-        defaults = {field.name: field.default for field in fields(Column)[4:]}
+        defaults = {own.name: getattr(Column(""), own.name) for own in fields(Column)[4:]}
         columns = [
             {name: getattr(column, name) for name in ("name", "kind", "levels", "dtype")}
             | {name: value for name, usual in defaults.items() if (value := getattr(column, name)) != usual}
             for column in self.columns
         ]
-        return {"columns": columns, "named": self.named, "header": self.header, "frame": self.frame}
+        layout = {"columns": columns, "named": self.named, "header": self.header, "frame": self.frame}
+        return layout | {
+            field.name: value
+            for field in fields(self)[4:]
+            if (value := getattr(self, field.name)) != field.default
+        }
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Schema":
@@ -261,15 +289,16 @@ class Schema:
 
 
 def _is_sound(column: Column) -> bool:
-    sizes = {"boolean": [2], "categorical": range(1, 2**15)}.get(column.kind, [0])
+    sizes = {"boolean": [2], "categorical": range(1, 2**31)}.get(column.kind, [0])
     texts = (column.name, column.dtype, column.spelling, column.blank, *column.levels, *column.categories)
+    texts += (column.content, column.check, column.doubt, column.taken)
     if not all(isinstance(text, str) for text in texts) or column.unit not in ("", *dates.ISO):
         return False
     if column.kind == "key":
-        start, step, length = map(operator.index, column.fresh)
+        start, step, length = map(operator.index, column.fresh or (0, 1, 0))
         return start >= 0 and step > 0 and length >= 0 and 0 <= column.blank_share <= 1
     return (
-        column.kind in get_args(ColumnKind)
+        column.kind in get_args(CellType)
         and len(column.levels) in sizes
         and column.decimals in (None, *range(16))
         and 0 <= column.blank_share <= 1

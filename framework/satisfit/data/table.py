@@ -45,7 +45,7 @@ class Table:
     @classmethod
     def unknown(cls, schema: Schema, count: int) -> "Table":
         """Rows of which no cell is known."""
-        codes = np.full((count, len(schema.discrete)), MISSING, np.int16)
+        codes = np.full((count, len(schema.discrete)), MISSING, schema.code_type)
         return cls.of(schema, codes, np.full((count, len(schema.numeric)), np.nan))
 
     @classmethod

@@ -78,6 +78,47 @@ class Format:
 
 
 @dataclass(frozen=True)
+class Function:
+    """A test on text that a rule can call by name, as in `luhn(card)`.
+
+    `target(text)` returns whether one cell passes, and never gets a blank. The Python export copies its
+    source, so it should stand at the top level of its module and import what it needs in its body.
+    """
+
+    name: str
+    target: str
+    _: KW_ONLY
+    summary: str = ""
+
+
+@dataclass(frozen=True)
+class ColumnKind:
+    """What a column may hold, such as emails or barcodes.
+
+    `recognise(sample)` takes a `ColumnSample` and returns a `Recognition` or None. Without it, a column is of
+    this kind if its cells pass `check`, the name of a `Function`, which is then offered as a rule.
+    `draw(request)` returns made-up cells for a `StandInRequest`. Without it they take the column's shape.
+
+    No output holds the cells of a `personal` kind. A `trait`, such as sex, identifies nobody, but shows that
+    an id which determines it is a person's. A kind with none of these four holds things, such as cities,
+    which are drawn as they are.
+    """
+
+    name: str
+    _: KW_ONLY
+    recognise: str | None = None
+    check: str | None = None
+    draw: str | None = None
+    personal: bool = False
+    trait: bool = False
+    summary: str = ""
+
+    @property
+    def holds_things(self) -> bool:
+        return not (self.check or self.draw or self.personal or self.trait)
+
+
+@dataclass(frozen=True)
 class Command:
     """A subcommand of `satisfit`. `target` is a `typer.Typer` or a function with typer's annotations."""
 

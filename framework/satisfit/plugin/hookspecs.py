@@ -2,7 +2,15 @@
 
 import pluggy
 
-from satisfit.plugin.announcements import Command, ConceptClass, DirectClass, Format, Part
+from satisfit.plugin.announcements import (
+    ColumnKind,
+    Command,
+    ConceptClass,
+    DirectClass,
+    Format,
+    Function,
+    Part,
+)
 
 hookspec = pluggy.HookspecMarker("satisfit")
 hookimpl = pluggy.HookimplMarker("satisfit")
@@ -47,6 +55,18 @@ def satisfit_concept_classes() -> list[ConceptClass]:
 @hookspec
 def satisfit_direct_learners() -> list[DirectClass]:
     """Announce classes of distributions. `--class auto` tries them when no rule fits."""
+    return []
+
+
+@hookspec
+def satisfit_column_kinds() -> list[ColumnKind]:
+    """Announce kinds of column: how to recognise, check and draw them, and whether they are personal."""
+    return []
+
+
+@hookspec
+def satisfit_functions() -> list[Function]:
+    """Announce functions for the rule language."""
     return []
 
 

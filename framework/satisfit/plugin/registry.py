@@ -11,10 +11,18 @@ import pluggy
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath, plain_suffix
 from satisfit.plugin import hookspecs
-from satisfit.plugin.announcements import Command, ConceptClass, DirectClass, Format, Part
+from satisfit.plugin.announcements import (
+    ColumnKind,
+    Command,
+    ConceptClass,
+    DirectClass,
+    Format,
+    Function,
+    Part,
+)
 
 ROLES = ("densifier", "generator", "counter", "sq-learner")
-Announcement = Part | ConceptClass | DirectClass | Format | Command
+Announcement = Part | ConceptClass | DirectClass | ColumnKind | Function | Format | Command
 
 _HOOKS: dict[str, tuple[str, type]] = {
     "satisfit_densifiers": ("densifier", Part),
@@ -24,10 +32,12 @@ _HOOKS: dict[str, tuple[str, type]] = {
     "satisfit_proposers": ("proposer", Part),
     "satisfit_concept_classes": ("class", ConceptClass),
     "satisfit_direct_learners": ("class", DirectClass),
+    "satisfit_column_kinds": ("column kind", ColumnKind),
+    "satisfit_functions": ("function", Function),
     "satisfit_formats": ("format", Format),
     "satisfit_commands": ("command", Command),
 }
-_CODE_FIELDS = ("target", "codec", "learner", "random_target", "reader", "writer")
+_CODE_FIELDS = ("target", "codec", "learner", "random_target", "reader", "writer", "recognise", "draw")
 CORE_COMMANDS = [
     Command("learn", "satisfit.cli.learn:learn", summary="Learn a model from a table of valid rows."),
     Command("refine", "satisfit.cli.refine:refine", summary="Learn a rule, and correct it with a validator."),
@@ -145,6 +155,14 @@ class Registry:
         return self._named("class")
 
     @property
+    def column_kinds(self) -> dict[str, ColumnKind]:
+        return self._named("column kind")
+
+    @property
+    def functions(self) -> dict[str, Function]:
+        return self._named("function")
+
+    @property
     def formats(self) -> dict[str, Format]:
         return self._named("format")
 
@@ -162,6 +180,10 @@ class Registry:
 
     def concept_class(self, name: str) -> ConceptClass | DirectClass:
         return self._choose("class", name, self.classes)
+
+    def function(self, name: str) -> Callable[..., bool]:
+        """The code of a `Function`."""
+        return self.resolve(self._choose("function", name, self.functions).target)
 
     def _choose(self, role: str, name: str, choices: Mapping[str, T]) -> T:
         if name in choices:

@@ -1,0 +1,1 @@
+"""Proposers of rules on keys and text."""
