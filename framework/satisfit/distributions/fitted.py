@@ -18,7 +18,8 @@ from satisfit.rules.estimate import Count
 class Fitted:
     """A distribution, the plugins that serve it, and the `report` of how it was learned.
 
-    `checks` are the constraints that the distribution does not state: tendencies, and rules on keys and text.
+    `checks` are the constraints that the distribution does not state, such as tendencies and rules on text.
+    `families` is plain JSON on how the rows that share an id go together, if some do.
     """
 
     def __init__(
@@ -27,9 +28,10 @@ class Fitted:
         registry: Registry,
         report: dict[str, Any] | None = None,
         checks: Sequence[Constraint] = (),
+        families: dict[str, Any] | None = None,
     ):
         self.distribution, self.registry, self.report = distribution, registry, report or {}
-        self.checks = tuple(checks)
+        self.checks, self.families = tuple(checks), families
 
     @property
     def schema(self) -> Schema:
@@ -62,7 +64,12 @@ class Fitted:
 
     def save(self, path: StrPath) -> None:
         """Write a model file, atomically."""
-        storage.save(path, self.distribution, self.report, self.checks)
+        storage.write(path, storage.encode(self.parts))
+
+    @property
+    def parts(self) -> storage.Saved:
+        """All that a model file holds."""
+        return storage.Saved(self.distribution, self.report, self.checks, self.families)
 
 
 def count_sentence(count: Count, model: Fitted) -> str:

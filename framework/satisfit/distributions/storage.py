@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,18 +28,38 @@ FORMAT, VERSION = "satisfit-model", 3
 _CONSTRAINED = "constrained"
 
 
-def save(
-    path: StrPath, distribution: Distribution, report: dict[str, Any], checks: Sequence[Constraint]
-) -> None:
-    data = {"format": FORMAT, "version": VERSION, "schema": distribution.schema.to_json()}
-    data |= _encode(distribution) | {"report": report, "checks": [check.to_json() for check in checks]}
-    data = json.loads(json.dumps(data, allow_nan=False))
+class Saved(NamedTuple):
+    """The parts of one table's model; see `Fitted`."""
+
+    distribution: Distribution
+    report: dict[str, Any]
+    checks: Sequence[Constraint] = ()
+    families: dict[str, Any] | None = None
+
+
+def encode(model: Saved) -> dict[str, Any]:
+    data = {"schema": model.distribution.schema.to_json(), **_encode(model.distribution)}
+    data |= {"report": model.report, "checks": [check.to_json() for check in model.checks]}
+    return data | ({"families": model.families} if model.families else {})
+
+
+def decode(data: dict[str, Any], registry: Registry) -> Saved:
+    """The inverse of `encode`. Call it within `opened`, which puts damage into words."""
+    distribution = _decode(data, Schema.from_json(data["schema"]), registry)
+    checks = [Constraint.from_json(check) for check in data.get("checks", ())]
+    return Saved(distribution, dict(data["report"]), checks, data.get("families"))
+
+
+def write(path: StrPath, body: dict[str, Any]) -> None:
+    """Write a model file, with its version and checksum."""
+    data = json.loads(json.dumps({"format": FORMAT, "version": VERSION, **body}, allow_nan=False))
     data["checksum"] = _checksum(data)
     write_text(path, json.dumps(data, separators=(",", ":")) + "\n")
 
 
-def load(path: StrPath, registry: Registry) -> tuple[Distribution, dict[str, Any], list[Constraint]]:
-    """Read a model file, or say why it cannot be read."""
+@contextmanager
+def opened(path: StrPath, registry: Registry) -> Iterator[dict[str, Any]]:
+    """A model file's data, to be decoded in the block. If that fails, the error says why."""
     text = read_text(path)
     try:
         data = json.loads(text)
@@ -58,10 +79,9 @@ def load(path: StrPath, registry: Registry) -> tuple[Distribution, dict[str, Any
             " reads. Upgrade satisfit."
         )
     try:
-        distribution = _decode(data, Schema.from_json(data["schema"]), registry)
+        yield data
         if data["checksum"] != _checksum(data):
             raise ValueError("its checksum does not match its contents")
-        return distribution, dict(data["report"]), list(map(Constraint.from_json, data.get("checks", ())))
     except _MissingPluginError as error:
         raise SatisfitError(f"{path}: the model needs a plugin: {error}") from None
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
@@ -76,8 +96,9 @@ class _MissingPluginError(SatisfitError):
 
 def _checksum(data: dict[str, Any]) -> str:
     """An edited rule would no longer match its stored count or its verdict."""
-    keys = ("version", "schema", "rule", "distribution", "report", *["checks"] * (data["version"] >= 3))
-    content = [data[key] for key in keys]
+    content: Any = {key: value for key, value in data.items() if key != "checksum"}
+    if data["version"] < 3:
+        content = [data[key] for key in ("version", "schema", "rule", "distribution", "report")]
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 

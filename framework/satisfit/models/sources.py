@@ -29,14 +29,15 @@ def load(
 def open_source(path: StrPath, settings: Settings, registry: Registry) -> Model:
     form = registry.format_of(path)
     if form is None or form.reader is None:
-        distribution, report, checks = storage.load(path, registry)
+        with storage.opened(path, registry) as data:
+            saved = storage.decode(data, registry)
     else:
         formula = settings.bind(registry.resolve(form.reader), (form.name,))(Path(path))
-        distribution, report, checks = FormulaUniform(formula, Toolkit(registry)), {}, []
-    if settings.values and (rule := distribution.rule):
+        saved = storage.Saved(FormulaUniform(formula, Toolkit(registry)), {})
+    if settings.values and (rule := saved.distribution.rule):
         rule.toolkit.settings = settings
         for role in ("counter", "generator"):
             for part in registry.parts(role).values():
                 if part.concept == rule.kind:
                     settings.bind(registry.resolve(part.target), (role, part.name))
-    return Model(distribution, registry, report, checks)
+    return Model(saved.distribution, registry, saved.report, saved.checks, saved.families)
