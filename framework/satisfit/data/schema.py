@@ -18,6 +18,8 @@ from satisfit.data.space import Space
 
 BLANK = -np.inf
 """A blank among numbers. Unlike an unknown cell, it is a value."""
+MOST_BITS = 1_000
+"""A column with more levels is `large`. Searches over bits take time quadratic in their number."""
 
 Codes = NDArray[np.int16 | np.int32]
 CellType = Literal["boolean", "categorical", "integer", "real", "key", "text"]
@@ -66,12 +68,17 @@ class Column:
     """Why it was taken to be private, where that is only the safe side."""
     repeats: float = 1.0
     """How many rows share a key or a text, on average."""
-    style: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    style: Mapping[str, Any] = field(default_factory=dict)
     """What its kind noted for making up cells, as JSON data."""
-    shapes: Sequence[Any] = field(default_factory=list, hash=False)
+    shapes: Sequence[Any] = field(default_factory=list)
     """The parts of its cells, as JSON data (see `tables.columns.shapes`)."""
     taken: str = ""
     """A coarse filter that holds its real cells, and most others too (see `tables.columns.taken`)."""
+    given: bool = False
+    """Whether its cells are always supplied when drawing, so that only the rest is modelled, given them."""
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.kind, len(self.levels)))
 
     @cached_property
     def values(self) -> tuple[float, ...] | None:
@@ -128,8 +135,15 @@ class Column:
         return self.blanks or "" in self.levels
 
     @property
+    def large(self) -> bool:
+        """Whether it has too many levels for bits. Like a number, it is then outside the space."""
+        return len(self.levels) > MOST_BITS
+
+    @property
     def width(self) -> int:
-        """Its number of bits: none for a constant or a number, one for two values, else one per value."""
+        """Its number of bits: one for two values, else one per value; none if constant, numeric or large."""
+        if self.large:
+            return 0
         return len(self.levels) if len(self.levels) > 2 else max(0, len(self.levels) - 1)
 
 
@@ -178,13 +192,18 @@ class Schema:
         return tuple(column for column in self.columns if column.discrete)
 
     @cached_property
+    def large(self) -> tuple[Column, ...]:
+        """The discrete columns that have too many levels for bits."""
+        return tuple(column for column in self.discrete if column.large)
+
+    @cached_property
     def numeric(self) -> tuple[Column, ...]:
         """The columns of `Table.numbers`."""
         return tuple(column for column in self.columns if column.numeric)
 
     @cached_property
     def carried(self) -> tuple[Column, ...]:
-        """The keys and free texts: the columns of `Table.texts`, which no rule or distribution speaks of."""
+        """The keys and free texts: the columns of `Table.texts`, which no distribution speaks of."""
         return tuple(column for column in self.columns if not (column.discrete or column.numeric))
 
     @cached_property
@@ -254,12 +273,13 @@ class Schema:
         return bits
 
     def to_codes(self, bits: Bits) -> Codes:
-        """The inverse of `to_bits`."""
+        """The inverse of `to_bits`. A large column's cells are unknown."""
         if self._two_valued:
             return bits.astype(np.int16)
         codes = np.empty((len(bits), len(self.discrete)), self.code_type)
         for place, span in enumerate(self.spans):
             codes[:, place] = bits[:, span.start : span.stop] @ self.bit_sources[1][span.start : span.stop]
+        codes[:, [column.large for column in self.discrete]] = -1
         return codes
 
     def to_json(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 400_000_000
 """Rows times columns."""
 MAX_WORKBOOK_CELLS = 30_000_000
-MAX_LEVELS = 1_000
+MAX_LEVELS = 200_000
 MAX_FREE_ROWS = 1_000_000
 """The samples, copies included, whose free bits are filled in a SPUR file."""
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from satisfit.data.schema import Column, Schema
+from satisfit.data.schema import MOST_BITS, Column, Schema
 from satisfit.tables.columns.keys import carried_column
 from satisfit.tables.columns.labels import (
     KEY_NAME,
@@ -16,7 +16,6 @@ from satisfit.tables.columns.labels import (
 )
 from satisfit.tables.columns.numbers import date_column, number_column
 from satisfit.tables.columns.quantities import MARKS, PLAIN, Conventions, read_as, settle
-from satisfit.tables.limits import MAX_LEVELS
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.spelling import as_argument, boolean_pair, boolean_word, show, truth
 
@@ -84,7 +83,7 @@ def _column(sheet: Sheet, name: str, cells: Cells, way: str | None, numeric: boo
             column = None
     if column:
         return column
-    declared = name in sheet.nominal and len(cells.values) <= MAX_LEVELS
+    declared = name in sheet.nominal and len(cells.values) <= MOST_BITS
     if keys and not declared and identifies(sheet, name, cells):
         return carried_column(sheet, name, cells)
     return category_column(sheet, name, cells, verbatim=declared)

@@ -8,7 +8,7 @@ import numpy as np
 
 from satisfit.base.arrays import Floats
 from satisfit.base.errors import TooHardError
-from satisfit.data.schema import Column
+from satisfit.data.schema import MOST_BITS, Column
 from satisfit.tables.limits import MAX_LEVELS
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.spelling import as_argument, boolean_pair, folded, show, visible
@@ -32,7 +32,7 @@ def identifies(sheet: Sheet, name: str, cells: Cells) -> bool:
     """Whether labels are keys, names or free text: too few rows share each for a rule to speak of it."""
     counts = cells.counts(sheet.weights)[~cells.empty]
     values, rows = len(counts), counts.sum()
-    if values > MAX_LEVELS or is_named_so(name, counts):
+    if values > MOST_BITS or is_named_so(name, counts):
         return True
     lone = np.count_nonzero(counts < 2)
     words = np.median([text.count(" ") + 1 for text in cells.sample or [""]])
