@@ -24,6 +24,9 @@ from .base.seeds import stream as stream
 from .base.text import aligned as aligned
 from .base.text import printable as printable
 from .conditions import Constraint as Constraint
+from .data.kinds import ColumnSample as ColumnSample
+from .data.kinds import Recognition as Recognition
+from .data.kinds import StandInRequest as StandInRequest
 from .data.names import Names as Names
 from .data.schema import BLANK as BLANK
 from .data.schema import Column as Column
@@ -49,10 +52,12 @@ from .models.sources import load as load
 from .models.targets import generate as generate
 from .models.validation import BadRow as BadRow
 from .models.validation import Validation as Validation
+from .plugin.announcements import ColumnKind as ColumnKind
 from .plugin.announcements import Command as Command
 from .plugin.announcements import ConceptClass as ConceptClass
 from .plugin.announcements import DirectClass as DirectClass
 from .plugin.announcements import Format as Format
+from .plugin.announcements import Function as Function
 from .plugin.announcements import Part as Part
 from .plugin.hookspecs import hookimpl as hookimpl
 from .plugin.registry import Registry as Registry
