@@ -158,10 +158,12 @@ class Schema:
     named: bool = True
     header: bool = True
     frame: bool = False
-    library: str = "pandas"
+    library: str = field(default="pandas", compare=False)
     """Whose DataFrame that was, such as `polars` or `pyarrow`."""
-    separator: str = ","
+    separator: str = field(default=",", compare=False)
     """What stood between the cells of a text file."""
+    suffix: str = field(default="", compare=False)
+    """That file's extension, if tabs or spaces separated it: they go into `.csv` only from `.csv`."""
 
     @classmethod
     def boolean(cls, n: int, names: Sequence[str] | None = None) -> "Schema":
@@ -292,9 +294,7 @@ class Schema:
         ]
         layout = {"columns": columns, "named": self.named, "header": self.header, "frame": self.frame}
         return layout | {
-            field.name: value
-            for field in fields(self)[4:]
-            if (value := getattr(self, field.name)) != field.default
+            own.name: value for own in fields(self)[4:] if (value := getattr(self, own.name)) != own.default
         }
 
     @classmethod
