@@ -11,10 +11,11 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
+import xlsxwriter
 from pyarrow import parquet
 
 from satisfit import SatisfitError, Schema, Table, TooHardError
-from satisfit.tables import read_like, read_table, to_array, to_frame, write_columns, write_tables
+from satisfit.tables import open_like, read_like, read_table, to_array, to_frame, write_columns, write_tables
 
 RNG = np.random.default_rng(0)
 N = 60
@@ -252,3 +253,68 @@ def test_arff_with_tabs_and_comments(saved, as_text):
     head = "@relation r\n@attribute\ta\t{x,'5%'} % two\n@attribute b date 'yyyy-MM-dd'\n@attribute c real\n"
     table = read_table(saved(head + "@data % rows\nx\t2024-01-02\t1.50 % one\n'5%', ?, +2\n"))
     assert as_text(table) == "a,b,c\nx,2024-01-02,1.5\n5%,,2\n"
+
+
+def test_the_sheets_that_have_a_schemas_columns_are_all_read(saved):
+    schema = read_table([{"a": 1, "b": 0}, {"a": 0, "b": 1}]).schema
+    path = saved(
+        workbook(Notes=[["Read me"]] * 9, New=[["b", "a"], [1, 1]], Old=[["a", "b"], [0, 0], [1, 0]])
+    )
+    new, old = open_like(path, schema)
+    assert (new.page, len(new), old.page, len(old)) == ("New", 1, "Old", 2)
+    assert "'Notes'" in new.notes[0]
+    with pytest.raises(SatisfitError, match=r"any of the sheets 'New', 'Old'\. Choose one with --sheet"):
+        read_like(path, schema)
+    path = saved(workbook(Notes=[["Read me"]] * 9, New=[["b", "a"], [1, 0]]))
+    assert read_like(path, schema).codes.tolist() == [[0, 1]]
+
+
+def test_a_sheet_that_has_lost_a_column_is_not_passed_over(saved):
+    schema = read_table([{"a": 1, "b": 0, "c": 0}]).schema
+    with pytest.raises(SatisfitError, match="sheet 'New': no column 'c'"):
+        open_like(saved(workbook(New=[["a", "b"], [1, 1]], Old=[["a", "b", "c"], [0, 0, 0]])), schema)
+
+
+def by_xlsxwriter(*results):
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream) as book:
+        page = book.add_worksheet()
+        page.write_row(0, 0, ["n", "twice"])
+        for row, result in enumerate(results, 1):
+            page.write_number(row, 0, row - 1)
+            page.write_formula(row, 1, f"=2*A{row + 1}", None, *([] if result is None else [result]))
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [workbook(One=[["n", "twice"], [0, "=2*A2"], [1, "=2*A3"]]), by_xlsxwriter(None, None)],
+    ids="ab",
+)
+def test_a_formula_without_a_result_is_refused_where_it_is_read(saved, content):
+    path, computed = saved(content), read_table(saved(by_xlsxwriter(0, 2), "computed.xlsx"))
+    assert to_array(computed).tolist() == [[0, 0], [1, 2]]
+    for read in (read_table, lambda path: read_like(path, computed.schema)):
+        with pytest.raises(
+            SatisfitError, match="row 2: column 'twice' has a formula whose result is not saved"
+        ):
+            read(path)
+    assert len(read_table(path, drop=["twice"])) == 2
+
+
+def test_a_merged_cell_holds_in_its_whole_range(saved, as_text):
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    for row in [["Sales by region"], ["region", "from", "to"], ["north", 1, 2], [None, 3], ["south", 4, 5]]:
+        book.active.append(row)
+    for cells in ("A1:C1", "A3:A4", "B4:C4"):
+        book.active.merge_cells(cells)
+    book.save(stream)
+    assert (
+        as_text(read_table(saved(stream.getvalue()))) == "region,from,to\nnorth,1,2\nnorth,3,3\nsouth,4,5\n"
+    )
+
+
+def test_a_password_is_named(saved):
+    container = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600) + "EncryptedPackage".encode("utf-16-le")
+    with pytest.raises(SatisfitError, match="has a password"):
+        read_table(saved(container))

@@ -7,7 +7,7 @@ a schema that exists already.
 from satisfit.tables.columns.account import describe_columns
 from satisfit.tables.columns.keys import with_fresh_keys
 from satisfit.tables.conversion import to_array, to_frame
-from satisfit.tables.matching import read_cells, read_like
+from satisfit.tables.matching import open_like, read_cells, read_like
 from satisfit.tables.opening import Data
 from satisfit.tables.reading import read_table
 from satisfit.tables.writing import table_format, write_columns, write_tables
@@ -15,6 +15,7 @@ from satisfit.tables.writing import table_format, write_columns, write_tables
 __all__ = [
     "Data",
     "describe_columns",
+    "open_like",
     "read_cells",
     "read_like",
     "read_table",

@@ -18,7 +18,7 @@ from satisfit.tables.formats.spur import fill_free_bits
 from satisfit.tables.lookup import NameIndex, find_levels, unknown_in
 from satisfit.tables.margins import without_margins
 from satisfit.tables.memory import numbered, text_of
-from satisfit.tables.opening import Data, open_sheet
+from satisfit.tables.opening import Data, open_sheet, open_sheets
 from satisfit.tables.selection import Weight, Where, select
 from satisfit.tables.sheet import CACHE_CELLS, Cells, Index, Sheet, made_up_names
 from satisfit.tables.spelling import (
@@ -65,22 +65,49 @@ def read_like(
     if isinstance(data, Table) and data.schema == schema and weight is None and not (len(drop) or len(where)):
         return data
     found = open_sheet(data, header, encoding, sheet, schema)
+    return encode(matched(found, schema, drop, where, weight, blank_rows, partial), schema, partial)
+
+
+def open_like(
+    data: Data,
+    schema: Schema,
+    *,
+    drop: Sequence[str] = (),
+    where: Where = (),
+    weight: Weight = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    blank_rows: bool = True,
+    partial: bool = True,
+) -> list[Sheet]:
+    """The cells that `read_like` would `encode`. A workbook gives each sheet with the schema's columns."""
+    sheets = open_sheets(data, header, encoding, sheet, schema)
+    return [matched(each, schema, drop, where, weight, blank_rows, partial) for each in sheets]
+
+
+def matched(
+    sheet: Sheet,
+    schema: Schema,
+    drop: Sequence[str] = (),
+    where: Where = (),
+    weight: Weight = None,
+    blank_rows: bool = True,
+    partial: bool = True,
+) -> Sheet:
+    """The chosen rows, and the schema's columns under its names. `whole` is the sheet as it was given."""
+    found, spent = sheet, set[int]()
     if not blank_rows:
         found = fill_free_bits(found)
         found = found.keep(~found.blank_rows())
     if not (partial and blank_rows):
         found = without_margins(found)
-    if not len(found):
-        _places(_with_indicators(found, schema, partial), set(), schema)
-        return replace(Table.empty(schema), source=found.source)
-    found, spent = select(found, drop, where, weight)
+    if len(found):
+        found, spent = select(found, drop, where, weight)
     found = _with_indicators(found, schema, partial)
     places = _places(found, spent, schema)
-    return encode(
-        replace(found, names=list(places), columns=[found.columns[at] for at in places.values()]),
-        schema,
-        partial,
-    )
+    columns = [found.columns[at] for at in places.values()]
+    return replace(found, names=list(places), columns=columns, origins=tuple(places.values()), whole=sheet)
 
 
 def read_cells(cells: Mapping[str, object], schema: Schema) -> Table:
@@ -183,6 +210,7 @@ def _made_up(names: list[str]) -> bool:
 
 def encode(sheet: Sheet, schema: Schema, partial: bool = True) -> Table:
     """The table of a sheet whose columns are the schema's, in order. Keys and free text may be absent."""
+    sheet.require_results()
     discrete, numeric, texts = [], [], {}
     faults = None
     for name, cells in zip(sheet.names, sheet.columns, strict=True):

@@ -23,14 +23,14 @@ from satisfit.tables.formats.solutions import holds_solutions, read_solutions
 from satisfit.tables.formats.spur import holds_spur, read_spur
 from satisfit.tables.formats.text import NAME_THE_ENCODING, Text
 from satisfit.tables.formats.weka import holds_arff, read_arff
-from satisfit.tables.formats.workbook import SIGNATURES, read_workbook
+from satisfit.tables.formats.workbook import SIGNATURES, read_workbook, several_sheets
 from satisfit.tables.limits import MAX_BYTES
 from satisfit.tables.memory import sheet_of
 from satisfit.tables.sheet import Sheet
 from satisfit.tables.spelling import show
 
 Data: TypeAlias = Any
-"""A path, `-` for stdin, an array, a list of rows, a pandas DataFrame or a `Table`."""
+"""A path, `-` for stdin, an array, a list of rows, a DataFrame or a `Table`."""
 
 _NOT_TABLES = {
     rb"BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed, but not by gzip. Unpack it first",
@@ -48,27 +48,58 @@ def open_sheet(
     encoding: str | None,
     page: str | int | None,
     schema: Schema | None = None,
+    largest: bool = False,
 ) -> Sheet:
-    """`schema`, where the rows should follow one, helps to tell a header from a row."""
-    sheet = (
-        _from_file(os.fspath(data), header, encoding, page, schema)
-        if isinstance(data, str | os.PathLike)
-        else sheet_of(data, schema is not None)
-    )
-    for name, times in Counter(sheet.names).items():
-        if times > 1:
-            hint = ", or add --no-header if the first row holds values" if sheet.by_hand else ""
-            raise sheet.error(f"{times} columns are named {show(name)}. Give each its own name{hint}.")
+    """The one sheet of `open_sheets`. If there are more, the user is asked to choose."""
+    sheet, *others = sheets = open_sheets(data, header, encoding, page, schema, largest)
+    if others:
+        raise several_sheets(_source(os.fspath(data)), [each.page for each in sheets])
     return sheet
 
 
-def _from_file(
-    path: str, header: bool | None, encoding: str | None, page: str | int | None, schema: Schema | None
+def open_sheets(
+    data: Data,
+    header: bool | None,
+    encoding: str | None,
+    page: str | int | None,
+    schema: Schema | None = None,
+    largest: bool = False,
+) -> list[Sheet]:
+    """`schema`, where the rows should follow one, helps to tell a header from a row.
+
+    It also picks a workbook's sheets. Without one, the `largest` sheet may stand for the workbook.
+    """
+    if isinstance(data, str | os.PathLike):
+        source = _source(os.fspath(data))
+        content = _content(os.fspath(data), source)
+        if content.startswith(SIGNATURES):
+            sheets = read_workbook(
+                source, content, None if page is None else str(page), header, schema, largest
+            )
+        else:
+            sheets = [_from_bytes(source, content, header, encoding, page, schema)]
+    else:
+        sheets = [sheet_of(data, schema is not None)]
+    for sheet in sheets:
+        for name, times in Counter(sheet.names).items():
+            if times > 1:
+                hint = ", or add --no-header if the first row holds values" if sheet.by_hand else ""
+                raise sheet.error(f"{times} columns are named {show(name)}. Give each its own name{hint}.")
+    return sheets
+
+
+def _source(path: str) -> str:
+    return "stdin" if path == "-" else path
+
+
+def _from_bytes(
+    source: str,
+    content: bytes,
+    header: bool | None,
+    encoding: str | None,
+    page: str | int | None,
+    schema: Schema | None,
 ) -> Sheet:
-    source = "stdin" if path == "-" else path
-    content = _content(path, source)
-    if content.startswith(SIGNATURES):
-        return read_workbook(source, content, None if page is None else str(page), header, schema)
     if page is not None:
         raise SatisfitError(f"{source}: it is not a workbook, so it has no sheets. Leave --sheet out.")
     if content.startswith(b"\x93NUMPY"):

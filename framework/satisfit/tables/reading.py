@@ -58,7 +58,7 @@ def read_table(
     )
     if isinstance(data, Table) and plain and len(data) and data.complete().all():
         return data
-    found = fill_free_bits(open_sheet(data, header, encoding, sheet))
+    found = fill_free_bits(open_sheet(data, header, encoding, sheet, largest=True))
     if (found.unit == "line" or found.by_hand) and len(found.columns) > 1:
         found = found.keep(~found.blank_rows())
     if not len(found):
@@ -73,6 +73,7 @@ def read_table(
     found = found.without(spent)
     if not found.columns:
         raise found.error("no column is left. Drop fewer of them.")
+    found.require_results()
     if missing != "value":
         found = _complete_rows(found, missing)
     schema = infer_schema(found, numbers, categories, conventions, only)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bools, Floats, Ints, batches, row_keys
 from satisfit.base.errors import SatisfitError
-from satisfit.tables.spelling import BLANK_WORDS, number, spell
+from satisfit.tables.spelling import BLANK_WORDS, UNSAVED, number, show, spell
 
 Index = NDArray[np.unsignedinteger[Any]]
 CACHE_CELLS = 1 << 18
@@ -219,6 +219,14 @@ class Sheet:
     by_hand: bool = False
     """Whether people edit such files, so that there may be a row of units or of totals."""
     notes: tuple[str, ...] = ()
+    page: str = ""
+    """Its name, if it is a workbook's."""
+    library: str = "pandas"
+    """As in `Schema`."""
+    whole: "Sheet | None" = field(default=None, repr=False, compare=False)
+    """The sheet from which its rows and columns were picked, if so. `origins` are then places in that."""
+    content: Any = field(default=None, repr=False, compare=False)
+    """What it was read from, where cells can be edited in place: delimited `Text`, or the user's object."""
 
     @classmethod
     def of(
@@ -265,6 +273,16 @@ class Sheet:
     def error(self, message: str, row: int | None = None) -> SatisfitError:
         where = "" if row is None else f", {self.unit} {self.lines[row]}"
         return SatisfitError(f"{self.source}{where}: {message}")
+
+    def require_results(self) -> None:
+        """Refuse a workbook's formulas that have no result."""
+        for name, cells in zip(self.names, self.columns, strict=True) if self.page else ():
+            if isinstance(cells.values, list) and UNSAVED in cells.values:
+                raise self.error(
+                    f"column {show(name)} has a formula whose result is not saved in the file. "
+                    "Open the workbook in a spreadsheet program, recalculate it and save it.",
+                    int((cells.index == cells.values.index(UNSAVED)).argmax()),
+                )
 
     def first(self, cells: Cells, chosen: Bools) -> tuple[int, str]:
         """The first row that holds one of the chosen values, and its text."""

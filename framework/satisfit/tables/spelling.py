@@ -20,6 +20,8 @@ NULL_WORDS = frozenset({"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat
 """What stands for a blank among numbers, in lower case."""
 BLANK_WORDS = NULL_WORDS | {"none", "nil", "missing", "unknown", ".", "-", "--", "–", "—"}
 """The same among measurements and dates, where a word cannot be one choice of a few."""
+UNSAVED = "#UNSAVED!"
+"""A workbook's formula whose result is not in the file."""
 UNKNOWN = "?"
 """An unknown cell. Where that is a value, a longer run of question marks is."""
 

@@ -6,7 +6,6 @@ A sheet is laid out by hand, as a CSV file is. So it goes through the same reade
 import csv
 import io
 import math
-import re
 import tempfile
 import zipfile
 from collections.abc import Iterable, Sequence
@@ -20,53 +19,107 @@ import numpy as np
 from satisfit.base.errors import SatisfitError, TooHardError
 from satisfit.data.schema import Schema
 from satisfit.tables.formats.delimited.reader import read_separated
-from satisfit.tables.formats.text import Text
-from satisfit.tables.limits import MAX_BYTES, MAX_WORKBOOK_CELLS
+from satisfit.tables.formats.text import HEAD_LINES, Text
+from satisfit.tables.formats.worksheet_xml import check_extent, unsaved_formulas
 from satisfit.tables.lookup import NameIndex
 from satisfit.tables.memory import dtype_of, text_of
 from satisfit.tables.sheet import Cells, Sheet
-from satisfit.tables.spelling import BLANK_WORDS, guard, listing, show, spell
+from satisfit.tables.spelling import BLANK_WORDS, UNSAVED, guard, listing, loose, show, spell
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 ROWS, COLUMNS, CHARACTERS = 1_048_576, 16_384, 32_767
 """What a sheet and a cell can hold."""
 
 _FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*[^/]>')
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
+"""The stream in which a workbook with a password is kept."""
+_OPEN_DOCUMENT = b"opendocument"
+
+Grid = list[list[Any]]
+Notes = tuple[str, ...]
 
 
 def read_workbook(
-    source: str, content: bytes, name: str | None, header: bool | None, schema: Schema | None
-) -> Sheet:
-    """The sheet of this name or number, and by default the largest that is visible."""
+    source: str, content: bytes, name: str | None, header: bool | None, schema: Schema | None, largest: bool
+) -> list[Sheet]:
+    """The sheet of this name or number, or else those that are visible and have the schema's columns.
+
+    If that settles nothing, the user is asked to choose, unless the `largest` will do.
+    """
     import python_calamine as calamine
 
     try:
-        _check_extent(source, content)
+        check_extent(source, content)
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = [
-            about.name for about in book.sheets_metadata if about.typ == calamine.SheetTypeEnum.WorkSheet
-        ]
-        shown = [
-            about.name for about in book.sheets_metadata if about.visible == calamine.SheetVisibleEnum.Visible
-        ]
-        wanted = (
-            [title for title in names if title in shown] if name is None else [_named(source, names, name)]
-        )
-        pages = (book.get_sheet_by_name(title, load_merged_cells=False) for title in wanted)
-        page = max(pages, key=lambda page: page.height * page.width, default=None)
-        rows = [] if page is None else page.to_python(skip_empty_area=False, preserve_errors=True)
-    except calamine.PasswordError:
-        raise SatisfitError(f"{source}: the workbook has a password. Save a copy without it.") from None
-    except (calamine.CalamineError, zipfile.BadZipFile):
+        about = [each for each in book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
+        shown = [each.name for each in about if each.visible == calamine.SheetVisibleEnum.Visible]
+        wanted = shown if name is None else [_named(source, [each.name for each in about], name)]
+        merges = _OPEN_DOCUMENT not in content[:100]
+        pages = [book.get_sheet_by_name(title, load_merged_cells=merges) for title in wanted]
+        pages, notes = _chosen(source, [page for page in pages if page.height], schema, largest)
+        grids = [_grid(page, content) for page in pages]
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        if isinstance(error, calamine.PasswordError) or _ENCRYPTED in content:
+            raise SatisfitError(f"{source}: the workbook has a password. Save a copy without it.") from None
         raise SatisfitError(
             f"{source}: a damaged workbook, or another kind of archive. Save the table as .xlsx or CSV."
         ) from None
-    sheet = _typed_sheet(source, rows, header, schema)
-    if page and name is None and len(wanted) > 1:
-        note = f"{source}: read {show(page.name)}, the largest of its sheets. --sheet chooses another."
-        return replace(sheet, notes=(note,))
-    return sheet
+    sheets = []
+    for page, grid in zip(pages, grids, strict=True):
+        place = f"{source}, sheet {show(page.name)}" if len(pages) > 1 else source
+        sheet = _typed_sheet(place, grid, header, schema)
+        if merges and len(sheet) and _unmerge(grid, page.merged_cell_ranges, sheet.lines[0] - 1):
+            sheet = _typed_sheet(place, grid, sheet.header, schema)
+        sheets.append(replace(sheet, page=page.name, notes=() if sheets else notes))
+    return sheets
+
+
+def _chosen(source: str, pages: list[Any], schema: Schema | None, largest: bool) -> tuple[list[Any], Notes]:
+    if not pages:
+        raise SatisfitError(f"{source}: it is empty. Give a table with one row per line.")
+    if len(pages) == 1:
+        return pages, ()
+    if schema is not None and (fitting := [page for page in pages if _has_columns_of(schema, page)]):
+        others = listing([page.name for page in pages if page not in fitting])
+        return fitting, (f"{source}: left out, as sheets with other columns: {others}.",) * bool(others)
+    if not largest:
+        raise several_sheets(source, [page.name for page in pages])
+    page = max(pages, key=lambda page: page.height * page.width)
+    return [page], (f"{source}: read {show(page.name)}, the largest of its sheets. --sheet chooses another.",)
+
+
+def several_sheets(source: str, names: list[str]) -> SatisfitError:
+    return SatisfitError(
+        f"{source}: the rows could be on any of the sheets {listing(names)}. Choose one with --sheet."
+    )
+
+
+def _has_columns_of(schema: Schema, page: Any) -> bool:
+    """Over half of them is enough, so a sheet that has lost a column is an error, and not passed over."""
+    names = {loose(column.name) for column in schema.modelled}
+    head = page.to_python(nrows=HEAD_LINES)
+    return any(2 * len(names.intersection(loose(_text(cell)) for cell in row)) > len(names) for row in head)
+
+
+def _grid(page: Any, content: bytes) -> Grid:
+    grid = page.to_python(skip_empty_area=False, preserve_errors=True)
+    for row, place in unsaved_formulas(content, page.name):
+        grid += [[] for _ in range(row + 1 - len(grid))]
+        grid[row] += [""] * (place + 1 - len(grid[row]))
+        grid[row][place] = UNSAVED
+    width = max(map(len, grid))
+    return [row if len(row) == width else row + [""] * (width - len(row)) for row in grid]
+
+
+def _unmerge(grid: Grid, ranges: Iterable[Sequence[tuple[int, int]]], first: int) -> bool:
+    """Give every cell of a merged range its value, from the row `first` on. Titles stay as they are."""
+    inside = [
+        (start, end) for start, end in ranges if first <= start[0] < len(grid) and start[1] < len(grid[0])
+    ]
+    for (top, left), (bottom, right) in inside:
+        for row in grid[top : bottom + 1]:
+            row[left : right + 1] = [grid[top][left]] * len(row[left : right + 1])
+    return bool(inside)
 
 
 def _named(source: str, names: list[str], name: str) -> str:
@@ -78,45 +131,12 @@ def _named(source: str, names: list[str], name: str) -> str:
     return names[place]
 
 
-def _check_extent(source: str, content: bytes) -> None:
-    """The library holds the whole rectangle around a sheet's cells, so one stray cell can cost gigabytes."""
-    if not content.startswith(SIGNATURES[0]):
-        return
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
-            raise TooHardError(
-                f"{source}: over the limit of {MAX_BYTES / 1e9:g} GB. Use a sample of its rows."
-            )
-        for part in filter(re.compile(r"xl/worksheets/[^/]*\.xml").fullmatch, archive.namelist()):
-            with archive.open(part) as stream:
-                head = stream.read(4096)
-                stated = re.findall(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"', head)
-                if stated and _area(stated) <= MAX_WORKBOOK_CELLS:
-                    continue
-                cells = (match.groups() for match in _FILLED_CELL.finditer(head + stream.read()))
-                if (area := _area(cells)) > MAX_WORKBOOK_CELLS:
-                    raise TooHardError(
-                        f"{source}: a sheet spans {area:,} cells, and the limit is {MAX_WORKBOOK_CELLS:,}. "
-                        "Delete any stray cell far from the table, or save the table as CSV."
-                    )
-
-
-def _area(cells: Iterable[Sequence[bytes]]) -> int:
-    height, letters = 0, {b"A"}
-    for column, row in cells:
-        height = max(height, int(row))
-        letters.add(column)
-    return height * max(
-        sum((letter - 64) * 26**at for at, letter in enumerate(name[::-1])) for name in letters
-    )
-
-
 def _text(cell: object) -> str:
     """An error, such as #DIV/0!, has its text as a `value`."""
     return spell(cell) if isinstance(cell, float) else guard(text_of(getattr(cell, "value", cell)))
 
 
-def _typed_sheet(source: str, rows: list[list[Any]], header: bool | None, schema: Schema | None) -> Sheet:
+def _typed_sheet(source: str, rows: Grid, header: bool | None, schema: Schema | None) -> Sheet:
     body, starts = io.StringIO(), [1]
     writer = csv.writer(body, delimiter="\t", lineterminator="\r\n")
     for row in rows:
@@ -129,7 +149,7 @@ def _typed_sheet(source: str, rows: list[list[Any]], header: bool | None, schema
     for cells, place in zip(sheet.columns, sheet.origins, strict=True):
         _, firsts = np.unique(cells.index, return_index=True)
         columns.append(_with_type(cells, [rows[line - 1][place] for line in lines[firsts].tolist()]))
-    return replace(sheet, columns=columns, lines=lines, unit="row")
+    return replace(sheet, columns=columns, lines=lines, unit="row", separator="", content=None)
 
 
 def _with_type(cells: Cells, values: list[Any]) -> Cells:
