@@ -22,6 +22,8 @@ _SECTIONS = {
     "counter": "counters",
     "sq-learner": "sq_learners",
     "proposer": "proposers",
+    "column kind": "column_kinds",
+    "function": "functions",
     "format": "formats",
     "command": "commands",
 }

@@ -230,7 +230,10 @@ def encode(sheet: Sheet, schema: Schema, partial: bool = True) -> Table:
             phrases[unfit] = [_fault(cells.texts[at], column) for at in np.flatnonzero(unfit)]
             rows = cells.rows(unfit) & ((faults == "") | (not partial))
             faults[rows] += np.where(faults[rows] == "", "", "\n").astype(object) + phrases[cells.index[rows]]
-    codes, numbers = _side_by_side(discrete, len(sheet), np.int16), _side_by_side(numeric, len(sheet), float)
+    codes, numbers = (
+        _side_by_side(discrete, len(sheet), schema.code_type),
+        _side_by_side(numeric, len(sheet), float),
+    )
     place = (sheet.lines, faults, sheet.source, sheet.unit)
     return Table(schema, codes, numbers, sheet.weights, *place, texts, sheet.notes)
 
@@ -271,7 +274,7 @@ def _codes(cells: Cells, column: Column) -> NDArray[Any]:
     if None in found and column.kind != "boolean":
         meant = _meant(cells, column)
         found = [other if code is None else code for code, other in zip(found, meant, strict=True)]
-    dtype = np.int8 if len(levels) < 128 else np.int16
+    dtype = np.int8 if len(levels) < 128 else np.int32
     return np.array([MISSING if code is None else code for code in found], dtype)
 
 
