@@ -1,0 +1,159 @@
+"""The small changes that might mend a row: one cell, or two that trade places."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from satisfit.base.arrays import Floats, Ints
+from satisfit.conditions import columns_of, determined_codes, determined_numbers, meets, values
+from satisfit.conditions import nodes as n
+from satisfit.data.schema import BLANK, Column
+from satisfit.data.table import Table
+from satisfit.models.checking.batch import Batch, read_values
+from satisfit.models.checking.typos import Spellings
+from satisfit.models.repairing.slips import SCALES, step_of
+
+_FEW_LEVELS, _MOST_TRIALS = 64, 300_000
+"""Every value of a column is tried if it has few, or if that makes no more rows than this."""
+_LOOSEST = 10
+"""An equality that holds only to within more steps than this determines no cell."""
+
+
+@dataclass(frozen=True)
+class Mendings:
+    """For each of `rows`, new cells in the same one or two columns. A NaN is a number that cannot be told."""
+
+    rows: Ints
+    cells: dict[str, NDArray[Any]]
+
+
+def cells_of(table: Table, name: str) -> NDArray[Any]:
+    return table.texts[name] if name in table.texts else table.cells(name)
+
+
+def mendings(batch: Batch, table: Table, rows: Ints, name: str) -> Iterator[Mendings]:
+    """Those that change this column of `table`, which is the batch as it has been mended so far."""
+    column = table.schema.column(name)
+    laws = [rule.constraint.condition for rule in batch.rules if rule.is_law and name in rule.columns]
+    yield from _swaps(batch, table, rows, column)
+    if column.numeric:
+        yield from _numbers(table[rows], rows, column, laws)
+    elif column.discrete:
+        yield from _levels(batch, table[rows], rows, column, laws)
+
+
+def computes(condition: n.Condition, name: str) -> bool:
+    """Whether it gives this column from others, as it does a total or a looked-up label."""
+    match condition:
+        case n.Determines(_, column):
+            return column == name
+        case n.Compare(left, "=", right):
+            return left == n.Value(name) and not isinstance(right, n.Value)
+        case n.Requires(_, consequence):
+            return computes(consequence, name)
+    return False
+
+
+def _swaps(batch: Batch, table: Table, rows: Ints, column: Column) -> Iterator[Mendings]:
+    def moved(source: str, target: Column) -> NDArray[Any]:
+        cells = batch.cells[source].take(rows)
+        return cells_of(read_values(target, cells), target.name)[cells.index]
+
+    for name in batch.cells:
+        if name != column.name:
+            other = table.schema.column(name)
+            swapped = {column.name: moved(name, column), name: moved(column.name, other)}
+            fits = _fits(swapped[column.name], column) & _fits(swapped[name], other)
+            yield Mendings(rows[fits], {own: cells[fits] for own, cells in swapped.items()})
+
+
+def _fits(cells: NDArray[Any], column: Column) -> NDArray[np.bool_]:
+    if column.numeric:
+        return ~np.isnan(cells) if column.blanks else cells > BLANK
+    return cells >= 0 if column.discrete else np.not_equal(cells, None)  # type: ignore[call-overload]
+
+
+def _levels(
+    batch: Batch, own: Table, rows: Ints, column: Column, laws: Sequence[n.Condition]
+) -> Iterator[Mendings]:
+    known = (batch.model.schema.column(column.name) if batch.model and not column.values else column).levels
+    if len(known) <= max(_FEW_LEVELS, _MOST_TRIALS // len(rows)):
+        codes = np.arange(len(known))
+        yield Mendings(np.repeat(rows, len(codes)), {column.name: np.tile(codes, len(rows))})
+        return
+    for law in laws:
+        if isinstance(law, n.Determines) and law.column == column.name:
+            codes = determined_codes(law, own)
+            yield Mendings(rows[codes >= 0], {column.name: codes[codes >= 0]})
+    spellings, places = Spellings(known), {level: code for code, level in enumerate(known)}
+    near = [(row, places[label]) for row in rows for label in spellings.near(batch.text(row, column.name))]
+    pairs = np.array(near, np.int64).reshape(-1, 2)
+    yield Mendings(pairs[:, 0], {column.name: pairs[:, 1]})
+
+
+def _numbers(own: Table, rows: Ints, column: Column, laws: Sequence[n.Condition]) -> Iterator[Mendings]:
+    old, determined = own.cells(column.name), np.zeros(len(rows), bool)
+    for law in laws:
+        places, numbers = _solutions(law, own, column)
+        determined[places] = True
+        yield Mendings(rows[places], {column.name: numbers})
+    for factor in () if column.unit else (-1, *SCALES, *(1 / scale for scale in SCALES)):
+        scaled = np.where(np.isfinite(old), old * factor, np.nan)
+        rounded = _rounded(scaled, column)
+        exact = np.isclose(rounded, scaled, rtol=1e-9, atol=0)
+        yield Mendings(rows[exact], {column.name: rounded[exact]})
+    if column.blanks:
+        yield Mendings(rows, {column.name: np.full(len(rows), BLANK)})
+    yield Mendings(rows[~determined], {column.name: np.full((~determined).sum(), np.nan)})
+
+
+def _solutions(law: n.Condition, own: Table, column: Column) -> tuple[Ints, Floats]:
+    """The rows in which an equality or a lookup gives the column a number, and those numbers."""
+    match law:
+        case n.Requires(premise, consequence) if column.name not in columns_of(premise):
+            inside = np.flatnonzero(meets(premise, own))
+            places, numbers = _solutions(consequence, own[inside], column)
+            return inside[places], numbers
+        case n.Determines(_, target) if target == column.name:
+            numbers = determined_numbers(law, own)
+            return np.flatnonzero(~np.isnan(numbers)), numbers[~np.isnan(numbers)]
+        case n.Compare(_, "=", _, within) if len(columns_of(law)) > 1 and within <= _LOOSEST * step_of(
+            column
+        ):
+            return _roots(law, own, column)
+    return np.empty(0, np.int64), np.empty(0)
+
+
+def _roots(equality: n.Compare, own: Table, column: Column) -> tuple[Ints, Floats]:
+    """By a secant step, which is exact where it is linear; else among the whole numbers of a clock's face."""
+    gap = n.Sum(((1, equality.left), (-1, equality.right)))
+
+    def at(numbers: Floats, places: Ints) -> Table:
+        trial = own[places]
+        trial = replace(trial, numbers=trial.numbers.copy())
+        trial.cells(column.name)[:] = numbers
+        return trial
+
+    every, start = np.arange(len(own)), np.nan_to_num(own.cells(column.name), nan=0, neginf=0)
+    before, after = (values(gap, at(start + stride, every)) for stride in (0, 1000))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        roots = _rounded(start - 1000 * before / (after - before), column)
+    roots[~np.isfinite(roots)] = np.nan
+    solved = meets(equality, at(roots, every))
+    rest = every[~solved & ~np.isnan(before)] if column.precision == 0 and not column.unit else every[:0]
+    places, numbers = np.repeat(rest, len(_CLOCK_FACE)), np.tile(_CLOCK_FACE, len(rest))
+    found = meets(equality, at(numbers, places))
+    return np.concatenate([every[solved], places[found]]), np.concatenate([roots[solved], numbers[found]])
+
+
+_CLOCK_FACE = np.arange(-1440.0, 2401.0)
+"""A clock time as HHMM, or a delay in minutes."""
+
+
+def _rounded(numbers: Floats, column: Column) -> Floats:
+    if column.precision is None:
+        return np.array([float(f"{number:.15g}") for number in numbers])
+    return np.round(numbers, column.precision) + 0.0

@@ -1,0 +1,61 @@
+"""The slips that people make, and how unlikely each is. A heuristic: a spelling corrector's noisy channel.
+
+A cost is -log Pr[what stands in the cell | what was meant], in nats. Only differences between costs matter.
+"""
+
+import math
+from typing import NamedTuple
+
+from satisfit.data.schema import BLANK, Column
+from satisfit.models.checking.typos import keystroke
+from satisfit.tables.spelling import folded
+
+
+class Slip(NamedTuple):
+    cost: float
+    words: str
+
+
+SWAP = Slip(2.0, "swapped back")
+ANY_VALUE = 5.0
+"""A cell is wrong in no particular way. Which wrong value it holds costs more."""
+COMPUTED = 3.0
+"""A total or a looked-up label goes stale about twenty times as often as the cells that it comes from."""
+SCALES = (100.0, 1000.0, 10.0, 60.0)
+"""Percentages, prefixes such as kilo, a decimal point, and hours or minutes."""
+_SIGN, _SCALE, _KEYSTROKE = 2.0, 3.0, 3.0
+_OTHER_UNITS = (2.54, 1.609344, 2.20462, 3.28084, 12.0, 24.0)
+
+
+def number_slip(old: float, new: float, column: Column, computed: bool) -> Slip:
+    """The likeliest way for `new` to have become `old`, which is NaN for a cell that holds no number."""
+    words = "recomputed" if computed else "worked out from the other cells"
+    if not (math.isfinite(old) and math.isfinite(new)):
+        return Slip(ANY_VALUE + 5 * (not math.isnan(old)), "emptied" if new == BLANK else words)
+    step = step_of(column)
+    any_value = ANY_VALUE + math.log(2 * abs(new - old) / step + 1)
+    slips = [Slip(any_value - COMPUTED * computed, words)]
+    if old == -new:
+        slips.append(Slip(_SIGN, "sign restored"))
+    if old * new > 0 and not column.unit:
+        ratio, rounding = max(old / new, new / old), step / min(abs(old), abs(new))
+        for factor in (*SCALES, *_OTHER_UNITS):
+            if math.isclose(ratio, factor, rel_tol=1e-9 if factor in SCALES else min(rounding, 0.01)):
+                slips.append(Slip(_SCALE, "decimal point moved" if factor in SCALES[:3] else "unit restored"))
+    if keystroke(meant := column.spell(new), column.spell(old)):
+        slips.append(Slip(_KEYSTROKE + math.log(10 * len(meant)) - COMPUTED * computed, words))
+    return min(slips)
+
+
+def label_slip(old: str, new: str, column: Column, computed: bool, known: bool) -> Slip:
+    """The same for a label. One that is not `known` is unlikely to be typed, but as a typo."""
+    any_value = ANY_VALUE + (math.log(len(column.levels)) if known else 3 * min(len(old), 5))
+    slips = [Slip(any_value - COMPUTED * computed, "looked up" if computed else "the likeliest value")]
+    if old and new and (folded(old) == folded(new) or keystroke(folded(new), folded(old))):
+        slips.append(Slip(_KEYSTROKE + math.log(26 * len(new)) * (folded(old) != folded(new)), "typo fixed"))
+    return min(slips)
+
+
+def step_of(column: Column) -> float:
+    """The least difference between two of its numbers."""
+    return 10.0 ** -(6 if column.precision is None else column.precision)
