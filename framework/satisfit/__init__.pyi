@@ -46,8 +46,10 @@ from .distributions.toolkit import Toolkit as Toolkit
 from .learning.api import learn as learn
 from .learning.refining import refine as refine
 from .models.distances import distance as distance
+from .models.gate import repair as repair
 from .models.gate import validate as validate
 from .models.model import Model as Model
+from .models.repairing import Repair as Repair
 from .models.sources import load as load
 from .models.targets import generate as generate
 from .models.validation import BadRow as BadRow

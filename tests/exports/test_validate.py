@@ -51,7 +51,7 @@ def test_each_bad_row_is_listed_with_its_line_its_key_and_all_that_it_breaks(cli
 def test_a_row_is_judged_alone_as_it_is_among_others(cli, files, line):
     lines = ROWS.splitlines()
     (files / "one.csv").write_text("\n".join([lines[0], *lines[line : line + 1] * bool(line)]))
-    assert cli("validate", "own.rules", "one.csv", "--header").code == int(line in (2, 4))
+    assert cli("validate", "own.rules", "one.csv", "--header").code == (2, 0, 1, 0, 1)[line]
 
 
 def test_a_rule_on_a_column_that_the_table_lacks_is_bad_input(cli, files):

@@ -7,15 +7,14 @@ import typer
 
 import satisfit
 from satisfit.base.errors import SatisfitError
-from satisfit.cli.options import Data, Drop, Header, Weight, Where
+from satisfit.cli.options import Data
+from satisfit.cli.reading import EVERY, Reading, reads
 from satisfit.commands import (
     AsJson,
     Delta,
-    Encoding,
     Epsilon,
     Options,
     Seed,
-    SheetName,
     emit,
     guard_output,
     pairs,
@@ -26,38 +25,17 @@ from satisfit.commands import (
 PartName = Annotated[str | None, typer.Option(metavar="NAME", help="Replace the class's default part.")]
 
 
+@reads(*EVERY)
 def learn(
     context: typer.Context,
     data: Data,
+    reading: Reading,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model.")
     ] = None,
     concept_class: Annotated[
         str, typer.Option("--class", metavar="NAME", help="The class to learn; see: satisfit plugins")
     ] = "auto",
-    drop: Drop = None,
-    where: Where = None,
-    weight: Weight = None,
-    numeric: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="Read as numbers. Repeats.")
-    ] = None,
-    categorical: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="Read as labels. Repeats.")
-    ] = None,
-    missing: Annotated[
-        str,
-        typer.Option(metavar="value|drop|error", help="Make a blank a value, drop its row, or refuse it."),
-    ] = "value",
-    header: Header = None,
-    encoding: Encoding = None,
-    sheet: SheetName = None,
-    decimal: Annotated[
-        str | None, typer.Option(metavar=".|,", help="The decimal mark, where 1,250 is in doubt.")
-    ] = None,
-    dates: Annotated[
-        str | None,
-        typer.Option(metavar="ORDER", help="day-first, month-first or year-first, where in doubt."),
-    ] = None,
     require: Annotated[
         Path | None, typer.Option(metavar="FORMULA", help="Constraints that you know.")
     ] = None,
@@ -73,6 +51,7 @@ def learn(
     epsilon: Epsilon = 0.05,
     delta: Delta = 0.05,
     seed: Seed = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="The most cores to use. All by default.")] = None,
     densifier: PartName = None,
     generator: PartName = None,
     counter: PartName = None,
@@ -90,20 +69,7 @@ def learn(
         )
     with progress() as say:
         say("reading the rows")
-        table = satisfit.read_table(
-            data,
-            drop=drop or (),
-            where=pairs(where, "--where"),
-            weight=weight,
-            numeric=numeric or (),
-            categorical=categorical or (),
-            missing=missing,
-            header=header,
-            encoding=encoding,
-            sheet=sheet,
-            decimal=decimal,
-            dates=dates,
-        )
+        table = satisfit.read_table(data, **reading)
         remark(table.notes)
         model = satisfit.learn(
             table,
@@ -118,8 +84,9 @@ def learn(
             settings=dict(pairs(options, "--set")),
             require=require,
             invalid=invalid
-            and satisfit.read_like(invalid, table.schema, encoding=encoding, blank_rows=False),
+            and satisfit.read_like(invalid, table.schema, encoding=reading.get("encoding"), blank_rows=False),
             keep_records=keep_records,
+            jobs=jobs,
             registry=context.obj,
             progress=say,
         )

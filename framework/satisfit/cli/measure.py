@@ -7,15 +7,14 @@ from typing import Annotated
 import typer
 
 import satisfit
-from satisfit.cli.options import Data, Drop, Given, Header, Weight, Where, open_model
+from satisfit.cli.options import Data, Given, open_model
+from satisfit.cli.reading import FILE, Reading, reads
 from satisfit.commands import (
     AsJson,
     Delta,
-    Encoding,
     Epsilon,
     Options,
     Seed,
-    SheetName,
     Source,
     emit,
     pairs,
@@ -47,16 +46,12 @@ def count(
     emit(found.to_json() if as_json else None, "" if as_json else count_sentence(found, model), as_json)
 
 
+@reads("drop", "where", "weight", *FILE)
 def check(
     context: typer.Context,
     source: Source,
     data: Data,
-    drop: Drop = None,
-    where: Where = None,
-    weight: Weight = None,
-    header: Header = None,
-    encoding: Encoding = None,
-    sheet: SheetName = None,
+    reading: Reading,
     epsilon: Epsilon = 0.05,
     delta: Delta = 0.05,
     seed: Seed = None,
@@ -71,16 +66,7 @@ def check(
     with progress() as say:
         say("testing")
         model = open_model(context, source, options)
-        table = model.read(
-            data,
-            blank_rows=False,
-            drop=drop or (),
-            where=pairs(where, "--where"),
-            weight=weight,
-            header=header,
-            encoding=encoding,
-            sheet=sheet,
-        )
+        table = model.read(data, blank_rows=False, **reading)
         remark(table.notes)
         report = model.check(table, epsilon=epsilon, delta=delta, seed=seed).to_json()
         size = model.count(seed=seed).to_json() if model.schema.discrete else {"log2_count": None}

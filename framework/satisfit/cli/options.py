@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from satisfit.commands import pairs
+from satisfit.commands import guard_output, pairs
 
 if TYPE_CHECKING:
     from satisfit.models.model import Model
@@ -31,3 +31,11 @@ def open_model(context: typer.Context, source: Path, options: list[str] | None) 
     from satisfit.models.sources import load
 
     return load(source, settings=dict(pairs(options, "--set")), registry=context.obj)
+
+
+def guard_table(output: Path, *inputs: Path | None) -> None:
+    """`guard_output` for rows."""
+    from satisfit.tables import table_format
+
+    guard_output(output, *inputs)
+    table_format(output)

@@ -10,7 +10,8 @@ import typer
 
 import satisfit
 from satisfit.base.errors import SatisfitError
-from satisfit.cli.options import STDOUT, Data, Given, Header, Output, open_model
+from satisfit.cli.options import STDOUT, Data, Given, Output, guard_table, open_model
+from satisfit.cli.reading import FILE, Reading, reads
 from satisfit.commands import (
     Encoding,
     Options,
@@ -25,13 +26,6 @@ from satisfit.commands import (
 
 if TYPE_CHECKING:
     from satisfit.data.table import Table
-
-
-def _guard(output: Path, *inputs: Path | None) -> None:
-    from satisfit.tables import table_format
-
-    guard_output(output, *inputs)
-    table_format(output)
 
 
 def _counted(tables: Iterator["Table"], total: int, say: Callable[[str], None]) -> Iterator["Table"]:
@@ -82,12 +76,11 @@ def sample(
     options: Options = None,
 ) -> None:
     """Draw independent rows, with the input's header and spellings."""
-    _guard(output, source, exclude, complete)
+    guard_table(output, source, exclude, complete)
     model = open_model(context, source, options)
-    if model.verdict == "rejected":
+    if model.verdict == "rejected" and model.distribution is model.distribution.rule:
         print(
-            f"warning: {source} was rejected when it was learned: its draws differ from the rows that it was "
-            "learned from, and may be invalid.",
+            f"warning: the rule of {source} was rejected when it was learned, so its draws may be invalid.",
             file=sys.stderr,
         )
     if complete is None:
@@ -106,22 +99,21 @@ def sample(
     _write(tables, model.schema, n, output, verbatim)
 
 
+@reads(*FILE)
 def score(
     context: typer.Context,
     source: Source,
     data: Data,
+    reading: Reading,
     output: Output = STDOUT,
-    header: Header = None,
-    encoding: Encoding = None,
-    sheet: SheetName = None,
     options: Options = None,
 ) -> None:
     """For each row: accepted (0 or 1), log_prob (nats; an unknown cell is summed out) and why it fails."""
-    _guard(output, source, data)
+    guard_table(output, source, data)
     with progress() as say:
         say("scoring")
         model = open_model(context, source, options)
-        table = model.read(data, header=header, encoding=encoding, sheet=sheet)
+        table = model.read(data, **reading)
         scores = model.score(table)
     remark(table.notes)
     columns = {"accepted": scores.accepted.astype(int), "log_prob": scores.log_prob, "reason": scores.reason}
@@ -148,7 +140,7 @@ def generate(
     """Make a random target of a class, and draw rows from it."""
     from satisfit.models.targets import with_junk
 
-    _guard(output)
+    guard_table(output)
     guard_output(target, output)
     chosen = {key.removeprefix("target."): value for key, value in pairs(options, "--set")}
     for key in chosen.keys() & {"n", "seed", "registry", "concept_class"}:

@@ -7,6 +7,7 @@ import numpy as np
 
 from satisfit.base.errors import SatisfitError, require_accuracy
 from satisfit.base.files import StrPath
+from satisfit.base.jobs import limit_jobs
 from satisfit.base.seeds import settle
 from satisfit.conditions import AllOf, holds, is_rules_file
 from satisfit.data.table import Table
@@ -41,6 +42,7 @@ def learn(
     keep_records: bool = False,
     drop: Sequence[str] = (),
     where: Mapping[str, object] | Sequence[tuple[str, object]] = (),
+    jobs: int | None = None,
     registry: Registry | None = None,
     progress: Progress = silent,
     **reading: Any,
@@ -50,7 +52,8 @@ def learn(
     The four part names replace the class's defaults, and `settings` maps `"PART.KEY"` to an option's value.
     `require` is a `.rules` file, formula or model that valid rows satisfy, and `invalid` rows that are wrong.
     `drop`, `where` and the other keywords (`weight`, `numeric`, `categorical`, `missing`, `header`) are
-    those of `read_table`. The model comes back whatever its verdict; see `model.verdict`.
+    those of `read_table`. It uses at most `jobs` cores, and a seed gives the same model on any number.
+    The model comes back whatever its verdict; see `model.verdict`.
     """
     require_accuracy(epsilon, delta)
     registry, options = registry or Registry.installed(), Settings(settings)
@@ -87,7 +90,8 @@ def learn(
     )
     if required and not holds(AllOf(tuple(each.condition for each in required)), table).any():
         raise SatisfitError("every row breaks the required formula. Check that it is for this table.")
-    return learn_table(table, concept_class, context)
+    with limit_jobs(jobs):
+        return learn_table(table, concept_class, context)
 
 
 def _require_enough(table: Table) -> None:

@@ -11,6 +11,7 @@ from satisfit.learning.contest import Rows
 from satisfit.learning.context import Context, Entrant
 from satisfit.learning.plan import Plan
 from satisfit.learning.records import withheld
+from satisfit.models.checking.shifts import profile_of
 from satisfit.models.model import Model
 from satisfit.rules.estimate import Count
 
@@ -39,6 +40,7 @@ def make_report(
         "settings": {key: str(value) for key, value in context.toolkit.settings.values.items()},
         "stage": final.stage,
         "candidate": final.label,
+        "profile": profile_of(table),
         "refitted": final is not winner,
         "records_withheld": 0
         if context.keep_records

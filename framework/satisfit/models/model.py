@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
     from satisfit.judging.verdict import Verdict
     from satisfit.models.covering import Cover
+    from satisfit.models.repairing import Repair
     from satisfit.models.validation import Validation
 
 
@@ -284,11 +285,21 @@ class Model(Fitted):
             self.distribution, self.read(rows, blank_rows=False), epsilon=epsilon, delta=delta, rng=rng
         )
 
-    def validate(self, rows: Any, **reading: Any) -> "Validation":
-        """Each bad row, with all the rules that it breaks. An empty cell is a blank, not an unknown."""
-        from satisfit.models.validation import validate_model
+    def validate(
+        self, rows: Any, *, strict: bool = False, tolerate: float = 0.0, **reading: Any
+    ) -> "Validation":
+        """As `satisfit.validate`. An empty cell is a blank, not an unknown."""
+        from satisfit.models.checking import check
+        from satisfit.models.checking.batch import batches_for_model
 
-        return validate_model(self, rows, reading)
+        return replace(check(batches_for_model(self, rows, reading)), strict=strict, tolerate=tolerate)
+
+    def repair(self, rows: Any, output: StrPath | None = None, **reading: Any) -> "Repair":
+        """As `satisfit.repair`."""
+        from satisfit.models.checking.batch import batches_for_model
+        from satisfit.models.repairing import mend
+
+        return mend(batches_for_model(self, rows, reading), output)
 
     def cover(self, strength: int = 2, *, columns: Sequence[str] = (), seed: int | None = None) -> "Cover":
         """Few valid rows that hold every possible pair of values, or at strength 3 every triple."""

@@ -1,28 +1,14 @@
-"""A gate for a table: every rule that each row breaks."""
+"""What `validate` found: the rows, the rules behind them, and the columns that changed as a whole."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
 
-import numpy as np
-
-from satisfit.base.arrays import Bools
 from satisfit.base.errors import SatisfitError
-from satisfit.base.files import StrPath
 from satisfit.base.text import printable
-from satisfit.conditions import holds
-from satisfit.conditions.parsing import RulesFile
-from satisfit.data.schema import BLANK
-from satisfit.data.table import Table
-from satisfit.distributions.fitted import Fitted
-from satisfit.exports import statements_of
-from satisfit.models.ruled_tables import read_for_rules
-from satisfit.tables import Data, read_like
-from satisfit.tables.spelling import show
 
-_COMMONEST, _LONGEST = 10, 200
+_CAUSES_SHOWN, _ROWS_SHOWN = 10, 1000
 
 
 @dataclass(frozen=True)
@@ -32,105 +18,164 @@ class BadRow:
     line: int
     key: str
     broken: tuple[str, ...]
+    columns: tuple[str, ...] = ()
+    """Those that the broken rules read, the likeliest to be wrong first."""
+    table: str = ""
+    """Its table in a database, or its sheet where several were checked."""
+
+    def place(self, unit: str) -> str:
+        where = f"{printable(self.table)}, " * bool(self.table) + f"{unit} {self.line}"
+        return where + f" ({printable(self.key)})" * bool(self.key)
+
+    def to_json(self) -> dict[str, Any]:
+        data = {"line": self.line, "key": self.key or None, "broken": list(self.broken)}
+        return data | {"columns": list(self.columns)} | ({"table": self.table} if self.table else {})
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A rule that was checked, and how many `rows` break it. Unless it `fails` them, they are unusual."""
+
+    rule: str
+    columns: tuple[str, ...]
+    rows: int
+    fails: bool = True
+    examples: tuple[str, ...] = ()
+    table: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{printable(self.table)}: " * bool(self.table) + self.rule
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A change in a whole column, which no single row need show."""
+
+    column: str
+    kind: Literal["blank", "unit", "shifted"]
+    words: str
+    table: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{printable(self.table)}, " * bool(self.table) + printable(self.column)
 
 
 @dataclass(frozen=True)
 class Validation:
-    """The bad rows among all `rows`, in order. It is true if there are none."""
+    """The `bad` and the `unusual` among all `rows`, in order. It is true if the rows pass the gate.
+
+    A bad row breaks a law. An unusual one breaks only tendencies, or holds a value that is new.
+    """
 
     rows: int
     bad: tuple[BadRow, ...]
     unit: str = "line"
-    """What a bad row's `line` counts."""
+    """What a row's `line` counts."""
     notes: tuple[str, ...] = ()
     """What the reader passed over, such as a row of totals."""
+    unusual: tuple[BadRow, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    """Every rule that was checked, the most often broken first."""
+    shifts: tuple[Shift, ...] = ()
+    strict: bool = False
+    """Whether unusual rows and shifted columns fail too."""
+    tolerate: float = 0.0
+    """The share of the rows that may fail."""
+
+    def __post_init__(self) -> None:
+        require_rate(self.tolerate)
+
+    @classmethod
+    def of_several(cls, tables: Mapping[str, "Validation"]) -> "Validation":
+        """The outcomes of these tables or sheets as one, in which each row and rule names its own."""
+
+        def named(field: str) -> list[Any]:
+            return [replace(one, table=name) for name, own in tables.items() for one in getattr(own, field)]
+
+        return cls(
+            rows=sum(own.rows for own in tables.values()),
+            bad=tuple(named("bad")),
+            unit=next(iter(tables.values())).unit,
+            notes=tuple(dict.fromkeys(note for own in tables.values() for note in own.notes)),
+            unusual=tuple(named("unusual")),
+            causes=tuple(sorted(named("causes"), key=lambda cause: -cause.rows)),
+            shifts=tuple(named("shifts")),
+        )
+
+    @property
+    def failing(self) -> int:
+        """The number of rows that fail."""
+        return len(self.bad) + self.strict * len(self.unusual)
+
+    @property
+    def passed(self) -> bool:
+        tolerated = not self.failing or self.failing / self.rows <= self.tolerate
+        return tolerated and not (self.strict and self.shifts)
 
     def __bool__(self) -> bool:
-        return not self.bad
+        return self.passed
 
     def __repr__(self) -> str:
-        return f"<Validation: {len(self.bad):,} of {self.rows:,} rows are bad>"
+        return f"<Validation: {len(self.bad):,} of {self.rows:,} rows are bad, {len(self.unusual):,} unusual>"
 
     def __str__(self) -> str:
-        lines = [
-            f"{self.unit} {row.line}{f' ({printable(row.key)})' * bool(row.key)}: {'; '.join(row.broken)}"
-            for row in self.bad
-        ]
-        if not lines:
-            return "\n".join([*self.notes, f"No bad row among {self.rows:,}."])
-        lines += ["", *self.notes, f"Bad rows: {len(self.bad):,} of {self.rows:,}."]
-        if len(self.bad) > _COMMONEST:
-            lines += [f"{rows:>9,}  {rule}" for rule, rows in self.counts().most_common(_COMMONEST)]
+        """The rows that fail, then the summary, where a terminal leaves it in view."""
+        failing = (*self.bad, *(self.unusual if self.strict else ()))
+        lines = [f"{row.place(self.unit)}: {'; '.join(row.broken)}" for row in failing[:_ROWS_SHOWN]]
+        if len(failing) > _ROWS_SHOWN:
+            lines.append(f"... and {len(failing) - _ROWS_SHOWN:,} more rows; --json lists them all")
+        return "\n".join([*lines, *[""] * bool(lines), *self.notes, self.summary()])
+
+    def summary(self) -> str:
+        """How many rows are bad and unusual, with the commonest causes and examples of each."""
+        if self.bad:
+            lines = [f"Bad rows: {len(self.bad):,} of {self.rows:,}.", *self._grouped(fails=True)]
+        else:
+            lines = [f"No bad row among {self.rows:,}."]
+        if self.unusual:
+            fate = "They fail, with --strict" if self.strict else "They pass; --strict would fail them"
+            lines += ["", f"Unusual rows: {len(self.unusual):,}. {fate}.", *self._grouped(fails=False)]
+        if self.shifts:
+            lines += ["", "Whole columns that have changed:"]
+            lines += [f"  {shift.title}: {shift.words}" for shift in self.shifts]
+        if self.tolerate and self.failing:
+            share, allowed = self.failing / self.rows, f"the {100 * self.tolerate:.6g}% tolerated"
+            lines += [
+                "",
+                f"{share:.2%} of the rows fail, {'within' if share <= self.tolerate else 'over'} {allowed}.",
+            ]
         return "\n".join(lines)
 
+    def _grouped(self, fails: bool) -> list[str]:
+        causes = [cause for cause in self.causes if cause.rows and cause.fails == fails]
+        lines = []
+        for cause in causes[:_CAUSES_SHOWN]:
+            lines += [f"{cause.rows:>9,}  {cause.title}", *(f"{'':13}{one}" for one in cause.examples)]
+        rest = len(causes) - _CAUSES_SHOWN
+        return lines + [f"{'':11}and {rest:,} more; --json lists them all"] * (rest > 0)
+
     def counts(self) -> Counter[str]:
-        """How many rows break each rule."""
+        """How many bad rows break each rule."""
         return Counter(rule for row in self.bad for rule in row.broken)
 
     def to_json(self) -> dict[str, Any]:
-        bad = [{"line": row.line, "key": row.key or None, "broken": list(row.broken)} for row in self.bad]
-        return {"rows": self.rows, "bad_rows": len(bad), "bad": bad, "notes": list(self.notes)}
+        return {
+            "passed": self.passed,
+            "rows": self.rows,
+            "bad_rows": len(self.bad),
+            "bad": [row.to_json() for row in self.bad],
+            "unusual_rows": len(self.unusual),
+            "unusual": [row.to_json() for row in self.unusual],
+            "causes": [asdict(cause) for cause in self.causes if cause.rows],
+            "shifts": [asdict(shift) for shift in self.shifts],
+            "notes": list(self.notes),
+        }
 
 
-def validate_model(model: Fitted, rows: Data, reading: Mapping[str, Any]) -> Validation:
-    """An empty cell is a blank, which only a column that had blanks may hold."""
-    for option in sorted(reading.keys() & {"decimal", "dates"}):
+def require_rate(tolerate: float) -> None:
+    if not 0 <= tolerate < 1:
         raise SatisfitError(
-            f"--{option} is for a .rules file: a model knows how its columns are spelt. Remove it."
+            f"--tolerate {tolerate:g} is no share of the rows. For one in a hundred, give 0.01 or 1%."
         )
-    # No rule speaks of keys and free text.
-    columns = (
-        replace(own, blanks=True) if own in model.schema.carried else own for own in model.schema.columns
-    )
-    schema = replace(model.schema, columns=tuple(columns))
-    table = read_like(rows, schema, partial=False, blank_rows=False, **reading)
-    blanks = [
-        (f"column {show(column.name)} is blank", table.cells(column.name) == BLANK)
-        for column in model.schema.numeric
-        if not column.blanks
-    ]
-    try:
-        statements = statements_of(model)
-    except SatisfitError:
-        statements = []
-    stated = ((each.text(model.schema), ~holds(each.condition, table)) for each in statements)
-    broken = _broken(table, chain(blanks, stated))
-    if not statements:
-        # Its class cannot state its rule, but it can still judge.
-        sound = np.setdiff1d(np.arange(len(table)), list(broken))
-        if len(sound) and len(rejected := sound[~model.distribution.accepts(table[sound])]):
-            for row, reason in zip(
-                rejected.tolist(), model.distribution.explain(table[rejected]), strict=True
-            ):
-                broken[row].append(reason)
-    return _outcome(table, broken)
-
-
-def validate_rules(path: StrPath, rows: Data, reading: Mapping[str, Any]) -> Validation:
-    """A broken rule is quoted as it stands in the file."""
-    rules = RulesFile(path)
-    table = read_for_rules(rows, rules, **reading)
-    pairs = zip(rules.trees.values(), rules.constraints(table.schema, open_columns=True), strict=True)
-    breaches = (
-        (printable(tree.text) if len(tree.text) <= _LONGEST else each.text(), ~holds(each.condition, table))
-        for tree, each in pairs
-    )
-    return _outcome(table, _broken(table, breaches))
-
-
-def _broken(table: Table, breaches: Iterable[tuple[str, Bools]]) -> defaultdict[int, list[str]]:
-    broken = defaultdict(list)
-    if table.faults is not None:
-        for row in np.flatnonzero(table.faulty()).tolist():
-            broken[row] = table.faults[row].split("\n")
-    for words, rows in breaches:
-        for row in np.flatnonzero(rows).tolist():
-            broken[row].append(words)
-    return broken
-
-
-def _outcome(table: Table, broken: Mapping[int, list[str]]) -> Validation:
-    bad = (
-        BadRow(table.line(row), table.key(row), tuple(dict.fromkeys(broken[row]))) for row in sorted(broken)
-    )
-    return Validation(len(table), tuple(bad), table.unit, table.notes)
