@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from satisfit.base.errors import SatisfitError
-from satisfit.base.files import plot_format, while_stdout_is_read
+from satisfit.base.files import plot_format, require_writable, while_stdout_is_read
 
 Seed = Annotated[int | None, typer.Option(min=0, help="Repeat a run. Without it, randomness is fresh.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
@@ -73,6 +73,7 @@ def guard_output(output: Path | None, *inputs: Path | None) -> None:
             raise SatisfitError(
                 f"{output}: the output would replace another file of this command. Choose a new name."
             )
+    require_writable(output)
 
 
 def _is_read_from(source: Path, file: Path) -> bool:

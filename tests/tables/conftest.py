@@ -42,4 +42,6 @@ def column(saved):
 @pytest.fixture
 def cells(as_text):
     """The first column of a table, as it is written."""
-    return lambda table: [row[0] for row in csv.reader(as_text(table).splitlines()[1:])]
+    return lambda table: [
+        row[0] for row in csv.reader(as_text(table).splitlines()[1:], delimiter=table.schema.separator)
+    ]

@@ -42,7 +42,7 @@ def test_an_everyday_table_is_learned_sampled_and_completed(saved, tmp_path, cap
     partial = saved("id,day,größe,colour\nmine,02.01.2024,,red\n,03.01.2024,?,blue\n", "partial.csv")
     assert run("sample", model, "--complete", partial, "--seed", 0) == 0
     _, first, second = capfd.readouterr().out.splitlines()
-    assert (first, second[:16]) == ("mine,02.01.2024,,red", "A120,03.01.2024,")
+    assert (first, second[:16]) == ("mine;02.01.2024;;red", "A120;03.01.2024;")
     assert "?" not in second
 
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from satisfit import SatisfitError, TooHardError
-from satisfit.tables import limits, opening, read_table
+from satisfit.tables import limits, opening, read_like, read_table, write_tables
 from satisfit.tables.formats import records
 from satisfit.tables.formats.delimited import bulk
 from satisfit.tables.formats.text import Text
@@ -52,18 +52,19 @@ SAVED_AS = {
 @pytest.mark.parametrize("clean", [CLEAN, BITS])
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_the_way_of_saving_changes_nothing(saved, as_text, clean, way):
-    assert as_text(read_table(saved(SAVED_AS[way](clean)))) == clean
+    table = read_table(saved(SAVED_AS[way](clean)))
+    assert as_text(table) == clean.replace(",", table.schema.separator)
 
 
 @pytest.mark.parametrize(
     ("text", "clean"),
     [
-        ("1 0  1\n 0 0 1\n", "1,0,1\n0,0,1\n"),
-        ("# a b\n1 0\n0 0\n", "a,b\n1,0\n0,0\n"),
-        ("a b\nA x\nB x\n", "a,b\nA,x\nB,x\n"),
+        ("1 0  1\n 0 0 1\n", "1 0 1\n0 0 1\n"),
+        ("# a b\n1 0\n0 0\n", "a b\n1 0\n0 0\n"),
+        ("a b\nA x\nB x\n", "a b\nA x\nB x\n"),
         ("colour\nlight blue\ndark red\nlight blue\n", 'colour\n"light blue"\n"dark red"\n"light blue"\n'),
         ("a,b\n1,0\na,b\n0,0\n", "a,b\n1,0\n0,0\n"),
-        ("a;b\n1,0;0,0\n0,0;0,0\n", 'a,b\n"1,0","0,0"\n"0,0","0,0"\n'),
+        ("a;b\n1,0;0,0\n0,0;0,0\n", "a;b\n1,0;0,0\n0,0;0,0\n"),
         ("a,b\np;q,1\nr;s,0\n", 'a,b\n"p;q",1\n"r;s",0\n'),
     ],
 )
@@ -160,8 +161,8 @@ def test_a_missing_file_is_named(tmp_path):
 def test_limits(saved, monkeypatch):
     with pytest.raises(TooHardError, match="20,001 columns"):
         read_table(saved("0," * 20_000 + "1\n"))
-    with pytest.raises(TooHardError, match="column 'a' has 1,001 different values"):
-        read_table(saved("a,b\n" + "".join(f"v{row // 2},1\n" for row in range(2002))), categorical=["a"])
+    with pytest.raises(TooHardError, match="column 'a' has 200,001 different values"):
+        read_table(saved("a,b\n" + "".join(f"v{row},1\n" for row in range(200_001))), categorical=["a"])
     monkeypatch.setattr(limits, "MAX_CELLS", 100)
     with pytest.raises(TooHardError, match="the limit at 3 columns is 33"):
         read_table(saved(BITS * 12))
@@ -216,3 +217,50 @@ def test_a_header_of_two_rows_is_not_read_as_values(tmp_path):
     with pytest.raises(SatisfitError, match="line 1: the header seems to take two rows"):
         read_table(tmp_path / "rows.csv")
     assert len(read_table(tmp_path / "rows.csv", header=True)) == 4
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["home city", *["New York", "San Jose", "San Diego"] * 5],
+        ["ship mode", *["first class", "second class"] * 5],
+        ["body weight", "80 kg", "72 kg", "91 kg"],
+        ["made at", "2024-01-02 10:00", "2024-01-03 11:30"],
+    ],
+)
+def test_one_column_is_not_split_at_its_spaces(saved, lines):
+    path = saved("\n".join(lines))
+    table = read_table(path)
+    assert [column.name for column in table.schema.columns] == lines[:1]
+    assert read_like(path, table.schema).faults is None
+
+
+@pytest.mark.parametrize("text", ["hue size\nred s\nred l\nblue s\n", "who age\nAnn 30\nBob 41\nAnn 30\n"])
+def test_words_that_combine_are_columns(saved, text):
+    assert len(read_table(saved(text)).schema.columns) == 2
+
+
+@pytest.mark.parametrize(
+    "text", ['a;b\n1,5;"x,y"\n2,5;z\n', "a|b\n1|x\n2|z\n", "a\tb\n1\tx\n2\tz\n", 'a b\n1 "x y"\n2 ""\n']
+)
+def test_a_file_comes_back_with_its_own_separator(saved, as_text, text):
+    assert as_text(read_table(saved(text))) == text
+
+
+def test_the_name_of_the_output_may_ask_for_another_separator(saved, as_text, tmp_path):
+    assert as_text(read_table(saved("a\tb\n1\tx\n", "rows.tsv"))) == "a,b\n1,x\n"
+    table = read_table(saved("a;b\n1;x\n"))
+    write_tables([table], table.schema, tmp_path / "out.tsv")
+    assert (tmp_path / "out.tsv").read_text() == "a\tb\n1\tx\n"
+
+
+def test_a_very_long_cell_is_read(saved):
+    table = read_table(saved(f"a,b\n1,{'x' * 300_000}\n0,y\n"))
+    assert max(map(len, table.schema.columns[1].levels)) == 300_000
+
+
+def test_later_rows_may_have_another_letter_case(saved):
+    schema = read_table(saved("how,unit,gene\npost,mW,aa\npickup,kW,AA\npost,kW,Aa\n")).schema
+    found = read_like(saved("how,unit,gene\nPOST,mW,aa\npost,MW,aa\npost,mW,aA\n"), schema)
+    assert found.faulty().tolist() == [False, True, True]
+    assert found.codes[0, 0] == found.codes[1, 0]

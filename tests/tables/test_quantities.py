@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from satisfit import BLANK, Column, SatisfitError, Schema
 from satisfit.tables import describe_columns, read_cells, read_like, read_table, to_array
+from satisfit.tables.conversion import to_arrow
 
 RNG = np.random.default_rng(0)
 CENTS = (RNG.integers(-50_000, 900_000, 60) / 100).tolist()
@@ -265,3 +266,81 @@ def test_units_and_totals_are_left_out_with_a_note(saved, as_text, above, below,
 @pytest.mark.parametrize("last", ["c,5.00,1", "a,,", "mean,5.00,1", f"a,{sum(CENTS):.2f},"])
 def test_an_odd_last_row_is_still_a_row(saved, last):
     assert len(read_table(saved(f"kind,mass,n\n{BODY}{last}\n"))) == 61
+
+
+@pytest.mark.parametrize(
+    ("pattern", "far"),
+    [
+        ("%Y%m%d", "18990315"),
+        ("%Y%m%d", "99991231"),
+        ("%Y%m%d", "00010101"),
+        ("%d%m%Y", "31129999"),
+        ("%Y-%m", "9999-12"),
+    ],
+)
+def test_a_far_date_is_a_date(column, cells, pattern, far):
+    texts = [*(moment.strftime(pattern) for moment in MOMENTS), far]
+    table = column(texts)
+    assert (table.schema.columns[0].unit, cells(table)) == ("day" if "d" in pattern else "month", texts)
+
+
+def test_an_impossible_date_among_digits_is_named(column):
+    with pytest.raises(SatisfitError, match=r"line 62: .*holds dates, but '20230231'"):
+        column([*(moment.strftime("%Y%m%d") for moment in MOMENTS), "20230231"])
+    assert not column([f"{n}-0{n % 9 + 1}" for n in range(4000, 4009)] * 9).schema.columns[0].unit
+
+
+@pytest.mark.parametrize("copies", [1, 20])
+@pytest.mark.parametrize("fraction", [".999999", ".999", ".997"])
+def test_the_last_moment_of_the_calendar_stays_in_it(column, cells, fraction, copies):
+    texts = [f"{m + timedelta(days=n)}{fraction}" for m in MOMENTS for n in range(copies)]
+    table = column(texts := [*texts, f"9999-12-31 23:59:59{fraction}"])
+    assert table.numbers.max() < datetime(9999, 12, 31, tzinfo=UTC).timestamp() + 86_400
+    assert cells(table) == texts
+    assert to_arrow(table)["c"][-1].as_py() == datetime.fromisoformat(texts[-1])
+
+
+@pytest.mark.parametrize(
+    ("text", "same"),
+    [
+        ("2024-01-05 07:00:00 EST", "2024-01-05T12:00:00Z"),
+        ("2024-07-05 8:00 AM EDT", "2024-07-05T12:00:00Z"),
+        ("Fri, 05 Jan 2024 04:00:00 PST", "2024-01-05T12:00:00Z"),
+        ("2024-07-05 14:00:00 CEST", "2024-07-05T12:00:00Z"),
+        ("2024-01-05t12:00:00z", "2024-01-05T12:00:00Z"),
+        ("2016-12-31T23:59:60Z", "2016-12-31T23:59:59Z"),
+    ],
+)
+def test_every_spelling_of_a_moment_is_that_moment(column, cells, text, same):
+    table = column([text, text])
+    assert table.numbers[0, 0] == datetime.fromisoformat(same).timestamp()
+    assert cells(table)[0] == text.replace(":60", ":59")
+    assert read_like([[text, 0]], column([same, same]).schema).numbers[0, 0] == table.numbers[0, 0]
+
+
+def test_a_zone_that_could_be_several_is_never_taken_for_another(column, cells):
+    texts = [f"{moment} IST" for moment in MOMENTS]
+    assert cells(column(texts)) == texts
+    with pytest.raises(SatisfitError, match=r"line 62: .*how far the zone of .*UTC' is from IST"):
+        column([*texts, f"{MOMENTS[0]} UTC"])
+    assert read_like([[texts[0], 0]], column([f"{m}Z" for m in MOMENTS]).schema).faulty().all()
+
+
+def test_times_of_day_keep_their_offsets(saved, as_text):
+    table = read_table(saved("a,b\n09:00+02:00,08:00Z\n10:00+02:00,12:00+02:00\n"))
+    assert (table.numbers / 3600).tolist() == [[9, 10], [10, 12]]
+    assert as_text(table) == "a,b\n09:00+02:00,10:00+02:00\n10:00+02:00,12:00+02:00\n"
+    assert read_like([["07:00Z", "10:00"]], table.schema).numbers.tolist() == table.numbers[:1].tolist()
+
+
+@pytest.mark.parametrize("words", [["about 4"], ["4 pcs"], ["two", "3-4", "many", "x", "5?", "few"]])
+def test_a_stray_word_among_a_few_numbers_is_named(column, words):
+    values = [*[1, 2, 3, 4, 5] * 60, *words]
+    with pytest.raises(SatisfitError, match=f"line 302: .*holds numbers, but '{words[0]}'.*--categorical c"):
+        column(values)
+    assert set(words) < set(column(values, categorical=["c"]).schema.columns[0].levels)
+
+
+@pytest.mark.parametrize("words", [["5+"] * 3, list("abcdefg")])
+def test_words_that_recur_or_abound_among_numbers_are_labels(column, words):
+    assert words[0] in column([*[1, 2, 3, 4, 5] * 60, *words]).schema.columns[0].levels

@@ -1,5 +1,6 @@
 """Reading and writing files so that a failure gives one clear message and loses nothing."""
 
+import errno
 import gzip
 import io
 import lzma
@@ -8,7 +9,6 @@ import shutil
 import signal
 import sys
 import threading
-import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -63,21 +63,50 @@ def atomic_output(path: StrPath) -> Iterator[BinaryIO]:
             sys.stdout.flush()
             yield sys.stdout.buffer
         return
-    if Path(path).is_char_device() or Path(path).is_fifo():
-        with open(path, "wb") as stream:
-            yield stream
-        return
-    target = Path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    with _writing(path):
+        if _is_stream(Path(path)):
+            with open(path, "wb") as stream:
+                yield stream
+            return
+        with _draft_of(Path(path).resolve()) as draft:
+            with draft.open("wb") as stream:
+                yield stream
+            draft.replace(Path(path).resolve())
+
+
+def require_writable(path: StrPath) -> None:
+    """Raise now what `atomic_output` would raise on opening `path`."""
+    with _writing(path):
+        if str(path) != "-" and not _is_stream(Path(path)):
+            with _draft_of(Path(path).resolve()):
+                pass
+
+
+def _is_stream(path: Path) -> bool:
+    return path.is_char_device() or path.is_fifo()
+
+
+@contextmanager
+def _writing(path: StrPath) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SatisfitError(f"{path}: cannot write it: {error.strerror}. Choose another path.") from None
+
+
+@contextmanager
+def _draft_of(target: Path) -> Iterator[Path]:
+    """An empty file beside the target, with its permissions, which is gone after the block."""
+    # Renaming would replace a read-only file, since only its folder's permissions count.
+    if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+        raise PermissionError(errno.EACCES, "the file is read-only")
+    draft = target.with_name(f".{os.urandom(16).hex()}.tmp")
     with _unwinding_on_signals():
         try:
-            with draft.open("xb") as stream:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                yield stream
-            draft.replace(target)
-        except OSError as error:
-            raise SatisfitError(f"{path}: cannot write it: {error.strerror}. Choose another path.") from None
+            draft.touch(exist_ok=False)
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield draft
         finally:
             if draft.exists():
                 draft.unlink()
@@ -89,7 +118,17 @@ def while_stdout_is_read() -> Iterator[None]:
     try:
         yield
         sys.stdout.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        _abandon_stdout()
+        if not isinstance(error, BrokenPipeError):
+            raise SatisfitError(f"stdout: cannot write it: {error.strerror}. Send it elsewhere.") from None
+
+
+def _abandon_stdout() -> None:
+    """Python would try again to write what is left as it exits, and change the exit status."""
+    try:
+        sys.stdout.flush()
+    except OSError:
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), sys.stdout.fileno())
 

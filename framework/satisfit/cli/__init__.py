@@ -4,12 +4,16 @@ import atexit
 import gc
 import io
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
 
 import typer
 
 from satisfit.base.errors import SatisfitError
+from satisfit.base.files import while_stdout_is_read
 from satisfit.plugin.registry import CORE_COMMANDS, Registry
 
 
@@ -51,7 +55,7 @@ def _options(
 
 def main(arguments: Sequence[str] | None = None, registry: Registry | None = None) -> None:
     """Run one command and exit: 0 when done, 1 when rows fail a test, 2 on bad input."""
-    if arguments is None:
+    if ours := arguments is None:
         # The process is ours. Collecting among the imports' objects is a tenth of a short command's time.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
@@ -69,10 +73,27 @@ def main(arguments: Sequence[str] | None = None, registry: Registry | None = Non
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
-            build(registry, wanted)(arguments, prog_name="satisfit")
+            try:
+                build(registry, wanted)(arguments, prog_name="satisfit")
+            finally:
+                with while_stdout_is_read():
+                    pass
     except SatisfitError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _fail(f"error: {error}")
     except MemoryError:
-        print("error: out of memory. Use fewer rows or columns.", file=sys.stderr)
-        sys.exit(2)
+        _fail("error: out of memory. Use fewer rows or columns.")
+    except OSError as error:
+        _fail(f"error: {error}.")
+    except Exception:
+        if not ours:
+            raise
+        # Python's own status would be 1, which says that rows failed a test.
+        _fail(
+            f"{traceback.format_exc()}error: that is a fault in satisfit or a plugin, and not in your rows."
+        )
+
+
+def _fail(message: str) -> NoReturn:
+    with suppress(OSError):
+        print(message, file=sys.stderr)
+    sys.exit(2)

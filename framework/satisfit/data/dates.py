@@ -15,20 +15,29 @@ from datetime import date, datetime, timedelta
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from satisfit.base.arrays import Floats
+from satisfit.base.arrays import Floats, Ints
 
 DAY = 86_400
 ORDERS = ("dmy", "mdy", "ymd")
 """How three numbers make a date, where the first is not a year of four digits."""
 ISO = {"month": "%Y-%m", "day": "%Y-%m-%d", "second": "%Y-%m-%d %H:%M:%S", "clock": "%H:%M:%S"}
 """The units, and the spelling of each by default."""
+ZONES = {
+    name: int(3600 * hours)
+    for hours, names in {
+        -10: "HST", -9: "AKST", -8: "PST AKDT", -7: "MST PDT", -6: "CST MDT", -5: "EST CDT", -4: "EDT",
+        0: "Z UT UTC GMT WET", 1: "CET WEST BST", 2: "EET CEST SAST", 3: "EEST MSK", 8: "AWST HKT SGT",
+        9: "JST KST", 9.5: "ACST", 10: "AEST", 10.5: "ACDT", 11: "AEDT", 12: "NZST", 13: "NZDT",
+    }.items()
+    for name in names.split()
+}  # fmt: skip
+"""The seconds by which each is ahead of UTC. CST and the like are North America's, and BST is Britain's."""
 
 _EPOCH = datetime(1970, 1, 1)
-_LIMITS = (
-    (datetime.min - _EPOCH).total_seconds(),
-    (datetime(9999, 12, 31, 23, 59, 59) - _EPOCH).total_seconds(),
-)
+_MICROSECOND = timedelta(microseconds=1)
+_LIMITS = ((datetime.min - _EPOCH) // _MICROSECOND, (datetime.max - _EPOCH) // _MICROSECOND)
 _MONTHS = re.findall(
     r"\w+", "January February March April May June July August September October November December"
 )
@@ -41,17 +50,21 @@ _WORDS = (
     | dict.fromkeys(("st", "nd", "rd", "th"), (0, "%o"))
     | {"sept": (9, "%b"), "t": (0, "T"), "at": (0, "at")}
 )
-_COMPACT = re.compile(r"((?:19|20)\d\d)(0\d|1[0-2])(\d\d)([T _]?)|(\d\d)(\d\d)((?:19|20)\d\d)()", re.ASCII)
+_COMPACT = re.compile(r"(\d{4})(0[1-9]|1[0-2])(\d\d)([Tt _]?)|(\d\d)(\d\d)(\d{4})()", re.ASCII)
 _NUMERIC = re.compile(
     r"(\d{4}([-/. ])\d\d?\2\d\d?|\d\d?([-/. ])\d\d?\3\d{4}|\d\d?/\d\d?/\d\d|\d\d([-.])\d\d\4\d\d)(\D.*)?"
-    r"|(19|20)\d\d[-/]\d\d|\d\d[-/](19|20)\d\d",
+    r"|\d{4}[-/]\d\d|\d\d[-/]\d{4}",
     re.ASCII,
 )
 _CLOCK = re.compile(
-    r"(\d\d?)(:?)([0-5]\d)(?:\2([0-5]\d)(?:([.,])(\d+))?)?(\s?[AP]M|\s?[ap]m)?"
-    r"(\s?(?:Z|[A-Z]{3,4})?(?:[+-]\d\d(?::?\d\d)?)?)"
+    r"(\d\d?)(:?)([0-5]\d)(?:\2([0-5]\d|60)(?:([.,])(\d+))?)?(\s?[AP]M|\s?[ap]m)?"
+    r"(\s?(?:[Zz]|UT|utc|gmt|[A-Z]{3,4})?(?:[+-]\d\d(?::?\d\d)?)?)"
 )
 _OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)?$")
+_ZONE = re.compile(
+    r"(?:\d:\d\d(?:[.,]\d+)?|\d{6}|%[MSpP]|%\df)(?:\s?[AP]M|\s?[ap]m)?\s?"
+    r"((?:[Zz]|UT|utc|gmt|[A-Z]{3,4})?(?:[+-]\d\d(?::?\d\d)?)?)$"
+)
 _FIELD = re.compile(r"%([-^1-9]?)(.)")
 _NONE = (math.nan, "")
 
@@ -68,7 +81,7 @@ def _day(text: str, order: str) -> tuple[float, str]:
     for at, token in enumerate(tokens):
         if token.lower() in _WORDS:
             month, name = _WORDS[token.lower()]
-            pattern[at] = name.replace("%", "%^") if token.isupper() else name
+            pattern[at] = token if "%" not in name else name.replace("%", "%^") if token.isupper() else name
             fields |= {"m": month} if month else {}
         elif at not in places and token not in "-/.,_ ":
             return _NONE
@@ -95,8 +108,11 @@ def _day(text: str, order: str) -> tuple[float, str]:
 
 
 @lru_cache(maxsize=1 << 17)
-def _clock(text: str, offset: int | None) -> float:
-    """The seconds from midnight in UTC, in the text's own zone or else at `offset`. None ignores zones."""
+def _clock(text: str, offset: int) -> float:
+    """The seconds from midnight in UTC, in the text's own zone or else at `offset`.
+
+    A leap second is read as the second before it, which keeps its day.
+    """
     if not (match := _CLOCK.fullmatch(text)):
         return math.nan
     hours, _, minutes, seconds, _, fraction, half, zone = match.groups("")
@@ -104,8 +120,8 @@ def _clock(text: str, offset: int | None) -> float:
     if hour > (12 if half else 23):
         return math.nan
     hour = hour % 12 + 12 * ("p" in half.lower()) if half else hour
-    shift = 0 if offset is None else _offset(zone) if zone else offset
-    return 3600 * hour + 60 * int(minutes) + float(f"{seconds or 0}.{fraction[:6]}") - shift
+    whole = 3600 * hour + 60 * int(minutes) + min(int(seconds or 0), 59) - _offset(zone, offset)
+    return whole + float(f"0.{fraction[:6]}")
 
 
 def _clock_pattern(text: str) -> str:
@@ -117,9 +133,21 @@ def _clock_pattern(text: str) -> str:
     return pattern + (half and half[:-2] + ("%p" if half.isupper() else "%P")) + zone
 
 
-def _offset(zone: str) -> int:
-    match = _OFFSET.search(zone)
-    return int(f"{match[1]}1") * (3600 * int(match[2]) + 60 * int(match[3] or 0)) if match else 0
+def _offset(zone: str, otherwise: int = 0) -> int:
+    if match := _OFFSET.search(zone):
+        return int(f"{match[1]}1") * (3600 * int(match[2]) + 60 * int(match[3] or 0))
+    return ZONES.get(zone.strip().upper(), otherwise)
+
+
+def zone_of(text: str) -> str:
+    """The zone at the end of a cell or a spelling, as it is written."""
+    match = _ZONE.search(text)
+    return match[1] if match else ""
+
+
+def is_known(zone: str) -> bool:
+    """Whether it says how far from UTC it is. IST, for one, could be India's, Ireland's or Israel's."""
+    return zone.upper() in ZONES or bool(_OFFSET.search(zone))
 
 
 def _cut(text: str) -> int:
@@ -133,24 +161,50 @@ def _cut(text: str) -> int:
 
 
 def seconds_of(texts: Sequence[str], order: str, offset: int = 0) -> Floats:
-    """Each text's seconds, or NaN. Under the order `clock`, the texts are times of day."""
+    """Each text's seconds, or NaN. A text without a zone is `offset` seconds ahead of UTC.
+
+    Under the order `clock`, the texts are times of day, and the seconds are from midnight at that offset.
+    """
     if order == "clock":
-        return np.array([_clock(text, None) if ":" in text else math.nan for text in texts], float)
-    if (
-        len(texts) > 1000
-        and set(map(len, texts)) <= {0, 19, 20, 23, 24, 26, 27}
-        and not offset
-        and all(text[4:5] in "-" for text in texts)
-    ):
-        # numpy reads ISO timestamps ten times faster, but warns of zones.
-        with suppress(ValueError, Warning), warnings.catch_warnings(action="error"):
-            moments = np.array([text.removesuffix("Z") for text in texts], "M8[us]")
-            return (moments - np.datetime64(_EPOCH)) / np.timedelta64(1, "s")
-    seconds = [
-        _day(text[:cut], order)[0] + (_clock(text[cut:], offset) if cut < len(text) else -offset)
-        for text, cut in zip(texts, map(_cut, texts), strict=True)
+        seconds = np.array([_clock(text, offset) if ":" in text else math.nan for text in texts], float)
+        return np.round((seconds + offset) % DAY, 6)
+    if len(texts) > 1000 and not offset and (seconds := _iso_seconds(texts)) is not None:
+        return seconds
+    cuts = list(map(_cut, texts))
+    days = np.array([_day(text[:cut], order)[0] for text, cut in zip(texts, cuts, strict=True)], float)
+    clocks = [
+        _clock(text[cut:], offset) if text[cut:] else -offset for text, cut in zip(texts, cuts, strict=True)
     ]
-    return np.round(np.array(seconds, float), 6)
+    whole, fraction = np.divmod(np.array(clocks, float), 1)
+    return with_fraction(days + whole, fraction)
+
+
+def _iso_seconds(texts: Sequence[str]) -> Floats | None:
+    """numpy reads ISO timestamps ten times faster, but warns of zones."""
+    if set(map(len, texts)) <= {0, 19, 20, 23, 24, 26, 27} and all(text[4:5] in "-" for text in texts):
+        with suppress(ValueError, Warning), warnings.catch_warnings(action="error"):
+            return seconds_at(np.array([text.removesuffix("Z") for text in texts], "M8[us]"))
+    return None
+
+
+def seconds_at(at: NDArray[np.datetime64]) -> Floats:
+    """The seconds of moments, and NaN for NaT."""
+    whole, micro = np.divmod(at.astype("M8[us]").view(np.int64), 10**6)
+    return np.where(np.isnat(at), np.nan, with_fraction(whole.astype(float), micro / 1e6))
+
+
+def with_fraction(whole: Floats, fraction: Floats) -> Floats:
+    """Their sum, to a microsecond. In far years floats are coarser, and it must not reach the next second."""
+    total = np.where(fraction > 0, np.round(whole + fraction, 6), whole)
+    return np.minimum(total, np.nextafter(whole + 1, -np.inf))
+
+
+def microseconds(seconds: Floats) -> Ints:
+    """The inverse of `with_fraction`, within the calendar. Digits that a float cannot hold are left out."""
+    whole, fraction = np.divmod(np.clip(seconds, _LIMITS[0] / 1e6, _LIMITS[1] / 1e6), 1)
+    grain = 10 ** np.ceil(np.log10(np.maximum(1e6 * np.spacing(np.abs(whole)), 1)))
+    micro = np.minimum(np.round(fraction * 1e6 / grain) * grain, 1e6 - (grain > 1))
+    return np.clip(whole.astype(np.int64) * 10**6 + micro.astype(np.int64), *_LIMITS)
 
 
 def spelling_of(texts: Sequence[str], order: str) -> str:
@@ -170,12 +224,12 @@ def order_of(spelling: str) -> str:
 
 
 def has_zone(spelling: str) -> bool:
-    return bool(re.search(r"%M.*(?<!%)(Z|UTC|GMT|[+-]\d\d:?\d*)$", spelling))
+    return is_known(zone_of(spelling))
 
 
 def offset_of(spelling: str) -> int:
     """The seconds by which its zone is ahead of UTC."""
-    return _offset(spelling) if "%M" in spelling else 0
+    return _offset(zone_of(spelling))
 
 
 def in_unit(seconds: Floats, unit: str) -> Floats:
@@ -189,55 +243,63 @@ def in_unit(seconds: Floats, unit: str) -> Floats:
     return np.where(months.astype("M8[D]").astype(np.int64) == days, months.astype(np.int64), np.nan)
 
 
-def moment(value: float, unit: str, offset: int = 0) -> datetime:
-    """A number's date and time, held within the calendar, or within the day for a clock."""
+def moments(values: Floats, unit: str, offset: int = 0) -> NDArray[np.datetime64]:
+    """The numbers' dates and times, held within the calendar, or within the day for a clock."""
     if unit == "month":
-        year, month = divmod(int(value), 12)
-        return datetime(min(max(1970 + year, 1), 9999), month + 1, 1)
-    low, high = (0, max(DAY - 1, value % DAY * (value < DAY))) if unit == "clock" else _LIMITS
-    return _EPOCH + timedelta(seconds=min(max(value * (DAY if unit == "day" else 1) + offset, low), high))
+        return np.clip(values, -12 * 1969, 12 * 8030 - 1).astype(np.int64).astype("M8[M]").astype("M8[us]")
+    if unit == "clock":
+        values, offset = np.where(values < DAY, np.maximum(values, 0), DAY - 1), 0
+    return microseconds(values * (DAY if unit == "day" else 1) + offset).astype("M8[us]")
 
 
-_WRITERS: dict[str, Callable[[datetime], str]] = {
-    "B": lambda at: _MONTHS[at.month - 1],
-    "b": lambda at: _MONTHS[at.month - 1][:3],
-    "A": lambda at: _WEEKDAYS[at.weekday()],
-    "a": lambda at: _WEEKDAYS[at.weekday()][:3],
-    "o": lambda at: {1: "st", 2: "nd", 3: "rd"}.get(at.day % 20 if at.day < 30 else at.day % 10, "th"),
-    "p": lambda at: "PM" if at.hour > 11 else "AM",
-    "P": lambda at: "pm" if at.hour > 11 else "am",
-    "Y": lambda at: f"{at.year:04}",
-    "y": lambda at: f"{at.year % 100:02}",
-    "m": lambda at: f"{at.month:02}",
-    "d": lambda at: f"{at.day:02}",
-    "H": lambda at: f"{at.hour:02}",
-    "I": lambda at: f"{at.hour % 12 or 12:02}",
-    "M": lambda at: f"{at.minute:02}",
-    "S": lambda at: f"{at.second:02}",
-    "f": lambda at: f"{at.microsecond:06}000",
-}
-"""`strftime` itself depends on the platform and the locale."""
+def moment(value: float, unit: str, offset: int = 0) -> datetime:
+    return moments(np.array([value], float), unit, offset)[0].item()
 
 
-@lru_cache(maxsize=256)
-def writer(spelling: str, unit: str) -> Callable[[float], str]:
-    """What spells the numbers of a column."""
-
-    def field(flag: str, name: str) -> Callable[[datetime], str]:
-        write = _WRITERS[name]
-        if flag.isdigit():
-            return lambda at: write(at)[: int(flag)]
-        return {"": write, "-": lambda at: str(int(write(at))), "^": lambda at: write(at).upper()}[flag]
-
+def spelt(values: Floats, spelling: str, unit: str) -> list[str]:
+    """The cells of these numbers. `strftime` itself is slow, and depends on the platform and the locale."""
     spelling = spelling or ISO[unit]
-    fields = [field(*found) for found in _FIELD.findall(spelling)]
-    template, offset = _FIELD.sub("%s", spelling), 0 if unit == "clock" else offset_of(spelling)
+    at = moments(values, unit, offset_of(spelling))
+    days, months = at.astype("M8[D]"), at.astype("M8[M]")
+    years, month = np.divmod(months.astype(np.int64), 12)
+    day, weekday = (days - months).astype(np.int64) + 1, (days.astype(np.int64) + 3) % 7
+    second, micro = np.divmod((at - days).astype(np.int64), 10**6)
+    hour = second // 3600
+    fields: dict[str, tuple[Ints, Callable[[int], str]]] = {
+        "B": (month, _MONTHS.__getitem__),
+        "b": (month, lambda place: _MONTHS[place][:3]),
+        "A": (weekday, _WEEKDAYS.__getitem__),
+        "a": (weekday, lambda place: _WEEKDAYS[place][:3]),
+        "o": (day, lambda n: {1: "st", 2: "nd", 3: "rd"}.get(n % 20 if n < 30 else n % 10, "th")),
+        "p": (hour // 12, ("AM", "PM").__getitem__),
+        "P": (hour // 12, ("am", "pm").__getitem__),
+        "Y": (years + 1970, "{:04}".format),
+        "y": ((years + 1970) % 100, "{:02}".format),
+        "m": (month + 1, "{:02}".format),
+        "d": (day, "{:02}".format),
+        "H": (hour, "{:02}".format),
+        "I": ((hour - 1) % 12 + 1, "{:02}".format),
+        "M": (second // 60 % 60, "{:02}".format),
+        "S": (second % 60, "{:02}".format),
+        "f": (micro, "{:06}000".format),
+    }
 
-    def spell(value: float) -> str:
-        at = moment(value, unit, offset)
-        return template % tuple([write(at) for write in fields])
+    def field(flag: str, name: str) -> list[str]:
+        numbers, write = fields[name]
+        texts = {number: _flagged(write(number), flag) for number in set(numbers.tolist())}
+        return list(map(texts.__getitem__, numbers.tolist()))
 
-    return spell
+    parts = [field(*found) for found in _FIELD.findall(spelling)]
+    return list(map(_FIELD.sub("%s", spelling).__mod__, zip(*parts, strict=True)))
+
+
+def _flagged(text: str, flag: str) -> str:
+    return str(int(text)) if flag == "-" else text.upper() if flag == "^" else text[: int(flag or 99)]
+
+
+def writer(spelling: str, unit: str) -> Callable[[float], str]:
+    """What spells one number of a column."""
+    return lambda value: spelt(np.array([value], float), spelling, unit)[0]
 
 
 def read(text: str, spelling: str, unit: str) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from datetime import UTC, timedelta, timezone
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -11,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bools, Floats
-from satisfit.base.errors import SatisfitError
 from satisfit.data import amounts, dates
 from satisfit.data.schema import BLANK, Column
 from satisfit.data.table import Table
 from satisfit.tables.columns.keys import DIGIT, with_fresh_keys
 from satisfit.tables.columns.numbers import denoised
 from satisfit.tables.dtypes import arrow_array, json_value, split_dtype
+from satisfit.tables.frames import from_arrow_to, pandas_module
 from satisfit.tables.sheet import transposed
 from satisfit.tables.spelling import all_numbers, boolean_pair, number
 
@@ -33,8 +34,13 @@ def with_keys(table: Table) -> Table:
 def number_texts(column: Column, numbers: Floats, unknown: str = "") -> NDArray[np.object_]:
     """The cells of a numeric column, as typed."""
     values, index = np.unique(numbers if column.unit else denoised(numbers, column), return_inverse=True)
+    texts: Any
     if not (column.unit or column.spelling) and np.isfinite(values).all():
         texts = [repr(value).removesuffix(".0") for value in (values + 0).tolist()]
+    elif column.unit:
+        known = np.isfinite(values)
+        texts = np.where(np.isnan(values), unknown, column.blank).astype(object)
+        texts[known] = dates.spelt(values[known], column.spelling, column.unit)
     else:
         texts = [column.spell(value) if value == value else unknown for value in values.tolist()]
     return np.array(texts, object)[index]
@@ -81,12 +87,32 @@ def plain(typed: Typed) -> NDArray[Any]:
     return values
 
 
-def to_frame(table: Table) -> Any:
-    """The rows as a pandas DataFrame."""
-    try:
-        import pandas
-    except ImportError:
-        raise SatisfitError("a DataFrame needs pandas. Install it with: pip install pandas") from None
+def to_arrow(table: Table) -> Any:
+    """The rows as an Arrow table."""
+    import pyarrow
+
+    columns = table.schema.columns
+    arrays = map(_arrow_column, columns, typed_columns(table, native_dates=True))
+    return pyarrow.Table.from_arrays(list(arrays), [column.name for column in columns])
+
+
+def _arrow_column(column: Column, typed: Typed) -> Any:
+    import pyarrow
+    from pyarrow import compute
+
+    array, holder = arrow_array(column, *typed), split_dtype(column.dtype)[0]
+    if holder not in ("category", "ordered") or not column.discrete:
+        return array.dictionary_encode() if holder == "category" else array
+    known = arrow_array(column, *typed_texts(column, column.categories or column.levels)).drop_null()
+    indices = compute.index_in(array, known).cast(np.min_scalar_type(-len(known) - 1).name)
+    return pyarrow.DictionaryArray.from_arrays(indices, known, ordered=holder == "ordered")
+
+
+def to_frame(table: Table, library: str = "") -> Any:
+    """The rows as a DataFrame of this library, and by default of the one that they came from, or pandas."""
+    if (library := library or table.schema.library) != "pandas":
+        return from_arrow_to(library, to_arrow(with_keys(table)))
+    pandas = pandas_module()
     schema = table.schema
     series = [_series(*pair) for pair in zip(schema.columns, typed_columns(with_keys(table)), strict=True)]
     labels = range(len(series)) if schema.frame and not schema.named else [c.name for c in schema.columns]
@@ -100,7 +126,10 @@ def _series(column: Column, typed: Typed) -> Any:
     if holder == "arrow":
         return pandas.Series(pandas.arrays.ArrowExtensionArray(arrow_array(column, values, missing)))
     if holder == "object":
-        return pandas.Series(np.where(missing, None, values.astype(object)), dtype=object)  # type: ignore[call-overload]
+        cells = values.astype(object)
+        if values.dtype.kind == "M" and dates.has_zone(column.spelling):
+            cells[:] = [cell.replace(tzinfo=UTC) for cell in cells]
+        return pandas.Series(np.where(missing, None, cells), dtype=object)  # type: ignore[call-overload]
     series = pandas.Series(plain(typed))
     if holder and column.discrete:
         known, gaps = typed_texts(column, column.categories or column.levels)
@@ -109,7 +138,7 @@ def _series(column: Column, typed: Typed) -> Any:
         series = series.dt.tz_localize("UTC").dt.tz_convert(zone[1])
     elif (
         dtype[:1].isupper()
-        or dtype.startswith(("boolean", "string"))
+        or dtype.startswith(("boolean", "string", "period"))
         or (values.dtype == object and "time" in dtype)
     ):
         # A value that does not fit into Int8, say, keeps the wider type.
@@ -163,14 +192,17 @@ def _typed_numbers(column: Column, numbers: Floats, native_dates: bool) -> Typed
     name = split_dtype(column.dtype)[1]
     missing = ~np.isfinite(numbers)
     filled = np.where(missing, 0, numbers if column.unit else denoised(numbers, column))
+    zoned = dates.has_zone(column.spelling)
     if column.unit and native_dates and not name and column.unit != "month":
         name = {"day": "date", "clock": "time"}.get(column.unit, "datetime64[us]")
     if column.unit and name.startswith("datetime64"):
-        ticks = np.round(filled * (1e6 * dates.DAY if column.unit == "day" else 1e6)).astype("M8[us]")
-        return ticks.astype(re.sub(r",.*", "]", name)), missing
-    if column.unit and name in ("date", "time"):
-        moments = [dates.moment(value, column.unit) for value in filled.tolist()]
-        return np.array([getattr(moment, name)() for moment in moments], object), missing
+        return dates.moments(filled, column.unit).astype(re.sub(r",.*", "]", name)), missing
+    if column.unit and name == "date":
+        return dates.moments(filled, column.unit).astype("M8[D]").astype(object), missing
+    if column.unit and name == "time":
+        zone = timezone(timedelta(seconds=dates.offset_of(column.spelling))) if zoned else None
+        times = [at.time().replace(tzinfo=zone) for at in dates.moments(filled, column.unit).tolist()]
+        return np.array(times, object), missing
     dtype = _number_type(name)
     if not column.unit and (dtype or not (name or amounts.symbol(column.spelling))):
         return _narrowed(filled.astype(np.int64) if column.kind == "integer" else filled, dtype), missing

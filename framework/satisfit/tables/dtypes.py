@@ -1,7 +1,7 @@
 """The names in `Column.dtype`, and their Arrow types.
 
 A name is numpy's or pandas', or one of `str`, `str(large)`, `date`, `time`, `decimal(10,2)`,
-`uuid` and `json`. Before it may stand what holds the values:
+`decimal32(7,2)`, `uuid` and `json`. Before it may stand what holds the values:
 `object:`, `category:`, `ordered:` or `arrow:`.
 """
 
@@ -16,6 +16,10 @@ from numpy.typing import NDArray
 from satisfit.base.arrays import Bools
 from satisfit.data import dates
 from satisfit.data.schema import Column
+from satisfit.tables.frames import pandas_module
+
+NULLABLE = ("Int", "UInt", "Float", "boolean", "string")
+"""The pandas types that only its own metadata tells from numpy's."""
 
 
 def split_dtype(dtype: str) -> tuple[str, str]:
@@ -45,7 +49,7 @@ def arrow_name(kind: Any) -> str:
     if types.is_duration(kind):
         return f"timedelta64[{kind.unit}]"
     if types.is_decimal(kind):
-        return f"decimal({kind.precision},{kind.scale})"
+        return f"decimal{kind.bit_width if kind.bit_width < 128 else ''}({kind.precision},{kind.scale})"
     if types.is_floating(kind):
         return f"float{kind.bit_width}"
     known = re.match(r"u?int\d+|bool|date|time|extension<arrow\.(uuid|json)", str(kind))
@@ -77,11 +81,19 @@ def arrow_array(column: Column, values: NDArray[Any], missing: Bools) -> Any:
     if name == "json" and hasattr(pyarrow, "json_"):
         return pyarrow.array([cell and json.dumps(json_value(cell)) for cell in cells], pyarrow.json_())
     if name.startswith("decimal") and kinds <= {"Decimal"}:
-        digits, scale = map(int, re.findall(r"-?\d+", name) or (38, column.precision or 0))
-        return pyarrow.array(
-            cells, (pyarrow.decimal128 if digits <= 38 else pyarrow.decimal256)(digits, scale)
-        )
-    if column.unit and kinds <= {"date", "time"} and name in ("", "date", "time") and column.unit != "month":
+        *narrow, digits, scale = map(int, re.findall(r"-?\d+", name) or (38, column.precision or 0))
+        wide = pyarrow.decimal128 if digits <= 38 else pyarrow.decimal256
+        return pyarrow.array(cells, getattr(pyarrow, f"decimal{narrow and narrow[0]}", wide)(digits, scale))
+    if name.startswith("period"):
+        with suppress(ValueError):
+            return pyarrow.array(pandas_module().array(cells, name))
+    if (
+        column.unit
+        and kinds <= {"date", "time"}
+        and name in ("", "date", "time")
+        and column.unit != "month"
+        and not dates.has_zone(column.spelling)
+    ):
         return pyarrow.array(cells, pyarrow.time64("us") if column.unit == "clock" else pyarrow.date32())
     kind = pyarrow.large_string() if name == "str(large)" else pyarrow.string()
     return pyarrow.array([None if cell is None else str(cell) for cell in cells], kind)

@@ -95,7 +95,7 @@ def matched(
     blank_rows: bool = True,
     partial: bool = True,
 ) -> Sheet:
-    """The chosen rows, and the schema's columns under its names. `whole` is the sheet as it was given."""
+    """The chosen rows, and the schema's columns under its names."""
     found, spent = sheet, set[int]()
     if not blank_rows:
         found = fill_free_bits(found)
@@ -107,7 +107,7 @@ def matched(
     found = _with_indicators(found, schema, partial)
     places = _places(found, spent, schema)
     columns = [found.columns[at] for at in places.values()]
-    return replace(found, names=list(places), columns=columns, origins=tuple(places.values()), whole=sheet)
+    return replace(found, names=list(places), columns=columns, places=places)
 
 
 def read_cells(cells: Mapping[str, object], schema: Schema) -> Table:
@@ -288,11 +288,17 @@ def _meant(cells: Cells, column: Column) -> list[int | None]:
         codes = {value: code for code, value in enumerate(column.values)}
         return [codes.get(value) for value in np.where(blank, BLANK, numbers).tolist()]
     truths = "" in column.levels and boolean_pair(filter(None, column.levels))
-    if not (truths or column.caseless):
-        return [None] * len(cells.values)
     meaning = truth if truths else folded
-    known = {meaning(level): code for code, level in enumerate(column.levels) if level}
+    known: dict[object, int | None] = {}
+    for code, level in enumerate(column.levels):
+        if level and (truths or column.caseless or not _is_cased_code(level)):
+            known[meaning(level)] = None if meaning(level) in known else code
     return [known.get(meaning(text)) for text in cells.texts]
+
+
+def _is_cased_code(level: str) -> bool:
+    """Whether its letter case seems to mean something, as in mW and Aa."""
+    return sum(map(str.isalpha, level)) <= 2 and not (level.islower() or level.isupper())
 
 
 def _a_number(column: Column) -> str:

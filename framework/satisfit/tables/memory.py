@@ -5,8 +5,9 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from itertools import chain, compress, islice
 from types import NoneType
@@ -20,10 +21,14 @@ from satisfit.base.arrays import Floats
 from satisfit.base.errors import SatisfitError
 from satisfit.data.table import Table
 from satisfit.tables.conversion import number_texts
-from satisfit.tables.dtypes import arrow_name, arrow_numbers
-from satisfit.tables.limits import MAX_LEVELS, check_size
+from satisfit.tables.dtypes import NULLABLE, arrow_name, arrow_numbers
+from satisfit.tables.frames import as_arrow, pandas_module
+from satisfit.tables.limits import check_size
 from satisfit.tables.sheet import Cells, Sheet, byte_cells, narrow, transposed
-from satisfit.tables.spelling import UNKNOWN, spell
+from satisfit.tables.spelling import UNKNOWN, show, spell
+
+MANY_NUMBERS = 1000
+"""More different numbers than this are held as floats, and not spelt out."""
 
 _OBJECTS = {
     datetime: "datetime64[us]",
@@ -43,18 +48,20 @@ def sheet_of(data: Any, partial: bool = False) -> Sheet:
         return _from_table(data, UNKNOWN if partial else "")
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
-        return _from_frame(pandas.DataFrame(data))
+        return replace(_from_frame(pandas.DataFrame(data)), content=data)
+    if (found := as_arrow(data)) is not None:
+        return replace(from_arrow("the DataFrame", found[0]), frame=True, library=found[1], content=found[0])
     if hasattr(data, "toarray"):
         check_size("the matrix", data.shape[0], data.shape[-1])
         data = data.toarray()
     if hasattr(data, "__array__"):
-        return from_array("the array", np.asarray(data))
+        return replace(from_array("the array", np.asarray(data)), content=np.asarray(data))
     if not isinstance(data, Iterable) or isinstance(data, Mapping | bytes):
         raise SatisfitError(
             f"cannot read rows from a {type(data).__name__}. "
             "Give a path, an array, a list of rows or a DataFrame."
         )
-    return from_rows("the rows", data)
+    return replace(from_rows("the rows", data), content=data if isinstance(data, Sequence) else None)
 
 
 def numbered(source: str, names: Sequence[str] | None, columns: list[Cells], frame: bool = False) -> Sheet:
@@ -112,7 +119,7 @@ def array_cells(column: NDArray[Any]) -> Cells:
 def _distinct_cells(column: NDArray[Any], dtype: str) -> Cells:
     values, index = np.unique(column, return_inverse=True)
     kind = column.dtype.kind
-    if len(values) > MAX_LEVELS and (
+    if len(values) > MANY_NUMBERS and (
         kind == "f" or (kind in "iu" and -(2**53) < values[0] < values[-1] < 2**53)
     ):
         return Cells(_as_printed(values), narrow(index, len(values)), dtype)
@@ -143,13 +150,54 @@ def _moment_cells(column: NDArray[Any], dtype: str) -> Cells:
     )
 
 
+def from_arrow(source: str, table: Any) -> Sheet:
+    """An index that pandas stored without a name is left out, as it is from a DataFrame."""
+    import pyarrow
+
+    check_size(source, table.num_rows, table.num_columns)
+    own = {}
+    with suppress(TypeError, KeyError, ValueError):
+        own = {
+            each["field_name"]: str(each["numpy_type"]) for each in table.schema.pandas_metadata["columns"]
+        }
+    names, columns = [], []
+    for place, field in enumerate(table.schema):
+        if field.name.startswith("__index_level_"):
+            continue
+        if pyarrow.types.is_nested(field.type):
+            raise SatisfitError(f"{source}: column {show(field.name)} is nested. Give each cell one value.")
+        try:
+            cells = _period_cells(field, table.column(place)) or arrow_cells(table.column(place))
+        except pyarrow.ArrowNotImplementedError:
+            raise SatisfitError(
+                f"{source}: column {show(field.name)} has the type {field.type}. Make it text or numbers."
+            ) from None
+        names.append(field.name)
+        dtype = own.get(field.name, "")
+        columns.append(replace(cells, dtype=dtype) if dtype.startswith(NULLABLE) else cells)
+    return numbered(source, names, columns)
+
+
+def _period_cells(field: Any, array: Any) -> Cells | None:
+    """pandas stores a Period as its ordinal, and its length in the field's metadata."""
+    metadata = field.metadata or {}
+    if getattr(field.type, "extension_name", "") == "pandas.period":
+        length = field.type.freq
+    elif metadata.get(b"ARROW:extension:name") == b"pandas.period":
+        length = json.loads(metadata[b"ARROW:extension:metadata"])["freq"]
+    else:
+        return None
+    return _series_cells(pandas_module().Series(pandas_module().PeriodDtype(length).__from_arrow__(array)))
+
+
 def arrow_cells(array: Any) -> Cells:
     """The cells of a chunked Arrow array."""
+    import pyarrow
     from pyarrow import types
 
     array = array.unify_dictionaries().combine_chunks()
     if types.is_dictionary(array.type):
-        cells = arrow_cells(_chunked(array.dictionary_decode()))
+        cells = arrow_cells(pyarrow.chunked_array([array.dictionary_decode()]))
         holder = "ordered" if array.type.ordered else "category"
         categories = tuple(map(text_of, array.dictionary.to_pylist()))
         return replace(cells, dtype=f"{holder}:{cells.dtype}", categories=categories)
@@ -162,16 +210,14 @@ def arrow_cells(array: Any) -> Cells:
         return _moment_cells(ticks, name) if ticks.dtype.kind == "M" else array_cells(ticks)
     if types.is_floating(array.type) or (name.startswith(("int", "uint", "bool")) and not array.null_count):
         return array_cells(arrow_numbers(array))
+    if name.startswith(("decimal32", "decimal64")):
+        array = array.cast(pyarrow.decimal128(array.type.precision, array.type.scale))
+    if str(array.type).endswith("_view"):
+        array = array.cast(f"large_{str(array.type).removesuffix('_view')}")
     array = getattr(array, "storage", array).dictionary_encode(null_encoding="encode")
     values = array.dictionary.to_pylist()
     values = [value and UUID(bytes=value) for value in values] if name == "uuid" else values
     return Cells.of(list(map(text_of, values)), arrow_numbers(array.indices), name)
-
-
-def _chunked(array: Any) -> Any:
-    import pyarrow
-
-    return pyarrow.chunked_array([array])
 
 
 def object_cells(values: Sequence[object]) -> Cells:
@@ -246,6 +292,7 @@ def _series_cells(series: Any) -> Cells:
         cells = arrow_cells(series.array.__arrow_array__())
         return cells if cells.categories else replace(cells, dtype=f"arrow:{cells.dtype}")
     if dtype.startswith("datetime64"):
+        dtype = f"datetime64[{series.dt.unit}, {_zone_name(series.dt.tz)}]"
         return _moment_cells(series.dt.tz_convert(None).to_numpy(), dtype)
     if dtype.startswith("Float"):
         return replace(array_cells(series.to_numpy(dtype.lower(), na_value=np.nan)), dtype=dtype)
@@ -261,6 +308,17 @@ def _series_cells(series: Any) -> Cells:
         return replace(cells, dtype=dtype)
     holder, categories = "ordered" if series.cat.ordered else "category", series.cat.categories.tolist()
     return replace(cells, dtype=f"{holder}:{cells.dtype}", categories=tuple(map(text_of, categories)))
+
+
+def _zone_name(zone: tzinfo) -> str:
+    """A name that pandas and Arrow both take, whichever library made the zone."""
+    import pyarrow
+
+    with suppress(pyarrow.ArrowException, TypeError, AttributeError, LookupError, ValueError):
+        name = pyarrow.timestamp("s", zone).tz
+        pandas_module().Timestamp(0, tz=name)
+        return name
+    return "UTC"
 
 
 def _from_table(table: Table, unknown: str) -> Sheet:

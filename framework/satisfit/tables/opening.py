@@ -9,6 +9,7 @@ import sys
 import zlib
 from collections import Counter
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import IO, Any, TypeAlias
 
 from satisfit.base.errors import SatisfitError, TooHardError
@@ -85,7 +86,7 @@ def open_sheets(
             if times > 1:
                 hint = ", or add --no-header if the first row holds values" if sheet.by_hand else ""
                 raise sheet.error(f"{times} columns are named {show(name)}. Give each its own name{hint}.")
-    return sheets
+    return [replace(sheet, whole=sheet) for sheet in sheets]
 
 
 def _source(path: str) -> str:
@@ -113,7 +114,9 @@ def _from_bytes(
             raise SatisfitError(f"{source}: this is {what}.")
     if b"\n" not in content:
         content = content.replace(b"\r", b"\n")
-    text = Text(source, content, start=len(codecs.BOM_UTF8) * content.startswith(codecs.BOM_UTF8))
+    text = Text(
+        source, content, start=len(codecs.BOM_UTF8) * content.startswith(codecs.BOM_UTF8), encoding=encoding
+    )
     if holds_json(text):
         return read_json(text, lone=schema is not None)
     if holds_arff(text):

@@ -1,12 +1,16 @@
 """Reading a table and inferring its schema."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from satisfit.base.errors import SatisfitError
+from satisfit.base.files import plain_suffix
+from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.tables.columns.inference import infer_schema
+from satisfit.tables.columns.numbers import require_no_stray_words
 from satisfit.tables.columns.quantities import Conventions, blanks_among, read_as, ways_of
 from satisfit.tables.formats.spur import fill_free_bits
 from satisfit.tables.limits import check_size
@@ -77,8 +81,20 @@ def read_table(
     if missing != "value":
         found = _complete_rows(found, missing)
     schema = infer_schema(found, numbers, categories, conventions, only)
+    require_no_stray_words(found, schema, categories)
+    schema = _with_layout(schema, found, data)
     check_size(found.source, 0, schema.space.n, "bits (one per value of a categorical column)")
     return encode(found, schema)
+
+
+def _with_layout(schema: Schema, sheet: Sheet, data: Data) -> Schema:
+    """With what it takes to give rows back as they came."""
+    if isinstance(data, Table):
+        return replace(
+            schema, library=data.schema.library, separator=data.schema.separator, suffix=data.schema.suffix
+        )
+    suffix = plain_suffix(sheet.source) if sheet.separator.isspace() else ""
+    return replace(schema, library=sheet.library, separator=sheet.separator or ",", suffix=suffix)
 
 
 def _complete_rows(sheet: Sheet, missing: str) -> Sheet:

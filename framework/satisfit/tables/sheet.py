@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
@@ -224,7 +224,9 @@ class Sheet:
     library: str = "pandas"
     """As in `Schema`."""
     whole: "Sheet | None" = field(default=None, repr=False, compare=False)
-    """The sheet from which its rows and columns were picked, if so. `origins` are then places in that."""
+    """The sheet as it was opened, before any row or column was left out."""
+    places: Mapping[str, int] = field(default_factory=dict)
+    """Where each column is in that, if they have been given a schema's names."""
     content: Any = field(default=None, repr=False, compare=False)
     """What it was read from, where cells can be edited in place: delimited `Text`, or the user's object."""
 

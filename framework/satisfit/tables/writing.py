@@ -41,6 +41,8 @@ RECORDS: dict[str, Callable[[Sequence[str], Iterable[Sequence[Any]], BinaryIO], 
 }
 """The formats that are written from rows of Python values."""
 
+_AMOUNT = re.compile(r'[^,;|"\t\r\n#]*\d(,\d+)+[^,;|"\t\r\n]*')
+"""Its commas need no quotes where the separator is a semicolon or a tab."""
 _OTHER_FORMATS = re.compile(
     r"\.(xls[mb]?|ods|numbers|arff|feather|arrow|ipc|pq|orc|avro|npz|pkl|pickle|h5|hdf5?|mat|sav|dta|rds|rdata|db|dbf"
     r"|sqlite3?|duckdb|sql|xml|html?|ya?ml|toml|md|tex|pdf|docx?|png|svg|zip|tar|tgz|7z|bz2|xz|zst|lz4"
@@ -51,12 +53,12 @@ _OTHER_FORMATS = re.compile(
 def write_tables(tables: Iterable[Table], schema: Schema, path: StrPath, *, verbatim: bool = False) -> None:
     """Write rows with the schema's header and spellings. `-` is stdout.
 
-    The extension chooses the format: `.tsv`, `.parquet`, `.npy`, `.xlsx`, `.json`, `.jsonl` or else CSV, each
-    perhaps followed by `.gz`. Keys that the tables lack are fresh ones.
+    The extension chooses the format: `.tsv`, `.parquet`, `.npy`, `.xlsx`, `.json`, `.jsonl` or else CSV with
+    the input's separator, each perhaps followed by `.gz`. Keys that the tables lack are fresh ones.
     Unless `verbatim`, text that a spreadsheet would run gets a leading apostrophe, which reading removes.
     """
     tables = with_fresh_keys(tables, np.random.default_rng(0), keep=True)
-    with _output(path) as (stream, extension):
+    with opened(path) as (stream, extension):
         if extension in (".npy", ".parquet"):
             (write_npy if extension == ".npy" else write_parquet)(tables, schema, stream)
             return
@@ -70,7 +72,9 @@ def write_tables(tables: Iterable[Table], schema: Schema, path: StrPath, *, verb
             names = [column.name for column in schema.columns]
             RECORDS[extension](names if schema.header or extension != ".xlsx" else [], records, stream)
             return
-        separator, quote = _dialect(extension, len(schema.columns), verbatim)
+        separator, quote = dialect(
+            separator_for(extension, schema.separator, schema.suffix), len(schema.columns), verbatim
+        )
         head = separator.join(quote(column.name) for column in schema.columns) + "\n" if schema.header else ""
         lines = (_MixedLines if schema.discrete != schema.columns or _long(schema) else _PaddedLines)(
             schema, separator, quote
@@ -89,7 +93,7 @@ def write_columns(
 ) -> None:
     """Write equally long columns under their names. Floats keep every digit, and Booleans are 0 and 1."""
     arrays = [_as_array(values) for values in columns.values()]
-    with _output(path) as (stream, extension):
+    with opened(path) as (stream, extension):
         if extension in (".npy", ".parquet"):
             (write_named_npy if extension == ".npy" else write_named_parquet)(
                 dict(zip(columns, arrays, strict=True)), stream
@@ -98,7 +102,7 @@ def write_columns(
         if extension in RECORDS:
             RECORDS[extension](list(columns), zip(*(array.tolist() for array in arrays), strict=True), stream)
             return
-        separator, quote = _dialect(extension, len(columns), verbatim)
+        separator, quote = dialect(separator_for(extension), len(columns), verbatim)
         stream.write((separator.join(map(quote, columns)) + "\n").encode())
         for rows in batches(len(arrays[0]), len(arrays), TEXT_CELLS // 4):
             stream.write(_joined([_texts(array[rows], quote) for array in arrays], separator))
@@ -130,7 +134,7 @@ def table_format(path: StrPath) -> str:
 
 
 @contextmanager
-def _output(path: StrPath) -> Iterator[tuple[BinaryIO, str]]:
+def opened(path: StrPath) -> Iterator[tuple[BinaryIO, str]]:
     """The stream, compressed for `.gz`, and the extension that says what goes into it."""
     extension = table_format(path)
     with atomic_output(path) as stream:
@@ -141,18 +145,26 @@ def _output(path: StrPath) -> Iterator[tuple[BinaryIO, str]]:
             yield stream, extension
 
 
-def _dialect(extension: str, width: int, verbatim: bool) -> tuple[str, Quote]:
+def separator_for(extension: str, own: str = ",", suffix: str = "") -> str:
+    """The input's `own`, unless the output's name asks for another than the input's `suffix` did."""
+    if extension in (".tsv", ".tab"):
+        return "\t"
+    return "," if extension == ".csv" != suffix and own.isspace() else own
+
+
+def dialect(separator: str, width: int, verbatim: bool = False) -> tuple[str, Quote]:
     """The separator, and how a text becomes a cell."""
     # Every separator that a reader or a spreadsheet might guess is quoted, not only the one in use.
-    special = set(',;|\t"\r\n' + " " * (width == 1))
+    special = set(',;|\t"\r\n' + separator + " " * (width == 1))
+    bare_blanks, bare_commas = width > 1 and separator != " ", width > 1 and separator in ";\t"
 
     def quote(text: str) -> str:
         text = text if verbatim else guard(text)
-        if special.isdisjoint(text) and not text.startswith("#") and (text or width > 1):
+        if special.isdisjoint(text) and not text.startswith("#") and (text or bare_blanks):
             return text
-        return '"' + text.replace('"', '""') + '"'
+        return text if bare_commas and _AMOUNT.fullmatch(text) else '"' + text.replace('"', '""') + '"'
 
-    return "\t" if extension in (".tsv", ".tab") else ",", quote
+    return separator, quote
 
 
 def _long(schema: Schema) -> bool:
@@ -209,5 +221,7 @@ class _MixedLines:
         if not column.numeric:
             return list(map(self.quote, table.texts[column.name].tolist()))
         texts = number_texts(column, table.cells(column.name), unknown_in(column))
-        bare = not (column.spelling or column.blanks) and len(table.schema.columns) > 1
+        bare = (
+            not (column.spelling or column.blanks) and len(table.schema.columns) > 1 and self.separator != " "
+        )
         return texts.tolist() if bare else _texts(texts, self.quote)

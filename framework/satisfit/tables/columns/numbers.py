@@ -1,6 +1,8 @@
 """Columns of amounts and dates. A few numbers become levels, on which rules are counted exactly."""
 
 import math
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import compress, pairwise
 
@@ -9,8 +11,17 @@ import numpy as np
 from satisfit.base.arrays import Bools, Floats
 from satisfit.base.errors import SatisfitError
 from satisfit.data import amounts, dates
-from satisfit.data.schema import Column
-from satisfit.tables.columns.quantities import amounts_in, blanks_among, read_as
+from satisfit.data.schema import Column, Schema
+from satisfit.tables.columns.quantities import (
+    MARKS,
+    PLAIN,
+    STRAYS,
+    amounts_in,
+    blanks_among,
+    in_unknown_zones,
+    read_as,
+    ways_of,
+)
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.spelling import FAILED_NUMBERS, NULL_WORDS, as_argument, show
 
@@ -58,7 +69,7 @@ def _stray(sheet: Sheet, name: str, cells: Cells, bad: Bools, holds: str, one: s
     row, text = sheet.first(cells, bad)
     return sheet.error(
         f"column {show(name)} holds {holds}, but {show(text)} is not {one}. Correct the cell or empty it; "
-        f"or add --drop {as_argument(name)}.",
+        f"or add --categorical {as_argument(name)} or --drop {as_argument(name)}.",
         row,
     )
 
@@ -70,12 +81,48 @@ def date_column(sheet: Sheet, name: str, cells: Cells, way: str) -> Column:
         holds, one = ("times", "a time of day") if way == "clock" else ("dates", "a date like the others")
         raise _stray(sheet, name, cells, bad, holds, one)
     spelling = dates.spelling_of(cells.sample, way)
+    if (foreign := in_unknown_zones(cells, zone := dates.zone_of(spelling))).any():
+        row, text = sheet.first(cells, foreign)
+        raise sheet.error(
+            f"in column {show(name)}, it is not known how far the zone of {show(text)} is from "
+            f"{zone or 'the others'}. Write zones as offsets, such as +05:30.",
+            row,
+        )
+    if way == "clock" and dates.is_known(zone):
+        spelling = spelling.removesuffix(zone) + _zone_of_clocks(sheet)
     seconds = seconds[~blank]
     daily = not (seconds % dates.DAY).any() and not dates.offset_of(spelling)
     unit = "clock" if way == "clock" else "second" if not daily else "day" if "d" in spelling else "month"
     decimals = next((digits for digits in range(6) if (np.round(seconds, digits) == seconds).all()), 6)
     column = Column(name, "real" if decimals else "integer", (), cells.dtype, decimals or None, unit=unit)
     return replace(column, blanks=bool(blank.any()), spelling=spelling, blank=_blank(sheet, cells, blank))
+
+
+def _zone_of_clocks(sheet: Sheet) -> str:
+    """Times of day count from one midnight, so that they can be compared: that of their commonest zone."""
+    clocks = (cells for cells in sheet.columns if ways_of(cells) == ["clock"])
+    zones = Counter(dates.zone_of(text) for cells in clocks for text in cells.sample)
+    return max(sorted(filter(dates.is_known, zones)), key=zones.__getitem__, default="Z")
+
+
+def require_no_stray_words(sheet: Sheet, schema: Schema, declared: Collection[str]) -> None:
+    """A few words among a few numbers must not turn them all into labels. `declared` columns are labels."""
+    for name, cells in zip(sheet.names, sheet.columns, strict=True):
+        column = schema.column(name)
+        if column.kind != "categorical" or column.values or name in declared or name in sheet.nominal:
+            continue
+        if not any(text[:1].isdigit() for text in cells.sample) and not ways_of(cells):
+            continue
+        numbers, units = amounts_in(cells, next((way for way in ways_of(cells) if way in MARKS), PLAIN))
+        counts, words = cells.counts(), np.isnan(numbers) & ~blanks_among(cells, numbers)
+        words[list(units)] = [unit != units.get(int(counts.argmax())) for unit in units.values()]
+        strays, others = counts[words].sum(), counts[~np.isnan(numbers) & ~words].sum()
+        slips = (
+            strays and counts[words].max() <= 2 and (STRAYS * strays <= others or strays == 1 < others / 10)
+        )
+        codes = any(cells.texts[at].replace(".", "").isdigit() for at in np.flatnonzero(words))
+        if slips and not codes and len(cells.values) <= 2 * SHORT["integer"]:
+            raise _stray(sheet, name, cells, words, "numbers", "one")
 
 
 def number_column(sheet: Sheet, name: str, cells: Cells, way: str, forced: bool = False) -> Column | None:

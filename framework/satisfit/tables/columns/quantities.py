@@ -22,6 +22,10 @@ MARKS = (".", ",")
 _DOTTED = re.compile(r"(?!\d{1,3}(\.\d{3})+$)\d+(\.\d+){2,}")
 """A version or a network address, which shows that its neighbours 3.10 and 192.168.100.200 are no numbers."""
 _DATE_LIKE = re.compile(r"\d[-/:_ ]|[A-Za-z]\W*\d|\d\W*[A-Za-z]|\..*\.|^\d{8}")
+_NAMED_ZONE = re.compile(r"[A-Z]{3}$", re.MULTILINE)
+_YEAR = 365.25 * dates.DAY
+STRAYS = 50
+"""Up to one cell in so many that is not like the others is a slip, and does not change what its column is."""
 DATE_OPTIONS = {"day-first": "dmy", "month-first": "mdy", "year-first": "ymd"}
 
 
@@ -90,17 +94,10 @@ def date_ways(cells: Cells) -> list[str]:
     read = {way: dates.seconds_of(sample, way) for way in (*dates.ORDERS, "clock")}
     hits = {way: np.count_nonzero(~np.isnan(seconds)) for way, seconds in read.items()}
     best = [way for way in read if hits[way] == max(hits.values())]
-    # Codes and seasons, such as 20240199 and 2012-13, are dates only by chance.
-    if any(text.isdigit() or len(text) < 8 for text in sample[:3]):
-        if hits[best[0]] < len(sample):
-            return []
-        best = [
-            way
-            for way in best
-            if (~np.isnan(numbers := read_as(cells, way)) | blanks_among(cells, numbers)).all()
-        ]
-    if not best or hits[best[0]] < 0.7 * len(sample):
+    if hits[best[0]] < 0.7 * len(sample):
         return []
+    if any(text.isdigit() or len(text) < 8 for text in sample[:3]):
+        best = [way for way in best if _past_chance(cells, way)]
     if "ymd" in best and len(best) > 1:
         first, other = (read[way][~np.isnan(read[way])] for way in ("ymd", best[0]))
         # Taking the day of 24-01-31 for a year would scatter the dates over three decades.
@@ -108,6 +105,18 @@ def date_ways(cells: Cells) -> list[str]:
             return ["ymd"]
         best.remove("ymd")
     return _best(cells, best)
+
+
+def _past_chance(cells: Cells, way: str) -> bool:
+    """Codes and seasons, such as 20240199 and 2012-13, are dates only by chance.
+
+    Real dates are mostly of this century or the last, though a few may be far, such as 99991231.
+    """
+    seconds = read_as(cells, way)
+    strays = np.count_nonzero(np.isnan(seconds) & ~blanks_among(cells, seconds))
+    near = (seconds >= -70 * _YEAR) & (seconds < 130 * _YEAR)
+    known = ~np.isnan(seconds)
+    return STRAYS * strays <= known.sum() and (way == "clock" or 2 * near.sum() >= known.sum() > 0)
 
 
 def number_ways(cells: Cells) -> list[str]:
@@ -163,6 +172,17 @@ def settle(sheet: Sheet, place: int, conventions: Conventions) -> str | None:
     )
 
 
+def in_unknown_zones(cells: Cells, own: str) -> Bools:
+    """Which values are in a zone of unknown offset, or have to be compared with one, the column's `own`."""
+    if not isinstance(cells.values, list) or (
+        (not own or dates.is_known(own)) and not _NAMED_ZONE.search("\n".join(cells.values))
+    ):
+        return np.zeros(len(cells.values), bool)
+    zones = list(map(dates.zone_of, cells.values))
+    unfit = {zone for zone in set(zones) - {own, ""} if not all(map(dates.is_known, {zone, own} - {""}))}
+    return np.array([zone in unfit for zone in zones], bool)
+
+
 def numbers_like(cells: Cells, column: Column) -> Floats:
     """Each value as a number of this column, or NaN. The column's own spelling settles any doubt."""
     if column.unit:
@@ -173,6 +193,8 @@ def numbers_like(cells: Cells, column: Column) -> Floats:
             way = found[0] if len(found) == 1 and found[0] in dates.ORDERS else "ymd"
         offset = dates.offset_of(spelling)
         seconds = read_as(cells, way or "ymd", offset)
+        if (foreign := in_unknown_zones(cells, dates.zone_of(spelling))).any():
+            seconds = np.where(foreign, np.nan, seconds)
         return dates.in_unit(seconds, column.unit)
     _, group, way, *_ = amounts.parts(column.spelling)
     found = number_ways(cells)

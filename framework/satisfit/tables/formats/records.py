@@ -29,6 +29,8 @@ def records(text: Text, separator: str) -> Iterator[Record]:
             yield latest if separator != " " else latest.strip() + "\n"
         latest = ""
 
+    # The module's limit on a cell is one for the whole process. Ours is the size of the file.
+    csv.field_size_limit(max(csv.field_size_limit(), len(text.data)))
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
     line = text.line
     try:
@@ -39,8 +41,10 @@ def records(text: Text, separator: str) -> Iterator[Record]:
                 yield line, cells
             line = text.line + reader.line_num
     except csv.Error as error:
-        cause = "a carriage return stands inside it" if "new-line" in str(error) else "a cell is far too long"
-        raise text.error(line, f"cannot read this row: {cause}. Check its quotes and line ends.") from None
+        cause = "a carriage return stands inside it. Check its quotes and line ends"
+        raise text.error(
+            line, f"cannot read this row: {cause if 'new-line' in str(error) else error}."
+        ) from None
 
 
 def extent(cells: Sequence[str]) -> int:

@@ -20,6 +20,8 @@ class Text:
     data: bytes = field(repr=False, compare=False)
     start: int = 0
     line: int = 1
+    encoding: str | None = None
+    """That of the file, if `data` was converted from another."""
 
     def lines(self) -> Iterator[str]:
         for number, line in enumerate(self._stream(), self.line):

@@ -69,7 +69,7 @@ def _is_typed(text: str) -> bool:
     return truth(text) is not None or all_numbers([text])
 
 
-def _is_quantity(text: str) -> bool:
+def is_quantity(text: str) -> bool:
     """Whether it is a number, an amount, a date or a time."""
     if text.isdigit() or all_numbers([text]):
         return True
@@ -118,7 +118,7 @@ def _recurs(text: str, cells: Cells) -> bool:
 
 def _log_odds(text: str, cells: Cells) -> float:
     """One column's evidence for a header: ln Pr[text | it is a name] - ln Pr[text | it is a value]."""
-    numeric = _is_quantity(text)
+    numeric = is_quantity(text)
     if cells.empty.all():
         return math.log(NAME_IS_VALUE) if numeric or (len(text) > 1 and _is_typed(text)) else 0.1
     top = cells.index[:10_000]
@@ -128,7 +128,7 @@ def _log_odds(text: str, cells: Cells) -> float:
         return math.log(NAME_IS_VALUE / max(1 - novelty, 0.2))
     if text.lower() in PLACEHOLDERS:
         return math.log(NAME_IS_VALUE) / 2
-    if cells.sample and all(_is_quantity(text) for text in cells.sample[:: len(cells.sample) // 20 + 1]):
+    if cells.sample and all(is_quantity(text) for text in cells.sample[:: len(cells.sample) // 20 + 1]):
         return math.log((NAME_IS_VALUE if numeric else 1 / OTHER_TYPE) / novelty)
     texts = list(filter(None, cells.texts[:1000]))
     if boolean_pair(texts) and len(texts) > 1:

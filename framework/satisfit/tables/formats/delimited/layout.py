@@ -7,6 +7,8 @@ from contextlib import suppress
 from itertools import islice, pairwise
 
 from satisfit.base.errors import SatisfitError
+from satisfit.data.schema import Schema
+from satisfit.tables.formats.delimited.header import is_quantity
 from satisfit.tables.formats.records import Record, extent, records
 from satisfit.tables.formats.text import HEAD_LINES, Text
 from satisfit.tables.spelling import all_numbers, truth
@@ -14,10 +16,13 @@ from satisfit.tables.spelling import all_numbers, truth
 SEPARATORS = "\t;,|"
 """In order of preference: a file of semicolons may also hold a decimal comma in every row."""
 
+PHRASE = 4
+"""The most words in a value that is taken for one, although every line has as many."""
+
 _QUOTED = re.compile(rf'(^|[{SEPARATORS}]) *"[^"]*(?:""[^"]*)*"', re.MULTILINE)
 
 
-def find_separator(text: Text) -> tuple[Text, str]:
+def find_separator(text: Text, schema: Schema | None = None) -> tuple[Text, str]:
     """The text below a spreadsheet's `sep=;` line, and the separator that gives the most even rows."""
     if hint := re.fullmatch(r'"?sep=([\t -~])"?[\t;,]*\s*', next(text.lines(), ""), re.IGNORECASE):
         return text.from_line(text.line + 1), hint[1]
@@ -29,7 +34,25 @@ def find_separator(text: Text) -> tuple[Text, str]:
     rows = [row for row in head_records(text, " ") if row[1][0] != "#"]
     values = [cell for _, cells in rows[len(rows) // 2 :] for cell in cells[:20]]
     plain = all(truth(cell) is not None or all_numbers([cell]) for cell in values)
-    return text, " " if _evenness([len(cells) for _, cells in rows]) >= (0.3 if plain else 1) else ","
+    if _evenness([len(cells) for _, cells in rows]) < (0.3 if plain else 1):
+        return text, ","
+    if schema is not None and not plain:
+        return text, " " if len(schema.columns) > 1 or schema.columns[0].name in rows[0][1] else ","
+    return text, " " if plain or not _are_phrases([line.strip() for line in lines[1:]]) else ","
+
+
+def _are_phrases(lines: Sequence[str]) -> bool:
+    """Whether lines of equally many words are each one value, such as `New York`, `80 kg` or a timestamp."""
+    rows = [line.split(" ") for line in lines]
+    if len({len(row) for row in rows}) != 1 or "" in rows[0] or len(rows[0]) > PHRASE:
+        return False
+    if all(map(is_quantity, lines)):
+        return True
+    columns = [set(column) for column in zip(*rows, strict=True)]
+    if any(len(column) > 1 and all(map(is_quantity, column)) for column in columns):
+        return min(map(len, columns)) == 1 and len(columns) == 2
+    # The values of real columns combine freely. The words of a name do not, or else they have capitals.
+    return len(set(lines)) == max(map(len, columns)) < len(lines) or all(map(str.istitle, lines))
 
 
 def head_records(text: Text, separator: str) -> list[Record]:

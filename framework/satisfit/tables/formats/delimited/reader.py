@@ -17,11 +17,13 @@ from satisfit.tables.spelling import clean
 
 
 def read_delimited(text: Text, header: bool | None, schema: Schema | None) -> Sheet:
-    return read_separated(*find_separator(text), header, schema)
+    return read_separated(*find_separator(text, schema), header, schema)
 
 
 def read_separated(text: Text, separator: str, header: bool | None, schema: Schema | None) -> Sheet:
-    return replace(_below_titles(text, separator, header, schema), separator=separator, by_hand=True)
+    return replace(
+        _below_titles(text, separator, header, schema), separator=separator, by_hand=True, content=text
+    )
 
 
 def _below_titles(text: Text, separator: str, header: bool | None, schema: Schema | None) -> Sheet:
