@@ -13,11 +13,11 @@ from satisfit.base.errors import SatisfitError
 from satisfit.data.table import MISSING, Table
 from satisfit.learning.api import learn
 from satisfit.models.sources import load
-from satisfit.tables import read_table
+from satisfit.tables import library_of, read_table
 
 try:
     from sklearn.base import BaseEstimator, DensityMixin
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 except ModuleNotFoundError as error:
     raise ImportError("satisfit.estimator needs scikit-learn. Install satisfit's extra 'sklearn'.") from error
 
@@ -58,6 +58,7 @@ class RuleDensity(DensityMixin, BaseEstimator):
         options = self.get_params()
         if not 0 < options.pop("outlier_share") < 1:
             raise SatisfitError(f"outlier_share is {self.outlier_share}; it must lie between 0 and 1.")
+        _require_matrix(X, fewest=2)
         table = read_table(X, weight=sample_weight)
         self.model_ = learn(table, seed=_seed(options.pop("random_state")), **options)
         validate_data(self, X, skip_check_array=True)
@@ -68,8 +69,8 @@ class RuleDensity(DensityMixin, BaseEstimator):
 
     def score_samples(self, X: Any) -> Floats:
         """Each row's log probability in nats: `-inf` where the model has no mass."""
-        check_is_fitted(self)
-        return self.model_.score_samples(X)
+        table = self._read(X)
+        return self.model_.score_samples(table)
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
         """The mean log probability under the model mixed with `outlier_share` of a broad background.
@@ -77,21 +78,30 @@ class RuleDensity(DensityMixin, BaseEstimator):
         One held-out row outside a rule would make the plain mean `-inf` for every candidate. Here it costs
         `-log(outlier_share)` nats more than under no rule at all, so a rule that is nearly right still wins.
         """
-        check_is_fitted(self)
-        table = self.model_.read(X)
+        table = self._read(X)
         inside = math.log1p(-self.outlier_share) + self.model_.score_samples(table)
         outside = math.log(self.outlier_share) + self._log_background(table)
         return float(np.average(np.logaddexp(inside, outside), weights=sample_weight))
 
     def predict(self, X: Any) -> Bools:
         """Which rows the rule accepts."""
-        check_is_fitted(self)
-        return self.model_.predict(X)
+        table = self._read(X)
+        return self.model_.predict(table)
 
     def sample(self, n_samples: int = 1, random_state: int | np.random.RandomState | None = None) -> Any:
         """Independent draws: a DataFrame if it was fitted to one, else an array."""
         check_is_fitted(self)
         return self.model_.sample(n_samples, seed=_seed(random_state))
+
+    def _read(self, X: Any) -> Table:
+        check_is_fitted(self)
+        width = _require_matrix(X, fewest=0)
+        if width not in (None, self.n_features_in_, len(self.model_.schema.modelled)):
+            raise SatisfitError(
+                f"X has {width} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+                "features as input."
+            )
+        return self.model_.read(X)
 
     def _log_background(self, table: Table) -> Floats:
         """Uniform in discrete columns and Cauchy in numeric ones. An unseen value is as any other."""
@@ -104,6 +114,7 @@ class RuleDensity(DensityMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.categorical = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
@@ -121,6 +132,19 @@ class RuleDensity(DensityMixin, BaseEstimator):
             with tempfile.TemporaryDirectory() as folder:
                 (path := Path(folder, "model.json")).write_bytes(state["model_"])
                 self.model_ = load(path)
+
+
+def _require_matrix(X: Any, fewest: int) -> int | None:
+    """The width of an array, after scikit-learn's checks in its own words. Named columns match by name."""
+    if not hasattr(X, "shape") or library_of(X) or getattr(getattr(X, "dtype", None), "names", None):
+        return None
+    try:
+        checked = check_array(
+            X, accept_sparse=True, dtype=None, ensure_all_finite=False, ensure_min_samples=fewest
+        )
+    except ValueError as error:
+        raise SatisfitError(str(error)) from None
+    return checked.shape[1]
 
 
 def _seed(random_state: int | np.random.RandomState | None) -> int | None:

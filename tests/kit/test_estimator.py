@@ -7,6 +7,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
+from sklearn.utils.estimator_checks import check_estimator
 
 import satisfit
 from satisfit.estimator import RuleDensity
@@ -66,3 +67,16 @@ def test_a_number_far_outside_the_histogram_scores_low_but_finite():
     estimator = RuleDensity("histogram", random_state=0).fit(np.random.default_rng(0).random((300, 2)))
     near, far, farther = (estimator.score(np.array([[0.5, value]])) for value in (0.5, 1e3, 1e9))
     assert -math.inf < farther < far < near
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_passes_scikit_learns_own_checks(monkeypatch):
+    """They fit it a hundred times, so here every table with the same columns gets the same model."""
+    models = {}
+
+    def learn_once(table, **options):
+        key = (str(table.schema.to_json()), options["seed"])
+        return models.get(key) or models.setdefault(key, satisfit.learn(table, **options))
+
+    monkeypatch.setattr("satisfit.estimator.learn", learn_once)
+    check_estimator(RuleDensity(random_state=0))
