@@ -44,14 +44,19 @@ class Scores:
     reason: NDArray[np.object_]
     index: Any = None
     """That of the DataFrame that was scored."""
+    library: str = ""
+    """Whose DataFrame that was."""
 
     def to_frame(self) -> Any:
-        """The three as columns of a DataFrame."""
-        import pandas as pd
+        """The three as columns of a DataFrame: of the kind that was scored, or else of pandas."""
+        from satisfit.tables.frames import from_arrow_to, pandas_module
 
-        return pd.DataFrame(
-            {key: getattr(self, key) for key in ("accepted", "log_prob", "reason")}, self.index
-        )
+        columns = {key: getattr(self, key) for key in ("accepted", "log_prob", "reason")}
+        if self.library in ("", "pandas"):
+            return pandas_module().DataFrame(columns, self.index)
+        import pyarrow
+
+        return from_arrow_to(self.library, pyarrow.table(columns))
 
 
 class Model(Fitted):
@@ -232,7 +237,9 @@ class Model(Fitted):
 
     def complete(self, rows: Any, *, seed: int | None = None, as_frame: bool | None = None) -> Any:
         """These rows with their unknown cells filled in by a draw. A DataFrame keeps its index."""
-        filled = self._native(self.completed(rows, seed=seed), as_frame)
+        from satisfit.tables import library_of
+
+        filled = self._native(self.completed(rows, seed=seed), as_frame, library_of(rows))
         if hasattr(rows, "iloc") and hasattr(filled, "iloc"):
             filled.index = rows.index
         return filled
@@ -254,6 +261,8 @@ class Model(Fitted):
 
     def score(self, rows: Any) -> Scores:
         """For each row: whether it is accepted, its log probability, and why it fails."""
+        from satisfit.tables import library_of
+
         table = self.read(rows)
         log_prob = self.score_samples(table)
         accepted = np.isfinite(log_prob)
@@ -263,7 +272,9 @@ class Model(Fitted):
         unexplained = ~accepted & (reason == "")
         if unexplained.any():
             reason[unexplained] = self.distribution.explain(table[unexplained])
-        return Scores(accepted, log_prob, reason, rows.index if hasattr(rows, "iloc") else None)
+        return Scores(
+            accepted, log_prob, reason, rows.index if hasattr(rows, "iloc") else None, library_of(rows)
+        )
 
     def score_samples(self, rows: Any) -> Floats:
         """Each row's log probability in nats, with unknown cells summed out; `-inf` where it has no mass."""
@@ -333,10 +344,11 @@ class Model(Fitted):
 
         return read_like(rows, self.schema, **options)
 
-    def _native(self, table: Table, as_frame: bool | None) -> Any:
+    def _native(self, table: Table, as_frame: bool | None, library: str = "") -> Any:
         from satisfit.tables import to_array, to_frame
 
-        return to_frame(table) if (self.schema.frame if as_frame is None else as_frame) else to_array(table)
+        framed = self.schema.frame if as_frame is None else as_frame
+        return to_frame(table, library) if framed else to_array(table)
 
 
 def _where_known(table: Table, measure: Callable[[Table], NDArray[Any]], otherwise: float) -> NDArray[Any]:

@@ -13,7 +13,10 @@ _CAUSES_SHOWN, _ROWS_SHOWN = 10, 1000
 
 @dataclass(frozen=True)
 class BadRow:
-    """`line` counts from 1, in the file or among the rows given. `key` is empty if the table has none."""
+    """`line` counts from 1, in the file or among the rows given; a server's rows have none, and get 0.
+
+    `key` is empty if the table has none.
+    """
 
     line: int
     key: str
@@ -24,7 +27,7 @@ class BadRow:
     """Its table in a database, or its sheet where several were checked."""
 
     def place(self, unit: str) -> str:
-        where = f"{printable(self.table)}, " * bool(self.table) + f"{unit} {self.line}"
+        where = ", ".join(filter(None, [printable(self.table), self.line and f"{unit} {self.line}"]))
         return where + f" ({printable(self.key)})" * bool(self.key)
 
     def to_json(self) -> dict[str, Any]:
