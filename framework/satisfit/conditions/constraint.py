@@ -1,12 +1,10 @@
 """A condition that a rule states, with what it cost and what the rows say for it."""
 
-import re
-from dataclasses import dataclass, fields, is_dataclass
-from decimal import Decimal
-from numbers import Integral
+from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args
 
 from satisfit.conditions import nodes
+from satisfit.conditions.encoding import decode_node, encode_node
 from satisfit.conditions.wording import to_text
 from satisfit.data.schema import Schema
 
@@ -19,7 +17,6 @@ A `law` holds of every valid row: draws keep it, and a row that breaks it is bad
 rows that were given, like their range of dates: draws keep it, but later rows may leave it. A `tendency`
 nearly holds: it binds no draw, and a row that breaks it is merely unusual.
 """
-_NODES = {node.__name__: node for node in (*get_args(nodes.Term), *get_args(nodes.Condition))}
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,9 @@ class Constraint:
         # No sample tells a value that cannot occur from one that is rare.
         test = self.condition.condition if isinstance(self.condition, nodes.Not) else self.condition
         seen = "in every row kept; " * isinstance(test, nodes.Truth | nodes.Among)
-        return f"{seen}{'weak: ' * (self.evidence < WEAK_BELOW)}evidence {self.evidence:,.0f}"
+        weak = "weak: " if self.evidence < WEAK_BELOW else ""
+        broken = f"; {self.exceptions:,.0f} exception{'s' if self.exceptions != 1 else ''}"
+        return f"{seen}{weak}evidence {self.evidence:,.0f}{broken if self.exceptions else ''}"
 
     def describe(self, schema: Schema | None = None) -> str:
         """The condition and its evidence."""
@@ -66,25 +65,3 @@ class Constraint:
             raise ValueError(f"{standing!r} is no standing")
         condition = decode_node(data["condition"])
         return cls(condition, float(data["length"]), evidence, str(data["kind"]), standing, exceptions)
-
-
-def encode_node(item: Any) -> Any:
-    """A condition or a term as JSON data. Tuples of them, and plain values, may be given too."""
-    if is_dataclass(item):
-        return {type(item).__name__: [encode_node(getattr(item, field.name)) for field in fields(item)]}
-    if isinstance(item, Decimal):
-        return {"Decimal": [str(item)]}
-    if isinstance(item, Integral) and not isinstance(item, bool):
-        return int(item)
-    return list(map(encode_node, item)) if isinstance(item, tuple) else item
-
-
-def decode_node(data: Any) -> Any:
-    if isinstance(data, dict):
-        ((name, arguments),) = data.items()
-        if name != "Decimal":
-            return _NODES[name](*map(decode_node, arguments))
-        if not re.fullmatch(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?", arguments[0]):
-            raise ValueError(f"{arguments[0]!r} is not a number")
-        return Decimal(arguments[0])
-    return tuple(map(decode_node, data)) if isinstance(data, list) else data

@@ -70,10 +70,15 @@ class Constrained(Distribution):
         chosen = self.constraints if constraints is None else constraints
         return holds(AllOf(tuple(each.condition for each in chosen)), table)
 
+    @cached_property
+    def _laws(self) -> list[Constraint]:
+        return [each for each in self.constraints if each.standing == "law"]
+
     def accepts(self, table: Table) -> Bools:
-        kept = self.obeys(table) & self.inner.accepts(self.recoding.reduce(table))
+        """Later rows may leave a window."""
+        kept = self.obeys(table, self._laws) & self.inner.accepts(self.recoding.reduce(table))
         if self.rule and (open_ := kept & ~table.complete()).any():
-            kept[open_] = self.rule.accepts(table[open_])
+            kept[open_] = self.rule.accepts(table[open_]) | ~self.obeys(table[open_])
         return kept
 
     def statements(self) -> list[Constraint]:
@@ -83,7 +88,7 @@ class Constrained(Distribution):
     def explain(self, table: Table) -> list[str]:
         reasons = np.full(len(table), "no way to fill its unknown cells satisfies the rule", object)
         reasons[table.complete()] = "outside the model"
-        for constraint in reversed(self.statements()):
+        for constraint in reversed([each for each in self.statements() if each.standing == "law"]):
             reasons[~holds(constraint.condition, table)] = f"breaks: {constraint.text(self.schema)}"
         return reasons.tolist()
 
@@ -212,7 +217,10 @@ class Constrained(Distribution):
         valid = (close | ~to_meet).all(axis=1) & ((given.codes < 0) | (given.codes == table.codes)).all(
             axis=1
         )
-        valid &= self.obeys(table)
+        valid &= self.obeys(table, self._laws)
+        # Cells that are given outside a window take the row out of them all.
+        windows = [each for each in self.constraints if each.standing != "law"]
+        valid &= self.obeys(table, windows) | ~self.obeys(given, windows)
         if (moved := valid & ~rest.complete()).any():
             joint = self.inner.log_prob(free[moved])
             # A sampled marginal can miss the very value that was found.
@@ -225,8 +233,8 @@ class Constrained(Distribution):
         above = self.recoding.upstream(step.column)
         names = [free for own, free in self.recoding.free_names.items() if own in above]
         names = [name for name in names if known.schema.column(name).numeric]
-        luck = [rng.random(len(known)) * (unknown_cells(known, n) & ~unknown_cells(rest, n)) for n in names]
-        chosen = np.argmax([np.zeros(len(known)), *luck], axis=0) * hidden
+        lots = [rng.random(len(known)) * (unknown_cells(known, n) & ~unknown_cells(rest, n)) for n in names]
+        chosen = np.argmax([np.zeros(len(known)), *lots], axis=0) * hidden
         return {name: chosen == place for place, name in enumerate(names, 1) if (chosen == place).any()}
 
     def _meet(self, column: str, wanted: Floats, free: Table, pivot: str, rows: Bools, rng: Rng) -> Floats:

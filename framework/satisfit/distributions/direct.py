@@ -19,6 +19,8 @@ class DirectTask:
 
     table: Table
     """Distinct, complete, weighted rows in random order."""
+    whole: Table | None = None
+    """The same rows in the same order, with the columns that constraints compute."""
     uniform: Callable[[Concept], Uniform]
     """Makes a concept on `table.schema.space` into a `rule`, with its class's counter and generator."""
     learn_rule: Callable[..., Uniform]

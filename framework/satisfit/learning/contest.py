@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from satisfit.base.arrays import Rng
+from satisfit.base.arrays import Bools, Rng
 from satisfit.base.errors import SatisfitError, TooHardError
 from satisfit.base.intervals import clopper_pearson
 from satisfit.base.seeds import stream
@@ -46,6 +46,17 @@ class Rows:
         sizes = [choice, min(0.15 * total, _MOST_HELD_OUT)] if total >= _LEAST_TO_SPLIT else [0, 0]
         for_choice, for_verdict, fit = split(distinct, sizes, rng)
         return cls(distinct[rng.permutation(len(distinct))], fit, for_choice, for_verdict)
+
+    def unseen(self, table: Table) -> Bools:
+        """Which rows of the table that was split have all their copies among the verdict's."""
+        if not len(self.verdict):
+            return np.zeros(len(table), bool)
+        keys, own = table.keys(), self.verdict.keys()
+        order = np.argsort(own)
+        places = order[np.searchsorted(own[order], keys).clip(max=len(own) - 1)]
+        found = own[places] == keys
+        copies = np.bincount(places, table.weights * found, len(own))
+        return found & np.isclose(copies, self.verdict.weights)[places]
 
     @cached_property
     def training(self) -> Table:

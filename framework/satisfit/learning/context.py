@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from satisfit.base.arrays import Bits
@@ -12,6 +12,7 @@ from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.distributions.distribution import Distribution
 from satisfit.distributions.toolkit import Toolkit
+from satisfit.learning.constraints import Findings
 from satisfit.rules.concept import Concept
 from satisfit.rules.oracle import Shortfall
 from satisfit.rules.parts import Progress
@@ -82,8 +83,8 @@ class Context:
     keep_records: bool
     progress: Progress
     emphasis: float = 1.0
-    discovered: dict[bytes, list[Constraint]] = field(default_factory=dict)
-    """The constraints of each set of rows met so far, which all direct learners share."""
+    findings: Findings | None = None
+    """The table's constraints, inside which a direct learner is fitted. Without them, it has `required`."""
 
     @cached_property
     def invalid(self) -> Bits | None:

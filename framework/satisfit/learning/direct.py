@@ -1,13 +1,11 @@
 """Running a direct learner inside the constraints that the rows obey."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from satisfit.base.arrays import Bools, Rng
 from satisfit.base.errors import TooHardError
+from satisfit.base.intervals import clopper_pearson
 from satisfit.base.seeds import stream
 from satisfit.conditions import AllOf, Constraint, columns_of, holds, is_discrete
 from satisfit.data.schema import Schema
@@ -18,16 +16,14 @@ from satisfit.distributions.distribution import Distribution, Uniform
 from satisfit.distributions.recoding import Recoding
 from satisfit.engines.rejection import hit_rate
 from satisfit.learning.context import Context, Entrant
-from satisfit.learning.discovery import discover
-from satisfit.learning.exclusions import exclusions
 from satisfit.learning.plan import DirectPlan
 from satisfit.learning.substitutions import choose_recoding, without_cuts
 from satisfit.rules.concept import Concept
 
 LearnRule = Callable[[str, Table, Context, Rng, bool], Uniform]
-_PILOT, _LEAST_SHARE = 2000, 1 / 200
-_WIDTH, _WORK = 100, 20_000_000
-"""The normaliser takes at most 200,000 draws."""
+_PILOT, _LEAST_SHARE, _ACCURACY = 1000, 1 / 200, 0.01
+_WIDTH, _WORK = 100, 2_000_000
+"""The normaliser takes at most 20,000 draws."""
 
 
 def direct_entrants(
@@ -44,8 +40,8 @@ def direct_entrants(
 
     Where numbers lie evenly within their inequalities, it also gets the rows with what those cut off.
     """
-    constraints = _constraints(table, context)
-    table = _obeying(table, constraints)
+    constraints = list(context.findings.binding if context.findings else context.required)
+    table = obeying(table, constraints)
     views = {"": (table, constraints)}
     if uncut := without_cuts(table, constraints, stream(context.seed, "uncut")):
         views["even"] = uncut
@@ -86,6 +82,7 @@ def _task(
 
     return DirectTask(
         table=free,
+        whole=table,
         uniform=lambda concept: Uniform(concept, schema, context.toolkit),
         learn_rule=learn_rule_for,
         rng=rng,
@@ -100,23 +97,12 @@ def _task(
     )
 
 
-def _constraints(table: Table, context: Context) -> list[Constraint]:
-    key = hashlib.sha256(np.sort(table.keys()).tobytes()).digest()
-    if key not in context.discovered:
-        context.progress("looking for constraints")
-        found = discover(table, context, stream(context.seed, "discover"))
-        if context.invalid_rows and (invalid := _obeying(context.invalid_rows, found)):
-            found += exclusions(table, invalid, keep_records=context.keep_records)
-        context.discovered[key] = found
-    return context.discovered[key]
-
-
-def _obeying(table: Table, constraints: list[Constraint]) -> Table:
+def obeying(table: Table, constraints: list[Constraint]) -> Table:
     return table[holds(AllOf(tuple(each.condition for each in constraints)), table)] if constraints else table
 
 
 def _on(schema: Schema, known: Concept | None, context: Context) -> Context:
-    return replace(context, schema=schema, known=known, known_in_class=None, invalid_rows=None, required=())
+    return replace(context, schema=schema, known=known, known_in_class=None, invalid_rows=None, required=(), findings=None)
 
 
 def _held(
@@ -139,8 +125,12 @@ def _held(
     def outcomes(count: int, rng: Rng) -> Bools:
         return held.obeys(recoding.expand(draw(count, rng), rng))
 
-    if outcomes(_PILOT, rng).mean() < _LEAST_SHARE:
+    if (pilot := float(outcomes(_PILOT, rng).mean())) < _LEAST_SHARE:
         raise TooHardError("hardly any of its draws keep the table's constraints. Use --class auto.")
-    share = hit_rate(outcomes, _WIDTH, epsilon=0.05 if quick else 0.005, delta=0.05, rng=rng, work=_WORK)
+    # Where nearly all draws are kept, the pilot gives the share to within a hundredth or so.
+    share, accuracy = pilot, 1 - clopper_pearson(pilot * _PILOT, _PILOT, 0.05)[0] / pilot
+    if not quick and accuracy > _ACCURACY:
+        estimate = hit_rate(outcomes, _WIDTH, epsilon=_ACCURACY, delta=0.05, rng=rng, work=_WORK)
+        share, accuracy = float(estimate.share), estimate.epsilon
     rule_of_bits = Uniform(rule, schema, context.toolkit) if rule else None
-    return replace(held, discrete_rule=rule_of_bits, share=float(share.share), accuracy=share.epsilon)
+    return replace(held, discrete_rule=rule_of_bits, share=share, accuracy=accuracy)

@@ -1,12 +1,13 @@
 """Proposers of constraints. Each repeats the paper's step: the rule so far is g, and it seeks an h."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from satisfit.base.arrays import Bits, Rng
-from satisfit.conditions import Constraint
+from satisfit.conditions import Constraint, holds
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.rules.policy import Policy
@@ -43,6 +44,12 @@ class Contrast:
     quick: bool = False
     keep_records: bool = False
     """The user allows a model to list their rows."""
+    clean: bool = False
+    """The junk has been set aside, so that an offer should hold of every row."""
+    source: Table | None = None
+    """See `table`."""
+    notes: list[str] = field(default_factory=list)
+    """See `skipped`."""
     rejected: Table | None = None
     """The rows that break `constraints`, if any do. A refit may want them back."""
     given: tuple[Constraint, ...] = ()
@@ -56,7 +63,17 @@ class Contrast:
 
     @property
     def policy(self) -> Policy:
-        return Policy(keep_records=self.keep_records)
+        policy = Policy(keep_records=self.keep_records)
+        return replace(policy, junk_rate=0) if self.clean else policy
+
+    @property
+    def table(self) -> Table:
+        """All the rows that are searched, of which `rows` may be a sample: in order, unmerged, with texts."""
+        return self.rows if self.source is None else self.source
+
+    def skipped(self, what: str) -> None:
+        """Tell the user what a search left out for lack of time, such as `sums of 40 of the 100 columns`."""
+        self.notes.append(what)
 
     @cached_property
     def row_bits(self) -> Bits:
@@ -81,3 +98,45 @@ class Proposer(Protocol):
     """Yield constraints that nearly all the rows obey. Those that gain more than their length are kept."""
 
     def __call__(self, contrast: Contrast) -> Iterable[Constraint | Revision]: ...
+
+
+@dataclass
+class Hearing:
+    """What one proposer had to say. Each constraint has its name for a `kind`."""
+
+    name: str
+    offers: list[Revision] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    failure: str = ""
+
+    @classmethod
+    def of(cls, name: str, propose: Proposer, contrast: Contrast) -> "Hearing":
+        """An error ends this proposer alone. So does an offer that cannot be evaluated."""
+        hearing, earlier = cls(name), len(contrast.notes)
+        try:
+            for offer in propose(contrast):
+                revision = offer if isinstance(offer, Revision) else Revision((offer,))
+                for constraint in revision.new:
+                    holds(constraint.condition, contrast.rows[:1])
+                named = tuple(replace(constraint, kind=name) for constraint in revision.new)
+                hearing.offers.append(replace(revision, new=named))
+        except Exception as error:
+            hearing.failure = f"the proposer '{name}' failed, so the rule may lack its constraints: {error!r}"
+        hearing.skipped = contrast.notes[earlier:]
+        return hearing
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        return [constraint for offer in self.offers for constraint in offer.new]
+
+    def warn(self) -> None:
+        if self.failure:
+            warnings.warn(self.failure, RuntimeWarning, stacklevel=3)
+
+
+def hear(proposers: Mapping[str, Proposer], contrast: Contrast) -> list[Hearing]:
+    """Each proposer in turn, with a warning for any that fails."""
+    hearings = [Hearing.of(name, propose, contrast) for name, propose in proposers.items()]
+    for hearing in hearings:
+        hearing.warn()
+    return hearings

@@ -1,6 +1,5 @@
 """The loop: draw from the rule so far, hear the proposers, keep what pays, and drop what no longer does."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +14,7 @@ from satisfit.engines.growing.admission import admit, revise
 from satisfit.engines.growing.ledger import FEWEST_DRAWS, Ledger
 from satisfit.engines.growing.pruning import covered, displace, prune
 from satisfit.rules.parts import silent
-from satisfit.rules.proposers import Contrast, Draw, Proposer, Reference, Revision
+from satisfit.rules.proposers import Contrast, Draw, Proposer, Reference, Revision, hear
 
 _DRAWS, _QUICK_DRAWS, _MOST_CELLS = (6000, 24_000), 4000, 12_000_000
 _ROUNDS, _WARM_ROUNDS, _QUICK_ROUNDS = 14, 3, 2
@@ -128,22 +127,12 @@ def _longest_first(offers: list[Revision]) -> list[Revision]:
 
 
 def _offers(proposers: dict[str, Proposer], contrast: Contrast, ledger: Ledger) -> Iterator[Revision]:
-    """Each offer under its proposer's name. One that cannot be evaluated counts as its proposer's crash."""
-    for name, propose in list(proposers.items()):
-        try:
-            for offer in propose(contrast):
-                revision = offer if isinstance(offer, Revision) else Revision((offer,))
-                ledger.rows.obeying(revision.new)
-                ledger.fitted |= {name} if revision.fitted else set()
-                ledger.claims |= {c.condition: c.evidence for c in revision.new if c.evidence is not None}
-                yield replace(revision, new=tuple(replace(c, kind=name) for c in revision.new))
-        except Exception as error:
-            del proposers[name]
-            warnings.warn(
-                f"the proposer '{name}' failed, so the rule may lack its constraints: {error!r}",
-                RuntimeWarning,
-                stacklevel=2,
-            )
+    for hearing in hear(proposers, contrast):
+        if hearing.failure:
+            del proposers[hearing.name]
+        ledger.fitted |= {hearing.name for offer in hearing.offers if offer.fitted}
+        ledger.claims |= {c.condition: c.evidence for c in hearing.constraints if c.evidence is not None}
+        yield from hearing.offers
 
 
 def _same(one: Sequence[Constraint], other: Sequence[Constraint]) -> bool:

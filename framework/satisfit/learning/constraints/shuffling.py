@@ -5,7 +5,7 @@ another of its columns. Any other constraint that it breaks takes all its cells 
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -19,11 +19,14 @@ from satisfit.conditions import (
     Value,
     columns_of,
     holds,
+    meets,
     values,
 )
 from satisfit.data.table import Table
 
-_PASSES, _TRIALS, _KEPT_TRIALS = 3, 2500, 3
+_PASSES, _TRIALS, _KEPT_TRIALS, _DRAWS = 3, 2500, 3, 10_000
+_FEW_BREAKS, _RARE_CASE = 40, 0.1
+"""With fewer breaks than this, a constraint on so rare a case is tried again on that case's rows alone."""
 
 
 class _Trials:
@@ -43,6 +46,10 @@ class Shuffler:
         self._trials: dict[str, list[_Trials]] = {}
         self._columns = cache(columns_of)
 
+    @cached_property
+    def independent(self) -> Table:
+        return self.draw((), _DRAWS)
+
     def obeying(self, rule: Sequence[Constraint]) -> Bools:
         """Which rows break none of it."""
         return np.all([np.ones(len(self.rows), bool), *(self._obeys(c.condition) for c in rule)], axis=0)
@@ -51,28 +58,49 @@ class Shuffler:
         """Whether a chain of constraints leads from one of these columns to another."""
         return any(len(self._reach(rule, [name]).intersection(columns)) > 1 for name in columns[:-1])
 
-    def draw(self, rule: Sequence[Constraint], count: int) -> Table:
-        """Draws that obey the rule, with each column moved in turn. With no rule they are independent."""
+    def draw(self, rule: Sequence[Constraint], count: int, moved: Sequence[str] = ()) -> Table:
+        """Draws that obey the rule, with each column `moved` in turn. With no rule they are independent."""
         pool = self._pool(rule, count)
         draws = self._copy(pool)
-        bound = {name for constraint in rule for name in self._columns(constraint.condition)}
-        for column in (*self.rows.schema.discrete, *self.rows.schema.numeric):
+        groups = (self._columns(constraint.condition) for constraint in rule)
+        bound = {name for group in groups if len(group) > 1 for name in group}
+        for name in moved or self.rows.schema.places:
             donors = self.rng.permutation(pool)
-            if column.name in bound:
-                self._move(draws, column.name, self._copy(donors), rule)
+            if name in bound:
+                self._move(draws, name, self._copy(donors), rule)
             else:
-                draws.cells(column.name)[:] = self.rows.cells(column.name)[donors]
+                draws.cells(name)[:] = self.rows.cells(name)[donors]
         return draws
+
+    def breaks_by_chance(self, condition: Condition) -> tuple[int, float]:
+        """How many independent draws break it, of how many."""
+        broken = _DRAWS - int(holds(condition, self.independent).sum())
+        return (broken < _FEW_BREAKS and self._breaks_in_case(condition, ())) or (broken, _DRAWS)
+
+    def _breaks_in_case(self, condition: Condition, rule: Sequence[Constraint]) -> tuple[int, float] | None:
+        """As `breaks`, from the rows that meet a rare premise. The trials stand for many more of all rows."""
+        if not isinstance(condition, Requires):
+            return None
+        weights = self.rows.weights * (self.obeying(rule) & meets(condition.premise, self.rows))
+        names = [name for name in self._columns(condition) if name not in self._columns(condition.premise)]
+        if not names or not 0 < (share := weights.sum() / self.rows.total) < _RARE_CASE:
+            return None
+        broken, count = 0, _TRIALS // 5
+        for name in names:
+            rows = self._copy(self.rng.choice(len(weights), count, p=weights / weights.sum()))
+            self._move(rows, name, self._copy(self._pool(rule, count)), rule)
+            broken += count - int(holds(condition, rows).sum())
+        return broken, count * len(names) / share
 
     def breaks(
         self, condition: Condition, rule: Sequence[Constraint], moved: Sequence[str] = ()
-    ) -> tuple[int, int]:
+    ) -> tuple[int, float]:
         """How many rows break it, of how many that obey the rule and had one of its columns `moved`."""
         broken = tried = 0
         for name in moved or self._columns(condition):
             trials, alive = self._nudged(name, rule)
             broken, tried = broken + int((alive & ~trials.obeys(condition)).sum()), tried + int(alive.sum())
-        return broken, tried
+        return (0 < broken < _FEW_BREAKS and self._breaks_in_case(condition, rule)) or (broken, tried)
 
     def _nudged(self, name: str, rule: Sequence[Constraint]) -> tuple[_Trials, Bools]:
         """Earlier trials serve again if enough of them obey what the rule has gained since."""

@@ -1,0 +1,25 @@
+"""What the search for constraints hands to the later stages."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from satisfit.base.arrays import Bools
+from satisfit.conditions import Constraint
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    binding: tuple[Constraint, ...]
+    """The laws and windows that draws have to keep, after those that the user requires."""
+    checks: tuple[Constraint, ...] = ()
+    """The others: tendencies, rules on keys and text, and ranges that hold all of a column's levels."""
+    junk: Bools
+    """For each row, whether it is set aside."""
+    time_order: str | None = None
+    """The column that puts the rows in order of time."""
+    notes: tuple[str, ...] = ()
+    """Which proposers failed, and what they skipped."""
+    offers: list[dict[str, Any]] = field(default_factory=list)
+    """Each `proposer`'s `constraint`, its `evidence`, `exceptions` and `length`, its `outcome`, and `why`."""
+    provisional: "Findings | None" = None
+    """The same without the rows that were held out, so that a model can still be judged on those."""
