@@ -102,7 +102,15 @@ def obeying(table: Table, constraints: list[Constraint]) -> Table:
 
 
 def _on(schema: Schema, known: Concept | None, context: Context) -> Context:
-    return replace(context, schema=schema, known=known, known_in_class=None, invalid_rows=None, required=(), findings=None)
+    return replace(
+        context,
+        schema=schema,
+        known=known,
+        known_in_class=None,
+        invalid_rows=None,
+        required=(),
+        findings=None,
+    )
 
 
 def _held(

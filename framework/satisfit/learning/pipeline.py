@@ -5,23 +5,23 @@ from typing import Any
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.seeds import stream
+from satisfit.conditions import Constraint, columns_of, is_check
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.learning.auto import Auto
 from satisfit.learning.constraints import Findings, find_constraints
 from satisfit.learning.constraints.search import has_only_flags
-from satisfit.learning.direct import obeying
-from satisfit.rules.policy import Policy
-from satisfit.conditions import Constraint, columns_of, is_check
 from satisfit.learning.contest import Rows, champion, judge_of
 from satisfit.learning.context import Context, Entrant
+from satisfit.learning.direct import obeying
 from satisfit.learning.exclusions import exclusions, generalise_invalid
 from satisfit.learning.lists import fit_to_list
 from satisfit.learning.plan import Plan, learnable, make_plan
 from satisfit.learning.refit import keeping_lone_rows, refit
 from satisfit.learning.report import make_report
 from satisfit.models.model import Model
+from satisfit.rules.policy import Policy
 
 
 def learn_table(table: Table, concept_class: str, context: Context) -> Model:
@@ -85,7 +85,7 @@ def _constraints(table: Table, rows: Rows, context: Context) -> Findings:
 
 
 def _checks(findings: Findings, final: Entrant, context: Context) -> list[Constraint]:
-    """A rule class states its own constraints on the modelled columns, so it gets only those on the others."""
+    """A rule class states its own constraints on the modelled columns, so it needs only the others."""
     if final.stage == "direct":
         return list(findings.checks)
     return [

@@ -21,7 +21,11 @@ def propose(contrast: Contrast) -> Iterator[Constraint]:
         if column.numeric or (column.kind == "categorical" and column.values and column.open):
             numbers = values(Value(column.name), contrast.table)
             numbers = np.sort(numbers[np.isfinite(numbers)])
-            if len(numbers) >= _FEWEST_ROWS and 0 < np.abs(numbers).max() < _LARGEST and column.unit != "clock":
+            if (
+                len(numbers) >= _FEWEST_ROWS
+                and 0 < np.abs(numbers).max() < _LARGEST
+                and column.unit != "clock"
+            ):
                 low, high = _dates(column, numbers) if column.unit in _YEARS else _limits(column, numbers)
                 length = digits_length(low) + digits_length(high or 0)
                 yield Constraint(between(low, Value(column.name), high, column.unit), length)

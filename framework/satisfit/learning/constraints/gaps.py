@@ -34,14 +34,20 @@ def constants(rows: Table) -> list[Offer]:
 
 
 def gaps(
-    rule: Sequence[Constraint], shuffler: Shuffler, last: Table, proposers: Mapping[str, Proposer], policy: Policy
+    rule: Sequence[Constraint],
+    shuffler: Shuffler,
+    last: Table,
+    proposers: Mapping[str, Proposer],
+    policy: Policy,
 ) -> list[Offer]:
     """What the proposers find against draws that obey `rule`, if it goes on holding in held-out rows.
 
     A combination that is merely rare also leaves a gap. So each needs more evidence than any that broke.
     """
     rows, rng = shuffler.rows[shuffler.obeying(rule)], shuffler.rng
-    names = [own.name for own in rows.schema.discrete if 1 < len(own.levels) <= _MOST_LEVELS and not own.private]
+    names = [
+        own.name for own in rows.schema.discrete if 1 < len(own.levels) <= _MOST_LEVELS and not own.private
+    ]
     if len(names) < 2 or len(rows) < _ROWS_PER_CONSTRAINT:
         return []
     held, fit = split(rows, [max(_HELD_OUT * rows.total, rows.total - _SEARCHED_ROWS)], rng)

@@ -15,7 +15,7 @@ from satisfit.learning.constraints.offers import Offer, narrowed
 from satisfit.rules.policy import Policy
 
 _STRONG = 0.15
-"""Chance must break a constraint this often before its exceptions say anything. Hulls of clouds fall short."""
+"""Chance must break a constraint this often before its exceptions say anything."""
 _FAR = 0.25
 """Junk misses a bound by this share of what chance does, or more."""
 _SHARED = 0.2
@@ -24,7 +24,9 @@ _STRAYS = 0.002
 """With no such sign, at most this share of the rows is set aside, so that clean tables keep 99.5%."""
 
 
-def find_junk(offers: Sequence[Offer], broken: Sequence[Bools], table: Table, draws: Table, policy: Policy) -> Bools:
+def find_junk(
+    offers: Sequence[Offer], broken: Sequence[Bools], table: Table, draws: Table, policy: Policy
+) -> Bools:
     """The rows that look like junk, given those that break each offer. Marks the offers that they break."""
     weights, junk = table.weights, np.zeros(len(table), bool)
     suspects = [
@@ -35,7 +37,9 @@ def find_junk(offers: Sequence[Offer], broken: Sequence[Bools], table: Table, dr
         and (offer.junk or not _are_a_kind(rows, table))
     ]
     wild = [(o, rows) for o, rows in suspects if o.junk or _looks_random(o, table[rows], draws)]
-    signs = [(set(offer.columns), rows) for offer, rows in suspects] + (list(_outliers(table)) if wild else [])
+    signs = [(set(offer.columns), rows) for offer, rows in suspects] + (
+        list(_outliers(table)) if wild else []
+    )
     for offer, rows in wild:
         others = [own for columns, own in signs if columns.isdisjoint(offer.columns)]
         elsewhere = np.any([np.zeros(len(table), bool), *others], axis=0)
@@ -50,7 +54,9 @@ def find_junk(offers: Sequence[Offer], broken: Sequence[Bools], table: Table, dr
         junk |= rows & offer.junk
     for offer, rows in sorted(wild, key=lambda pair: -pair[0].chance):
         if not offer.junk and not isinstance(offer.condition, c.Determines):
-            offer.junk = bool(weights @ ((rows | junk) & ~known) <= max(_STRAYS * table.total, weights @ known))
+            offer.junk = bool(
+                weights @ ((rows | junk) & ~known) <= max(_STRAYS * table.total, weights @ known)
+            )
             junk |= rows & offer.junk
     return junk
 
@@ -67,7 +73,9 @@ def _are_a_kind(rows: Bools, table: Table) -> bool:
         cells = table.cells(column.name)
         found, counts = np.unique(cells[rows], return_counts=True)
         # Where many values occur once, any row or two have one of their own.
-        telling = counts.max() > 2 or (column.discrete and (np.bincount(cells + 1) <= 2).sum() < len(cells) / 50)
+        telling = counts.max() > 2 or (
+            column.discrete and (np.bincount(cells + 1) <= 2).sum() < len(cells) / 50
+        )
         if telling and counts.max() >= max(0.8 * count, (cells == found[counts.argmax()]).sum() / 2):
             return True
     return False

@@ -57,14 +57,20 @@ class Offer:
         return {"proposer": own.kind, "constraint": text, **outcome, **counts}
 
 
-def weigh(offers: Sequence[Offer], table: Table, shuffler: Shuffler, policy: Policy, required: Sequence[c.Constraint]) -> None:
+def weigh(
+    offers: Sequence[Offer],
+    table: Table,
+    shuffler: Shuffler,
+    policy: Policy,
+    required: Sequence[c.Constraint],
+) -> None:
     """Measure each one's evidence, and drop those that chance explains. `shuffler` has a sample of `table`.
 
     On several columns, chance is those columns shuffled apart. One column is spoilt in several ways, and the
     way that breaks the offer most often counts. An offer that claims less evidence is taken at its word.
     """
     schema, stated = table.schema, {each.condition for each in required}
-    for offer in offers:
+    for offer in sorted(offers, key=lambda offer: offer.constraint.standing != "law"):
         own = offer.constraint
         if offer.condition in stated:
             offer.drop("it was offered already")
@@ -110,7 +116,9 @@ def surprise(exceptions: float, rows: float, breaks: float, draws: float) -> flo
 def narrowed(table: Table, names: Collection[str]) -> Table:
     """Those columns alone."""
     schema = replace(table.schema, columns=tuple(own for own in table.schema.columns if own.name in names))
-    codes, numbers = ([table.schema.places[own.name] for own in side] for side in (schema.discrete, schema.numeric))
+    codes, numbers = (
+        [table.schema.places[own.name] for own in side] for side in (schema.discrete, schema.numeric)
+    )
     texts = {name: cells for name, cells in table.texts.items() if name in names}
     cells = table.codes[:, codes].astype(schema.code_type), table.numbers[:, numbers]
     return Table(schema, *cells, table.weights, texts=texts)
@@ -135,7 +143,9 @@ def _spoilt(offer: Offer, rows: Table, rng: Rng) -> Iterator[Table]:
     if batch or len(offer.columns) > 1:
         return
     if column.name in rows.texts:
-        yield from (replace(apart, texts={column.name: own}) for own in _mistyped(apart.texts[column.name], rng))
+        yield from (
+            replace(apart, texts={column.name: own}) for own in _mistyped(apart.texts[column.name], rng)
+        )
         return
     if column.discrete:
         yield replace(apart, codes=rng.integers(len(column.levels), size=(count, 1)).astype(rows.codes.dtype))
@@ -148,7 +158,9 @@ def _mistyped(cells: np.ndarray, rng: Rng) -> Iterator[np.ndarray]:
     for signs in (digits, ascii_uppercase + "#"):
         texts, typed = [cell or " " for cell in cells], rng.choice(list(signs), len(cells))
         places = rng.integers([len(text) for text in texts])
-        mistyped = (f"{text[:at]}{sign}{text[at + 1 :]}" for text, at, sign in zip(texts, places, typed, strict=True))
+        mistyped = (
+            f"{text[:at]}{sign}{text[at + 1 :]}" for text, at, sign in zip(texts, places, typed, strict=True)
+        )
         yield np.fromiter(mistyped, object)
     yield np.full(len(cells), "", object)
 

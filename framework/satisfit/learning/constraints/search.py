@@ -183,16 +183,23 @@ class _Search:
             for offer in offers:
                 standing.restate(offer, found, table, self.draws)
                 standing.allow_for_time(offer, self.moving)
+                if any(other.condition == offer.condition for other in self.kept if other is not offer):
+                    offer.drop("it has come to say the same as another")
 
     def _add_faint(self, shuffler: Shuffler, last: Table) -> None:
-        """Constant flags, and gaps among the discrete columns. Tables of labels leave these to the learner."""
+        """Constant flags, and gaps among the discrete columns. With labels alone, the learner seeks them."""
         schema = self.table.schema
         if schema.numeric or schema.large or any(own.width > 1 and own.values for own in schema.discrete):
             self.progress("looking for faint constraints")
-            rule = [*self.given, *(o.constraint for o in self.kept if standing.binds_draws(o.constraint, schema))]
+            rule = [
+                *self.given,
+                *(o.constraint for o in self.kept if standing.binds_draws(o.constraint, schema)),
+            ]
             stated = {constraint.condition for constraint in rule}
             found = [offer for offer in constants(shuffler.rows) if offer.condition not in stated]
-            found += gaps([*rule, *(o.constraint for o in found)], shuffler, last, self.proposers, self.policy)
+            found += gaps(
+                [*rule, *(o.constraint for o in found)], shuffler, last, self.proposers, self.policy
+            )
             for offer in found:
                 standing.allow_for_time(offer, self.moving)
             self.offers += found
@@ -206,7 +213,9 @@ class _Search:
         for offer in offers:
             if not offer.dropped:
                 exceptions = float(table.weights @ ~holds(offer.condition, table))
-                offer.constraint = replace(offer.constraint, evidence=offer.chance * table.total, exceptions=exceptions)
+                offer.constraint = replace(
+                    offer.constraint, evidence=offer.chance * table.total, exceptions=exceptions
+                )
         kept = [offer for offer in offers if not offer.dropped]
         kept.sort(key=lambda offer: (len(offer.columns) == 1, places[offer.columns[0]]))
         found = [*self.required, *(offer.constraint for offer in kept)]

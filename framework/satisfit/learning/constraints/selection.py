@@ -14,7 +14,9 @@ _NEARLY_ALL = 0.98
 _RANKS = {"law": 0, "window": 1, "tendency": 2}
 
 
-def select(offers: Sequence[Offer], required: Sequence[Constraint], shuffler: Shuffler, policy: Policy) -> None:
+def select(
+    offers: Sequence[Offer], required: Sequence[Constraint], shuffler: Shuffler, policy: Policy
+) -> None:
     """Take offers on several columns in the order of their gain, then drop each that later ones made idle.
 
     One that adds nothing still takes the place of a longer one that says the same. A law is judged beside
@@ -24,7 +26,7 @@ def select(offers: Sequence[Offer], required: Sequence[Constraint], shuffler: Sh
 
     @cache
     def wordiness(offer: Offer) -> float:
-        """Its length, and a little for each letter, so that of two that say the same the plainer is stated."""
+        """Its length, and a little for each letter, so that of two alike the plainer is stated."""
         return offer.constraint.length + min(len(to_text(offer.condition, brief=True)), 200) / 10
 
     @cache

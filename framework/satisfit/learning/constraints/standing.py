@@ -41,7 +41,7 @@ def check_on_unseen(offer: Offer, broken: Bools, unseen: Bools, table: Table, po
 
 
 def restate(offer: Offer, fresh: Sequence[c.Constraint], table: Table, draws: Table) -> None:
-    """Put the fresh offer that says nearly the same in its place, or else make it a tendency if rows break it."""
+    """Put the fresh offer that says nearly the same in its place. If rows still break it, it is a tendency."""
     old = offer.condition
     alike = [each for each in fresh if _outline(each.condition) == _outline(old)]
     if is_range(old):
@@ -49,7 +49,11 @@ def restate(offer: Offer, fresh: Sequence[c.Constraint], table: Table, draws: Ta
     elif isinstance(old, c.Determines):
         alike = [*alike, offer.constraint]
     else:
-        alike = [each for each in alike if holds_of_all(each.condition, table) and _agree(old, each.condition, draws)]
+        alike = [
+            each
+            for each in alike
+            if holds_of_all(each.condition, table) and _agree(old, each.condition, draws)
+        ]
     new = alike[0].condition if alike else old
     if isinstance(new, c.Determines) and not holds_of_all(new, table):
         new, offer.why = _without_conflicts(new, table), "its keys that have several values are left free"
@@ -71,9 +75,9 @@ def _outline(condition: c.Condition) -> object:
 
 
 def _agree(old: c.Condition, new: c.Condition, draws: Table) -> bool:
-    """Whether the new one refuses most of the draws that the old one did. A check needs no such test."""
+    """Whether they refuse nearly the same draws."""
     before, after = (~c.holds(condition, draws) for condition in (old, new))
-    return bool((before & after).sum() >= _KEPT * before.sum())
+    return bool((before & after).sum() >= _KEPT * (before | after).sum())
 
 
 def _without_conflicts(lookup: c.Determines, table: Table) -> c.Determines:
@@ -143,7 +147,9 @@ def _is_exact(condition: c.Condition) -> bool:
     """An equality between columns, or a lookup, holds wherever time has got to."""
     if isinstance(condition, c.Iff):
         return any(isinstance(node, c.DatePart) for node in walk(condition))
-    return isinstance(condition, c.Determines) or (isinstance(condition, c.Compare) and bool(equality_of(condition)))
+    return isinstance(condition, c.Determines) or (
+        isinstance(condition, c.Compare) and bool(equality_of(condition))
+    )
 
 
 def _advancing_in(node: c.Condition | c.Term, moving: set[str]) -> Iterator[str]:
@@ -161,7 +167,11 @@ def _compares_dates(condition: c.Condition, moving: set[str]) -> bool:
         parts = [part for part in parts_of(condition) if set(_advancing_in(part, moving))]
         return bool(parts) and all(_compares_dates(part, moving) for part in parts)
     weights = c.evaluation.linear(c.Sum(((1, condition.left), (-1, condition.right))))[1]
-    own = [w for term, w in weights.items() if not isinstance(term, c.Elapsed) and set(_advancing_in(term, moving))]
+    own = [
+        w
+        for term, w in weights.items()
+        if not isinstance(term, c.Elapsed) and set(_advancing_in(term, moving))
+    ]
     return sum(own) == 0
 
 
@@ -174,8 +184,11 @@ def window(column: Column, table: Table) -> Offer | None:
     if column.unit in DATE_UNITS:
         code = {"second": "s", "day": "D", "month": "M"}[column.unit]
         grain = "Y" if column.private else "D" if column.unit == "second" else code
-        ends = np.array([math.floor(low), math.ceil(high)], f"datetime64[{code}]").astype(f"datetime64[{grain}]")
-        low, high = ((ends + [0, 1]).astype(f"datetime64[{code}]").astype(np.int64) - [0, 1]).tolist()
+        ends = np.array([math.floor(low), math.ceil(high)], f"datetime64[{code}]").astype(
+            f"datetime64[{grain}]"
+        )
+        low, high = (end.astype(f"datetime64[{code}]").astype(np.int64) for end in (ends[0], ends[1] + 1))
+        high -= 1
     first, last = (c.Number(_exact(end), column.unit) for end in (low, high))
     between = c.AllOf((c.Compare(first, "<=", term), c.Compare(term, "<=", last)))
     condition = c.Compare(term, "=", first) if low == high else between

@@ -46,17 +46,18 @@ class TimeOrder:
         return late if late.any() else self.times == np.nanmax(self.times)
 
     def advances(self, column: Column, table: Table) -> bool:
-        """Whether it has never changed, or nearly all its last values are past those of the first half."""
+        """Whether it never changed, or rose until nearly all its last values were past the first half's."""
         step = max(1, len(table) // _PROBED_ROWS)
         numbers, times = values(Value(column.name), table[::step]), self.times[::step]
         known = np.isfinite(numbers + times)
         numbers = numbers[known][np.argsort(times[known], kind="stable")]
         if len(numbers) < 1 / _LAST:
             return False
-        first, last = numbers[: len(numbers) // 2], numbers[-round(_LAST * len(numbers)) :]
         if not _varies(numbers):
             return not _varies(values(Value(column.name), table))
-        return bool(np.quantile(last, 0.1) >= first.max() and np.quantile(last, 0.1) > np.quantile(first, 0.1))
+        first, last = numbers[: len(numbers) // 2], np.quantile(numbers[-round(_LAST * len(numbers)) :], 0.1)
+        steady = column.discrete or _sortedness(numbers) > 0.5
+        return bool(steady and last >= first.max() and last > np.quantile(first, 0.1))
 
 
 def is_ordered(column: Column) -> bool:
