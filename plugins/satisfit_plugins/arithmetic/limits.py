@@ -1,4 +1,4 @@
-"""Bounds so far out that later readings keep them, while a lost sign or another unit does not. A heuristic."""
+"""Bounds so far out that later readings keep them, and a lost sign or another unit does not. A heuristic."""
 
 import math
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ def propose(contrast: Contrast) -> Iterator[Constraint]:
 
 
 def _dates(column: Column, numbers: Floats) -> tuple[Exact, None]:
-    """Rows come from a stretch of time, so its start is no edge: as long again before it passes, and a year."""
+    """Rows come from a stretch of time, so its start is no edge: a year and as long again pass."""
     code = f"datetime64[{_YEARS[column.unit]}]"
     first = np.array(math.floor(2 * numbers[0] - numbers[-1]), code).astype("datetime64[Y]") - 1
     return int(np.maximum(first, np.datetime64("0001")).astype(code).astype(np.int64)), None

@@ -41,7 +41,7 @@ def check_on_unseen(offer: Offer, broken: Bools, unseen: Bools, table: Table, po
 
 
 def restate(offer: Offer, fresh: Sequence[c.Constraint], table: Table, draws: Table) -> None:
-    """Put the fresh offer that says nearly the same in its place. If rows still break it, it is a tendency."""
+    """Put the fresh offer that says nearly the same in its place. If rows break that, it is a tendency."""
     old = offer.condition
     alike = [each for each in fresh if _outline(each.condition) == _outline(old)]
     if is_range(old):
