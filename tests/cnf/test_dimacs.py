@@ -121,7 +121,6 @@ def test_compressed_files_are_read_and_written_and_damage_is_named(tmp_path, suf
         ("p cnf 2 1\n1 0\n%\n2 0\n", "line 3: '%'"),
         ("p cnf 2 0\np cnf 2 0\n", "second 'p' line"),
         ("p cnf 2 0\ne 1 0\n", "quantifier"),
-        ("p cnf 13 1\nx1 2 3 4 5 6 7 8 9 10 11 12 13 0\n", "XOR of over 12"),
         ("p cnf 1 0\nc p weight 1 0.5 0\nc p weight 1 0.7 0\n", "line 3: the literal 1 already"),
         ("p cnf 2 0\nc p weight 1 2 0\n", "line 2: a weight above 1"),
         ("p cnf 2 0\nc p weight 1 -2 0\n", "line 2: a weight line"),

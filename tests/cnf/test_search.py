@@ -12,6 +12,7 @@ import satisfit
 from satisfit import Formula, Space, cube, row_keys
 from satisfit.engines.diagrams import search, solutions
 from satisfit.engines.diagrams.budget import Budget
+from satisfit.engines.diagrams.relaxing import Relaxation
 from satisfit.expression import evaluate
 from satisfit_plugins.cnf import counting, dimacs, ganak
 from satisfit_plugins.cnf.formula import CNF, Projection
@@ -99,3 +100,35 @@ def test_a_large_model_takes_conditions_and_its_marginals_match_its_counts(tmp_p
         part = model.count(given=condition)
         assert part.exact
         assert abs(part / whole - met.mean()) < 0.015
+
+
+def test_a_count_by_ganak_states_its_delta(tmp_path):
+    pytest.importorskip("pyganak")
+    clauses, path = random_clauses(15, 30, 1, (3,)), tmp_path / "f.cnf"
+    path.write_text(dimacs.write(Formula(CNF(15, clauses), Space(15))))
+    model = satisfit.load(path, settings={"cnf-bdd.max_nodes": 1})
+    found = model.count()
+    assert (found.exact, found.epsilon, found.delta) == (False, 0, ganak.DELTA)
+    assert found.describe() == f"{len(projected(clauses, 15, 15))} (right except with probability 1e-12)"
+    assert model.count(delta=1e-20).exact
+
+
+@settings(deadline=None, derandomize=True, max_examples=100)
+@given(formulas)
+def test_a_relaxation_has_the_formulas_own_solutions(clauses):
+    g, rng = CNF(N, clauses), np.random.default_rng(0)
+    valid, found = cube(N)[g(cube(N))], Relaxation(g.clauses, N, Budget())
+    assert found.count(epsilon=0.1, delta=1e-6, rng=rng).share * 2**N == pytest.approx(len(valid), rel=0.1)
+    if len(valid):
+        assert set(row_keys(found(15 * len(valid), rng)).tolist()) == set(row_keys(valid).tolist())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_draws_stay_uniform_when_clauses_are_left_to_rejection(seed):
+    gates = [(-17, 1), (-17, 2), (17, -1, -2), (18, -17), (18, -3), (-18, 17, 3)]
+    g = CNF(18, [*random_clauses(18, 50, seed, (3, 3, 4)), *gates])
+    valid = projected(g.clauses, 18, 18)
+    rows = Relaxation(g.clauses, 18, Budget())(30 * len(valid), np.random.default_rng(0))
+    drawn, seen = np.unique(rows, axis=0, return_counts=True)
+    assert (drawn == valid).all()
+    assert chisquare(seen).pvalue > 0.001

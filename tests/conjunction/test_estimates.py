@@ -9,7 +9,7 @@ from scipy.stats import binom, chisquare
 
 from satisfit import Count, EmptySetError, Space, TooHardError, row_keys
 from satisfit import expression as ex
-from satisfit.engines.counting import annealing
+from satisfit.engines.counting import annealing, listing
 from satisfit.engines.counting.affine import Affine
 from satisfit.engines.counting.solving import draw_roughly, solve
 from satisfit.engines.counting.tilt import Tilt
@@ -146,6 +146,7 @@ def test_dense_parities_need_no_diagram():
 @pytest.fixture
 def little_work(monkeypatch):
     monkeypatch.setattr(annealing, "_WORK", 1.5e8)
+    monkeypatch.setattr(listing, "MOST_ROWS", 0)
 
 
 @pytest.mark.parametrize("space", SPACES)

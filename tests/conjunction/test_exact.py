@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from satisfit import EmptySetError, Space, cube
+from satisfit import EmptySetError, Estimate, Space, cube
 from satisfit import expression as ex
 from satisfit.engines.counting.solving import solve
 from satisfit.engines.diagrams import compiler
@@ -89,3 +89,20 @@ def accepted(diagram, rows):
             diagram.levels[nodes] == level, diagram.children[nodes, rows[:, variable - 1]], nodes
         )
     return nodes
+
+
+@pytest.mark.parametrize(("size", "most", "count"), [(8, 99, 92), (8, 27, 0)])
+def test_a_set_too_small_to_hit_by_chance_is_listed(size, most, count):
+    """Queens that do not attack each other. Their ranks, from 0, always add up to 28."""
+    files, ranks = np.divmod(np.arange(size**2), size)
+    bits = tuple(range(size**2))
+    lines = [
+        np.flatnonzero(own == at).tolist() for own in (ranks, files + ranks, files - ranks) for at in set(own)
+    ]
+    rules = [ex.Threshold(tuple(own), (-1,) * len(own), -1) for own in lines]
+    rules.append(ex.Threshold(bits, tuple((-ranks).tolist()), -most))
+    space = Space(size**2, tuple(range(at, at + size) for at in bits[::size]))
+    found, rng = solve(ex.And(tuple(rules)), space, 10, 10), np.random.default_rng(0)
+    assert found.count(epsilon=0.1, delta=0.1, rng=rng) == Estimate(Fraction(count, space.size))
+    if count:
+        assert len(np.unique(found.sampler()(2000, rng), axis=0)) == count

@@ -7,16 +7,16 @@ import typer
 
 import satisfit
 from satisfit.base.errors import SatisfitError
-from satisfit.cli.options import Data, Drop, Header, Where
-from satisfit.commands import AsJson, Encoding, Seed, SheetName, emit, guard_output, pairs, progress, remark
-
-Columns = Annotated[list[str] | None, typer.Option(metavar="COL", help="As for learn. Repeats.")]
-Convention = Annotated[str | None, typer.Option(metavar="TEXT", help="As for learn.")]
+from satisfit.cli.options import Data
+from satisfit.cli.reading import SPELLING, Reading, reads
+from satisfit.commands import AsJson, Seed, emit, guard_output, progress, remark
 
 
+@reads("drop", "where", "numeric", "categorical", "private", "public", *SPELLING)
 def refine(
     context: typer.Context,
     data: Data,
+    reading: Reading,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="Save the model.")],
     validator: Annotated[
         str | None,
@@ -42,15 +42,6 @@ def refine(
     require: Annotated[
         Path | None, typer.Option(metavar="RULES", help="Constraints that you know. No question breaks them.")
     ] = None,
-    drop: Drop = None,
-    where: Where = None,
-    numeric: Columns = None,
-    categorical: Columns = None,
-    header: Header = None,
-    encoding: Encoding = None,
-    sheet: SheetName = None,
-    decimal: Convention = None,
-    dates: Convention = None,
     seed: Seed = None,
     as_json: AsJson = False,
 ) -> None:
@@ -64,18 +55,7 @@ def refine(
     guard_output(answers, data, output)
     guard_output(questions, data, require, output, answers)
     with progress() as say:
-        table = satisfit.read_table(
-            data,
-            drop=drop or (),
-            where=pairs(where, "--where"),
-            numeric=numeric or (),
-            categorical=categorical or (),
-            header=header,
-            encoding=encoding,
-            sheet=sheet,
-            decimal=decimal,
-            dates=dates,
-        )
+        table = satisfit.read_table(data, **reading)
         remark(table.notes)
         remark([f"resuming from {answers}. Delete it if the validator has changed."] * answers.exists())
         model = satisfit.refine(

@@ -1,6 +1,7 @@
 """Linear algebra over GF(2), on 64 entries per machine word."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -49,14 +50,28 @@ def _eliminate_block(words: Words) -> tuple[Words, list[int]]:
 def reduced(parities: Sequence[Parity], order: Ints) -> tuple[Parity, ...]:
     """An equivalent independent system, in which each parity's first bit is in no other.
 
-    Those *pivots* come as early in `order`, a permutation of the bits, as they can. A contradiction becomes
+    Those *pivots* come as early in `order`, which lists their bits, as they can. A contradiction becomes
     the last parity, with no bits and the value 1.
     """
-    place = np.argsort(order)
+    place = np.zeros(order.max(initial=0) + 1, np.int64)
+    place[order] = np.arange(len(order))
     matrix = np.zeros((len(parities), len(order) + 1), np.uint8)
     for line, parity in zip(matrix, parities, strict=True):
         line[place[list(parity.bits)]], line[-1] = 1, parity.value
     return tuple(as_parity(line, order) for line in eliminate(matrix)[0])
+
+
+def solved_for(parities: Sequence[Parity], free: Container[int]) -> tuple[list[Parity], list[Parity]]:
+    """An equivalent system in two halves: parities that decide a `free` bit, and those that hold none.
+
+    Such a bit comes first in its parity, and is in no other. A parity with no free bit is left as it is.
+    """
+    open_ = [any(bit in free for bit in parity.bits) for parity in parities]
+    bits = {bit for parity in compress(parities, open_) for bit in parity.bits}
+    order = np.array(sorted(bits, key=lambda bit: (bit not in free, bit)), np.int64)
+    system = reduced(list(compress(parities, open_)), order)
+    solved = [parity for parity in system if parity.bits and parity.bits[0] in free]
+    return solved, [*system[len(solved) :], *compress(parities, np.logical_not(open_))]
 
 
 def as_parity(line: Bits, bits: Ints) -> Parity:

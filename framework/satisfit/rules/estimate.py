@@ -120,8 +120,8 @@ class Count(Fraction):
         )
 
     def __str__(self) -> str:
-        """An exact count in full, however long; an estimate in scientific notation."""
-        if not self.exact:
+        """In full, however long; in scientific notation if it is known only to within a factor."""
+        if self.epsilon:
             return scientific(self.log2)
         top, bottom = _decimal(self.numerator), _decimal(self.denominator)
         if bottom == 1:
@@ -138,6 +138,8 @@ class Count(Fraction):
         """The number with its standing: exact, or the accuracy of the estimate."""
         if self.exact:
             return f"{self} (exact)"
+        if not self.epsilon:
+            return f"{self} (right except with probability {self.delta:.2g})"
         if not self:
             return "none found (an estimate from draws, so a few may exist)"
         if self.heuristic:

@@ -14,7 +14,7 @@ def satisfit_densifiers() -> list[Part]:
 
 @hookimpl
 def satisfit_counters() -> list[Part]:
-    summary = "exact count on a decision diagram, or by Ganak"
+    summary = "exact count on a decision diagram; past its size, by Ganak"
     return [Part("cnf-bdd", f"{__name__}.counting:count", concept="cnf", spaces=_SPACES, summary=summary)]
 
 

@@ -8,14 +8,16 @@ from collections.abc import Sequence
 from fractions import Fraction
 from os import PathLike
 
-from satisfit import Formula, SatisfitError, Space, TooHardError, read_text
-from satisfit.engines.clauses.literals import Clause, exactly_one, from_assignments
-from satisfit.expression import Parity, to_clauses
+from satisfit import Concept, Conjunction, Formula, Predicate, SatisfitError, Space, TooHardError, read_text
+from satisfit.engines.clauses.literals import Clause, exactly_one
+from satisfit.expression import Parity, conjuncts
 from satisfit_plugins.cnf.formula import CNF, Projection
+from satisfit_plugins.cnf.xors import rule_of
 
 MAX_VARIABLES = 1_000_000
 MAX_WRITTEN_CLAUSES = 100_000
-MAX_XOR_WIDTH = 12
+_WIDEST_WRITTEN_OUT = 17
+"""A wider parity would take too many clauses, and is written as an XOR line, which not every solver reads."""
 
 _HEADER = re.compile(r"p\s+(p?w?|wp)cnf\s+([0-9]{1,18})\s+([0-9]{1,18})(\s+[0-9]{1,18})?", re.IGNORECASE)
 _LITERAL = re.compile(r"[-+]?[0-9]{1,18}")
@@ -39,6 +41,7 @@ class _Reader:
         self.line = 0
         self.n = self.promised = self.seen = 0
         self.clauses: list[Sequence[int]] = []
+        self.parities: list[Parity] = []
         self.unfinished: list[int] = []
         self.names: dict[int, str] = {}
         self.phrases: dict[int, str] = {}
@@ -151,15 +154,10 @@ class _Reader:
     def xor(self, literals: list[int]) -> None:
         if self.unfinished or not literals or literals.pop() or 0 in literals:
             raise self.error("an XOR is a line of its own that ends with 0, as in 'x1 -2 0'.")
-        if len(literals) > MAX_XOR_WIDTH:
-            raise self.error(
-                f"an XOR of over {MAX_XOR_WIDTH} variables is not supported. Cut it into shorter ones."
-            )
         bits: set[int] = set()
         for each in literals:
             bits ^= {abs(each) - 1}
-        parity = Parity(tuple(sorted(bits)), (1 + sum(each < 0 for each in literals)) % 2)
-        self.clauses += from_assignments(to_clauses(parity))
+        self.parities.append(Parity(tuple(sorted(bits)), (1 + sum(each < 0 for each in literals)) % 2))
         self.seen += 1
 
     def weight(self, words: Sequence[str]) -> None:
@@ -220,7 +218,7 @@ class _Reader:
 
 
 def read(path: str | PathLike[str], *, ignore_projection: bool = False) -> Formula:
-    """Read clauses, names, short XOR lines, weights and, unless `ignore_projection`, a projection.
+    """Read clauses, names, XOR lines, weights and, unless `ignore_projection`, a projection.
 
     Weights follow the model counting competition's rules. Arjun's factor becomes the weight of each row.
     """
@@ -254,16 +252,39 @@ def read(path: str | PathLike[str], *, ignore_projection: bool = False) -> Formu
     space, total = reader.space(shown)
     clauses = reader.clauses if total else [*reader.clauses, []]
     if len(shown) == reader.n:
-        return Formula(CNF(reader.n, clauses), space, names)
+        return Formula(rule_of(reader.n, reader.n, clauses, reader.parities), space, names)
     order = [*shown, *sorted(set(every).difference(shown))]
     place = {sign * k: sign * at for at, k in enumerate(order, 1) for sign in (1, -1)}
-    rule = Projection(len(shown), reader.n - len(shown), (map(place.__getitem__, each) for each in clauses))
+    parities = [Parity(tuple(place[bit + 1] - 1 for bit in own.bits), own.value) for own in reader.parities]
+    rule = rule_of(len(shown), reader.n, [[place[each] for each in own] for own in clauses], parities)
     return Formula(rule, space, tuple(names[k - 1] if names else f"x{k}" for k in shown))
 
 
 def _spell(name: str) -> str:
     plain = name.isprintable() and name.split() == [name] and not name.startswith('"')
     return name if plain else json.dumps(name)
+
+
+def _without_parities(rule: Concept) -> tuple[Concept, list[Parity]]:
+    """The rule less the parities that are written as XOR lines, and those.
+
+    They are all that a file had as such, and any other that is too wide for clauses.
+    """
+    parts: list[Concept] = []
+    parities: list[Parity] = []
+    for part in Conjunction.of(rule.n, [rule]).parts:
+        if isinstance(part, CNF | Projection):
+            parts.append(part)
+            continue
+        for body in conjuncts(part.expression()):
+            widest = 0 if part.kind == Predicate.kind else _WIDEST_WRITTEN_OUT
+            if isinstance(body, Parity) and len(body.bits) > widest:
+                parities.append(body)
+            else:
+                parts.append(Predicate(rule.n, body))
+    if not parities:
+        return rule, []
+    return parts[0] if len(parts) == 1 else Conjunction(rule.n, tuple(parts)), parities
 
 
 def write(formula: Formula) -> str:
@@ -274,11 +295,11 @@ def write(formula: Formula) -> str:
             "the categorical columns have too many values for DIMACS CNF. Export to .sql or .py."
         )
     one_hot: list[Clause] = [c for group in space.groups for c in exactly_one([bit + 1 for bit in group])]
-    rule = formula.concept
+    rule, parities = _without_parities(formula.concept)
     whole = rule.whole if isinstance(rule, Projection) else CNF.of(rule, MAX_WRITTEN_CLAUSES)
     clauses = CNF(whole.n, [*whole.clauses, *one_hot]).clauses
     lines = [f"c {variable} {_spell(name)}" for variable, name in enumerate(formula.names or (), 1)]
-    lines.append(f"p cnf {whole.n} {len(clauses)}")
+    lines.append(f"p cnf {whole.n} {len(clauses) + len(parities)}")
     if whole.n > space.n:
         lines.append(" ".join(["c p show", *map(str, range(1, space.n + 1)), "0"]))
     if space.weights and space.groups:
@@ -289,4 +310,7 @@ def write(formula: Formula) -> str:
     if space.scale != 1:
         lines.append(f"c MUST MULTIPLY BY {space.scale} 0")
     lines += [" ".join(map(str, (*clause, 0))) for clause in clauses]
+    for parity in parities:
+        first, *others = (bit + 1 for bit in parity.bits)
+        lines.append("x" + " ".join(map(str, (first if parity.value else -first, *others, 0))))
     return "\n".join(lines) + "\n"

@@ -12,6 +12,11 @@ from importlib.util import find_spec
 
 INSTALLED = find_spec("pyganak") is not None
 """It has no wheel for Windows or for Intel Macs."""
+DELTA = 1e-12
+"""Ganak knows a part of the formula by a 128-bit hash, which its Python package cannot turn off. By its own
+bound, a count is wrong with probability at most lookups × entries / 2**128. Its cache has under 2**32
+entries, and no run makes 10**9 lookups a second for longer than `_LONGEST`."""
+_LONGEST = 1e7
 
 
 def count(clauses: Sequence[Sequence[int]], shown: int, seconds: float) -> int | None:
@@ -25,7 +30,7 @@ if __name__ == "__main__":
     from pyganak import Counter
 
     formula, variables, limit = json.load(sys.stdin)
-    signal.setitimer(signal.ITIMER_REAL, min(limit, 1e8))
+    signal.setitimer(signal.ITIMER_REAL, min(limit, _LONGEST))
     counter = Counter()
     counter.new_vars(variables)
     counter.add_clauses(formula)

@@ -1,12 +1,14 @@
 """Cutting a conjunction into independent sets of parts, and choosing who counts and draws each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
 from satisfit import (
+    Bits,
     Concept,
     Conjunction,
     Estimate,
@@ -20,10 +22,12 @@ from satisfit import (
     Toolkit,
 )
 from satisfit import expression as ex
+from satisfit.engines import gf2
+from satisfit.engines.bits import pack, unpack
 from satisfit.engines.counting.factors import Factor, Product, whole_columns
 from satisfit.engines.counting.solving import CELLS_PER_ROW, NODES, solve
 from satisfit.engines.diagrams.components import linked
-from satisfit.engines.rejection import cost_per_row
+from satisfit.engines.rejection import caveat_of, cost_per_row, with_caveat
 
 _ROUGH = 0.01
 _CHEAP = 50
@@ -94,6 +98,32 @@ class _Within:
 
 
 @dataclass(frozen=True)
+class _Eliminated:
+    """The rows of `rest` that meet the `solved` parities. The first bit of each is in no other constraint."""
+
+    rest: Factor
+    solved: list[ex.Parity]
+
+    @property
+    def cost(self) -> float:
+        return self.rest.cost
+
+    def count(self, *, epsilon: float, delta: float, rng: Rng) -> Estimate:
+        halved = Estimate(Fraction(1, 1 << len(self.solved)))
+        return halved * self.rest.count(epsilon=epsilon, delta=delta, rng=rng)
+
+    def sampler(self) -> Sampler:
+        draw, pivots = self.rest.sampler(), [parity.bits[0] for parity in self.solved]
+
+        def sample(count: int, rng: Rng) -> Bits:
+            rows = draw(count, rng)
+            rows[:, pivots] ^= unpack(gf2.failures(self.solved, pack(rows)), count).T
+            return rows
+
+        return with_caveat(sample, caveat_of(draw))
+
+
+@dataclass(frozen=True)
 class _Planner:
     space: Space
     toolkit: Toolkit
@@ -105,6 +135,8 @@ class _Planner:
     def plan(self, g: Conjunction) -> Product:
         parts = Conjunction.of(g.n, g.parts).parts
         bodies = [_expression(part) for part in parts]
+        if eliminated := self._eliminated(parts, bodies):
+            return Product(self.space, [(np.arange(g.n), eliminated)])
         scopes = [np.arange(g.n) if b is None else whole_columns(ex.support(b), self.space) for b in bodies]
         factors: list[tuple[Ints, Factor]] = []
         plain: list[int] = []
@@ -120,6 +152,22 @@ class _Planner:
         if plain:
             factors.append((bits(plain), self._solved([bodies[at] for at in plain])))
         return Product(self.space, factors)
+
+    def _eliminated(self, parts: Sequence[Concept], bodies: list[ex.Expression | None]) -> Factor | None:
+        """Gaussian elimination, if some parity has a fair bit that nothing but parities constrains."""
+        parities = [body for body in bodies if isinstance(body, ex.Parity)]
+        if not parities or None in bodies:
+            return None
+        others = [
+            (own, body) for own, body in zip(parts, bodies, strict=True) if not isinstance(body, ex.Parity)
+        ]
+        fair = np.flatnonzero((self.space.group_of < 0) & (self.space.probabilities == 0.5)).tolist()
+        free = set(fair).difference(*(ex.support(body) for _, body in others if body))
+        solved, left = gf2.solved_for(parities, free)
+        if not solved:
+            return None
+        rest = (*(own for own, _ in others), *(Predicate(self.space.n, parity) for parity in left))
+        return _Eliminated(self.plan(Conjunction(self.space.n, rest)), solved)
 
     def _solved(self, bodies: Iterable[ex.Expression | None]) -> Factor:
         whole = ex.And(tuple(body for body in bodies if body is not None))

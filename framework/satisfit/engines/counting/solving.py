@@ -13,6 +13,7 @@ from satisfit.base.errors import TooHardError
 from satisfit.data.space import Space
 from satisfit.engines.counting.affine import Affine
 from satisfit.engines.counting.factors import Exact, Factor, Product
+from satisfit.engines.counting.listing import LastResort
 from satisfit.engines.counting.tilt import Tilt
 from satisfit.engines.diagrams.compiler import SMALL_NODES
 from satisfit.engines.diagrams.components import Component, sort_out, split
@@ -94,6 +95,4 @@ def _factor(component: Component, space: Space, max_nodes: int, cells_per_row: f
         return Exact(Fraction(0), space.draw)
     if (best := min([*drawn, tilt], key=lambda factor: factor.cost)).cost < math.inf:
         return best
-    from satisfit.engines.counting.annealing import Annealing  # It loads numba.
-
-    return Annealing(component, space, quick)
+    return LastResort(component, space, quick)

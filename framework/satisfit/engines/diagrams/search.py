@@ -31,7 +31,7 @@ class _Branch(NamedTuple):
     children: list[int]
 
 
-class _Search:
+class _TopDown:
     """Variable `order[v]` is at place `v`, and has the codes `2v` when clear and `2v + 1` when set.
 
     The highest open place is decided first. Of the lowest `hidden`, only whether they have a solution counts.
@@ -200,7 +200,7 @@ class Decisions:
         variables = sorted({*range(1, shown + 1), *variables_of(clauses)} - gone)
         order = fill_order(variables, clauses, hidden)
         weights = [weight[sign * k] for k in order for sign in (-1, 1)]
-        self.nodes, mass = _Search(clauses, order, len(hidden.intersection(order)), weights, budget).run()
+        self.nodes, mass = _TopDown(clauses, order, len(hidden.intersection(order)), weights, budget).run()
         mass *= prod(weight[each] for each in simple.forced)
         self.chance = Fraction(mass, prod(coin.denominator for coin in coins))
         self.steps = budget.spent

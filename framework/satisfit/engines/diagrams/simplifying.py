@@ -15,6 +15,11 @@ _CONFLICTS = 2000
 """For one question to the solver."""
 _STEPS = 1_500_000
 """For each kind of simplification."""
+_GROWTH = 20
+"""The clauses that it may cost to be rid of a defined variable."""
+
+Definition = tuple[int, list[Clause]]
+"""A variable, and clauses that hold it. It is set exactly where one of them would otherwise be broken."""
 
 
 @dataclass(frozen=True)
@@ -142,6 +147,37 @@ def forget(clauses: Iterable[Clause], hidden: Collection[int], growth: int, budg
 
     The projection on the other variables stays the same.
     """
+    return _resolved(clauses, hidden, growth, budget, only_defined=False)[0]
+
+
+def without_defined(clauses: Sequence[Clause], budget: Budget) -> tuple[list[Clause], list[Definition]]:
+    """Clauses on fewer variables, and in order the definitions of those that have gone.
+
+    Each solution of these extends in exactly one way to a solution of the given clauses.
+    """
+    definitions: list[Definition] = []
+    while simple := simplify(clauses, budget):
+        before = len(definitions)
+        definitions += [(abs(each), [(each,)] if each > 0 else []) for each in sorted(simple.forced)]
+        definitions += [(k, [(k, -each)]) for k, each in simple.aliases.items()]
+        variables = variables_of(simple.clauses)
+        clauses, more = _resolved(simple.clauses, variables, _GROWTH, budget, only_defined=True)
+        definitions += more
+        if 50 * (len(definitions) - before) <= len(variables):
+            return clauses, definitions
+    return [()], []
+
+
+def _defines(clauses: Iterable[frozenset[int]], k: int, budget: Budget) -> bool:
+    """Whether its own clauses never leave the variable a choice."""
+    with Minisat22(bootstrap_with=[list(clause - {k, -k}) for clause in clauses]) as solver:
+        return _ask(solver, [], budget) is False
+
+
+def _resolved(
+    clauses: Iterable[Clause], variables: Collection[int], growth: int, budget: Budget, *, only_defined: bool
+) -> tuple[list[Clause], list[Definition]]:
+    definitions: list[Definition] = []
     live, holding = set[frozenset[int]](), defaultdict[int, set[frozenset[int]]](set)
 
     def add(clause: frozenset[int]) -> None:
@@ -154,7 +190,7 @@ def forget(clauses: Iterable[Clause], hidden: Collection[int], growth: int, budg
 
     for clause in clauses:
         add(frozenset(clause))
-    heap = sorted((cost(k), k) for k in hidden)
+    heap = sorted((cost(k), k) for k in variables)
     while heap:
         known, k = heapq.heappop(heap)
         if known < cost(k):
@@ -164,7 +200,8 @@ def forget(clauses: Iterable[Clause], hidden: Collection[int], growth: int, budg
             budget.spend(10 * (cost(k) + len(old)))
             pairs = ((one | other) - {k, -k} for one in holding[k] for other in holding[-k])
             new = {clause for clause in pairs if len(set(map(abs, clause))) == len(clause)}
-            if len(new) <= len(old) + growth:
+            if len(new) <= len(old) + growth and (not only_defined or _defines(old, k, budget)):
+                definitions.append((k, list(map(tuple, holding[k]))))
                 live -= old
                 for gone in old:
                     for each in gone:
@@ -173,4 +210,4 @@ def forget(clauses: Iterable[Clause], hidden: Collection[int], growth: int, budg
                     budget.spend(sum(len(holding[each]) for each in resolvent) // 8)
                     if not any(any(map(resolvent.issuperset, holding[each])) for each in resolvent):
                         add(resolvent)
-    return sorted(map(clause_of, live))
+    return sorted(map(clause_of, live)), definitions

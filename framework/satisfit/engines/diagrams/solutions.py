@@ -136,6 +136,10 @@ class Solutions:
                 # A part tosses a coin for each open value of a categorical column; the space picks one.
                 self.share *= prod(Fraction(1 << len(group), len(group)) for group in component.groups)
 
+    @property
+    def empty(self) -> bool:
+        return not self.share
+
     def _coins(self, variables: list[int]) -> tuple[Fraction, ...]:
         return tuple(self.space.weights.get(k - 1, _HALF) for k in variables)
 

@@ -13,10 +13,10 @@ from satisfit.base.errors import EmptySetError, TooHardError
 from satisfit.conditions import Compare, Constraint, Sum, values
 from satisfit.data.schema import BLANK, Column
 from satisfit.data.table import Table
+from satisfit.engines.counting.clauses import Clauses
 from satisfit.learning.refining.branches import branches, swaps
 from satisfit.learning.refining.explaining import broken, evenly, lowered, rejected
 from satisfit.learning.substitutions import choose_recoding
-from satisfit.models.covering.clauses import Clauses
 from satisfit.models.covering.numbers import thresholds
 
 _MUTANTS, _MOST_CELLS, _DRAWS, _SOLVED, _HALVED, _HALVINGS = 12_000, 1_000_000, 1000, 300, 1500, 40
