@@ -16,7 +16,7 @@ from satisfit_plugins.dnf.counting import count_exactly, karp_luby
 from satisfit_plugins.dnf.formula import DNF, random_dnf
 from satisfit_plugins.dnf.measure import possible_terms
 from satisfit_plugins.dnf.sampling import karp_luby_generator
-from satisfit_plugins.dnf.search import Search
+from satisfit_plugins.dnf.search import Splitter
 from satisfit_plugins.dnf.stopping import estimate_rate
 
 SPACES = {
@@ -44,7 +44,7 @@ def count(g, space=None, epsilon=0.05, delta=0.05, seed=0, **options):
 @settings(deadline=None, derandomize=True, max_examples=30)
 def test_the_counter_and_the_search_agree_with_enumeration(space, terms):
     g = DNF.from_terms(10, terms)
-    estimate, search = count(g, space), Search(space, 10**6)
+    estimate, search = count(g, space), Splitter(space, 10**6)
     assert estimate.exact
     assert estimate.share == 1 - search.miss(search.masks(possible_terms(g, space))) == enumerated(g, space)
 

@@ -125,9 +125,9 @@ def test_an_accuracy_out_of_reach_is_refused_at_once():
 def test_draws_are_uniform_however_coarse_or_small_the_table(monkeypatch, space, table_rows, table_width):
     monkeypatch.setattr(sampling, "_TABLE_ROWS", table_rows)
     monkeypatch.setattr(sampling, "_TABLE_WIDTH", table_width)
-    weights = np.random.default_rng(1).normal(size=11)
+    weights = (np.random.default_rng(1).normal(size=11) * 2**55).astype(np.int64)
     totals = space.enumerate() @ weights
-    targets = [Halfspace.from_reals(weights, np.quantile(totals, share)) for share in (0.2, 0.9)]
+    targets = [Halfspace(tuple(weights), int(np.quantile(totals, share))) for share in (0.2, 0.9)]
     assert check_generator(dyer_generator, targets, space, epsilon=0)
     for g in targets:
         found = dyer_count(g, space, epsilon=0.03, delta=1e-4, rng=np.random.default_rng(0))

@@ -21,10 +21,6 @@ def test_evaluation_is_exact_at_any_size_of_weight(bits):
         assert Halfspace(weights, threshold)(cube(5)).tolist() == [total >= threshold for total in totals]
 
 
-def test_real_weights_keep_their_exact_meaning():
-    assert Halfspace.from_reals([Fraction("0.1"), Fraction("0.25")], Fraction("0.35")) == Halfspace((2, 5), 7)
-
-
 def test_codecs_keep_the_function():
     rng = np.random.default_rng(0)
     concepts = [random_halfspace(8, rng=rng), Halfspace((0,) * 8, 1), Halfspace((10**30,) * 8, 3 * 10**30)]

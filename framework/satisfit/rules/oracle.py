@@ -92,15 +92,15 @@ class Oracle:
         answers as well as the rows allow, from draws that hold about twice as many valid rows.
         """
         chi = chi if tolerance is None else bounded(chi, tolerance)
-        lift = _mean(
+        correction = _mean(
             lambda x: np.subtract(chi(x, 1), chi(x, -1), dtype=float), self._positives, self._weights
         )
-        wanted = self._usual_draws if tolerance is None else self._draws_for(tolerance, lift.size)
-        total, drawn = np.zeros_like(lift), 0
+        wanted = self._usual_draws if tolerance is None else self._draws_for(tolerance, correction.size)
+        total, drawn = np.zeros_like(correction), 0
         for points, count in self._unlabelled(wanted):
             total += _mean(lambda x: chi(x, -1), points, np.ones(len(points)))
             drawn += count
-        return self._answer(total / drawn + self.bias * lift)
+        return self._answer(total / drawn + self.bias * correction)
 
     def positive_mean(self, phi: Callable[[Points], ArrayLike]) -> Floats:
         """E_D[phi(x) | f(x) = 1]: the query `phi(x) * [label = 1]`, divided by b."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from satisfit import Ints, Space, row_keys
 from satisfit_plugins.dnf.formula import DNF
-from satisfit_plugins.dnf.search import OutOfSteps, Search
+from satisfit_plugins.dnf.search import OutOfSteps, Splitter
 
 _MOST_LITERALS = 50_000
 _STEPS_PER_COMPONENT = 100
@@ -45,7 +45,7 @@ def exact_share(g: DNF, space: Space, steps: int) -> Fraction | None:
         part, columns = _compact(g.select(terms), space)
         share = columns.share(part.terms[0]) if part.size == 1 else _enumerate(part, columns, _SMALL_TABLE)
         if share is None:
-            search = Search(columns, steps)
+            search = Splitter(columns, steps)
             try:
                 share = 1 - search.miss(search.masks(part))
                 steps = search.steps

@@ -26,7 +26,7 @@ def _ones(mask: int) -> Iterator[int]:
         mask ^= lowest
 
 
-class Search:
+class Splitter:
     """Splits on columns and on terms, with components and a cache.
 
     A term is a mask. Each column has a *flag* bit, set if the term reads it, followed by one bit for each

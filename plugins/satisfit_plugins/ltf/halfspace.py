@@ -2,9 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterable
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -32,14 +30,6 @@ class Halfspace(Concept):
         object.__setattr__(self, "weights", tuple(map(operator.index, self.weights)))
         object.__setattr__(self, "threshold", operator.index(self.threshold))
         object.__setattr__(self, "n", len(self.weights))
-
-    @classmethod
-    def from_reals(cls, weights: Iterable[float | Fraction], threshold: float | Fraction) -> Self:
-        """The very same set as the real inequality, with its denominators cleared."""
-        numbers = [Fraction(number) for number in (*weights, threshold)]
-        scale = math.lcm(*(number.denominator for number in numbers))
-        *whole, bound = (int(number * scale) for number in numbers)
-        return cls(tuple(whole), bound)
 
     def __call__(self, rows: Bits) -> Bools:
         return self.totals(rows) >= self.threshold

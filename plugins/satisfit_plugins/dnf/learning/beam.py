@@ -18,7 +18,7 @@ MOST_ROWS = 60_000
 """The compiled loop counts in 16 bits."""
 
 _CHILDREN = 2
-"""With more, the parts of a few lucky terms crowd out all the others."""
+"""With more, the parts of a few terms that chance favoured crowd out all the others."""
 _RIPE = 3.0
 """A significant cube leaves the beam once it has this many times its expected rows."""
 _FEWEST_ROWS = 3

@@ -10,7 +10,7 @@ from satisfit_plugins.dnf.formula import DNF
 from satisfit_plugins.dnf.learning.beam import MOST_ROWS
 from satisfit_plugins.dnf.learning.cubes import formula_of, terms_of
 from satisfit_plugins.dnf.learning.listing import exact_cover
-from satisfit_plugins.dnf.learning.search import Search
+from satisfit_plugins.dnf.learning.search import CoverSearch
 from satisfit_plugins.dnf.learning.union import Union
 
 _MOST_CELLS = 1 << 28
@@ -48,11 +48,11 @@ def find_terms(rows: Bits, task: Task, *, start: DNF | None, effort: float) -> F
     if not 0 < effort <= 1000:
         raise SatisfitError(f"effort is {effort}; give a number above 0 and at most 1000. The default is 1.")
     n, effort = task.space.n, effort * (_QUICK if task.quick else 1)
-    search = Search(rows[:MOST_ROWS], task, effort)
+    search = CoverSearch(rows[:MOST_ROWS], task, effort)
     search.run([] if start is None else terms_of(start))
     if len(rows) > MOST_ROWS and _NEARLY_ALL <= formula_of(n, search.best)(rows).mean() < 1:
         # The other rows can only show rare terms, and those matter only to a formula that is nearly right.
-        terms, search = search.best, Search(rows, task, effort)
+        terms, search = search.best, CoverSearch(rows, task, effort)
         search.run(terms)
 
     best, union = search.best, Union(search.cover.cubes, task.rng)

@@ -30,9 +30,9 @@ class Densities:
 
     def evidence(self, rows: ArrayLike, log_volume: ArrayLike) -> Floats:
         """The evidence that a region with these rows and this volume belongs inside."""
-        lift = self.log_inside - self.log_outside
+        log_ratio = self.log_inside - self.log_outside
         expected = np.exp(np.minimum(np.add(self.log_inside, log_volume), _LOG_HUGE))
-        return np.multiply(rows, lift) + expected * math.expm1(-lift)
+        return np.multiply(rows, log_ratio) + expected * math.expm1(-log_ratio)
 
 
 def cover_evidence(covered: ArrayLike, total: float, log_volume: ArrayLike) -> Floats:

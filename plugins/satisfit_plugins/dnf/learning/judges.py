@@ -43,18 +43,18 @@ class Judge:
 
 
 class StrictJudge(Judge):
-    """Admits pure terms that are as dense as the others, and `least_lift` times as dense as the table.
+    """Admits pure terms that are as dense as the others, and `least_ratio` times as dense as the table.
 
     It weighs a term against the uncovered rows alone, so a thin term that came early cannot hide a true one.
     """
 
     demands_purity = True
 
-    def __init__(self, cover: Cover, least_lift: float = 1.0) -> None:
+    def __init__(self, cover: Cover, least_ratio: float = 1.0) -> None:
         super().__init__(cover)
-        self._log_least = math.log(least_lift * cover.total)
+        self._log_least = math.log(least_ratio * cover.total)
         self._log_proven = -math.inf
-        """A density that some term has reached, allowing for the luck of the search."""
+        """A density that some term has reached, allowing for its being the best of many."""
 
     def evidence(self, rows: ArrayLike, log_volume: ArrayLike) -> Floats:
         cover = self.cover
@@ -73,7 +73,7 @@ class StrictJudge(Judge):
         return True
 
 
-class HopefulJudge(StrictJudge):
+class FixedDensityJudge(StrictJudge):
     """A strict judge that keeps the densities of the present cover, however many rows purifying it uncovers.
 
     A dense target needs this: while many rows are uncovered, no single true term stands out from them.

@@ -5,7 +5,7 @@ from satisfit_plugins.dnf.learning.beam import MOST_ROWS, Beam
 from satisfit_plugins.dnf.learning.budget import NARROWEST, Budget
 from satisfit_plugins.dnf.learning.cover import Claim, Cover
 from satisfit_plugins.dnf.learning.cubes import Term
-from satisfit_plugins.dnf.learning.judges import HopefulJudge, Judge, StrictJudge
+from satisfit_plugins.dnf.learning.judges import FixedDensityJudge, Judge, StrictJudge
 from satisfit_plugins.dnf.learning.polish import Polisher
 from satisfit_plugins.dnf.learning.rowsets import members, size
 
@@ -14,11 +14,11 @@ _PATIENCE = 5
 _UNTRIED = 0.7
 """A seed is worth polishing while this share of its rows is neither covered nor in a failed term."""
 _PASSES = 3
-_FIRST_LIFT = 1.5
+_FIRST_DENSITY_RATIO = 1.5
 _LATER_EFFORT = 1 / 8
 
 
-class Search:
+class CoverSearch:
     """Strict phases find pure terms, lenient ones climb the score alone, and the best cover seen is kept."""
 
     def __init__(self, rows: Bits, task: Task, effort: float) -> None:
@@ -36,7 +36,7 @@ class Search:
             cover.add(term)
         self._record()
         # Many slight biases add up to thin terms, whose rows the beam would miss; at first, refuse those.
-        strict = HopefulJudge(cover) if cover.covered else StrictJudge(cover, _FIRST_LIFT)
+        strict = FixedDensityJudge(cover) if cover.covered else StrictJudge(cover, _FIRST_DENSITY_RATIO)
         budget = Budget(cover, self._effort)
         self._explore(strict, budget)
         while budget.allows() and self._split_fullest(strict, budget):
@@ -47,7 +47,7 @@ class Search:
             if set(cover.terms) == pure or not cover.terms or not Budget(cover, later).ahead():
                 break
             best = self._best_score
-            self._explore(HopefulJudge(cover), Budget(cover, later))
+            self._explore(FixedDensityJudge(cover), Budget(cover, later))
             pure = set(cover.terms)
             self._explore(Judge(cover), Budget(cover, later))
             if self._best_score < 1.01 * best:

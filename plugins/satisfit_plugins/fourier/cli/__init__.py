@@ -29,7 +29,7 @@ class Method(StrEnum):
     JUNTA = "junta"
 
 
-class Search(StrEnum):
+class Bucketing(StrEnum):
     HASHES = "hashes"
     PREFIXES = "prefixes"
 
@@ -38,7 +38,7 @@ Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write;
 Header = Annotated[bool | None, typer.Option("--header/--no-header", help="Whether line 1 holds names.")]
 Drop = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave a column out. Repeats.")]
 SearchOption = Annotated[
-    Search | None, typer.Option(help="Buckets by random hashes (default), or by prefixes as published.")
+    Bucketing | None, typer.Option(help="Buckets by random hashes (default), or by prefixes as published.")
 ]
 MaxQueries = Annotated[int | None, typer.Option(min=1, help="The most membership queries to spend.")]
 

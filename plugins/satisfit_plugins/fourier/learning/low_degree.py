@@ -82,8 +82,8 @@ class _Basis:
     def extend(self, candidates: list[Subset], correlations: Floats, prices: Floats, room: int) -> int:
         """Add, best first, the candidates that lower the squared error by more than their price."""
         words = self._encode(candidates)
-        shadows = self._inner_products(words, self._words) @ self._to_orthonormal.T
-        overlaps = self._inner_products(words, words) - shadows @ shadows.T
+        projections = self._inner_products(words, self._words) @ self._to_orthonormal.T
+        overlaps = self._inner_products(words, words) - projections @ projections.T
         left, new = correlations.copy(), overlaps.diagonal().copy()
         factor = np.zeros((len(candidates), len(candidates)))
         chosen: list[int] = []
@@ -101,7 +101,7 @@ class _Basis:
         self._to_orthonormal = np.block(
             [
                 [self._to_orthonormal, np.zeros((len(self.sets), len(chosen)))],
-                [-inverse @ shadows[chosen] @ self._to_orthonormal, inverse],
+                [-inverse @ projections[chosen] @ self._to_orthonormal, inverse],
             ]
         )
         self.sets += [candidates[place] for place in chosen]
