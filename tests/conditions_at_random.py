@@ -2,13 +2,17 @@
 
 import itertools
 import operator
-from datetime import datetime, timedelta
+import re
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from satisfit import Column, Schema, Table
+from satisfit.conditions import cell_text
 from satisfit.conditions import nodes as n
 from satisfit.data.schema import BLANK
 
@@ -29,17 +33,20 @@ NUMBERS = {
     "integer": [-3, 0, 1, 2, 4, 250],
     "real": [-0.3, 0, 0.1, 0.2, 0.3, 1, 2.25],
     "day": [-400, 0, 19722, 19723, 19782],
-    "second": [-1, 0, 19723 * 86400, 19782 * 86400 + 45296],
+    "second": [-1, 0, 19723 * 86400, 19782 * 86400 + 45296, 1710053999, 1710054000],
     "clock": [0, 3600, 45296],
     "month": [-1, 0, 648, 659],
 }
+TEXTS = ["", "a", "A-12", "A-123", "b-7", "é'\"", "a\nb", "12"]
+PATTERNS = [r"[A-Z]-\d{2,3}", "(?i)[ab](-[0-9]+)?", ".*", r"[^a]+|a", r"^\w$", "é'\"", r"-?\d(\.\d)?"]
+ZONES = ["", "America/New_York", "Asia/Kolkata"]
 
 
 def pick(random, items, count):
     return tuple(random.sample(list(items), min(count, len(items))))
 
 
-def random_schema(random, numeric=True, words=AWKWARD):
+def random_schema(random, numeric=True, words=AWKWARD, texts=False):
     shapes = [
         {"levels": random.choice([("0", "1"), ("no", "yes"), ("n", "y"), ("False", "True")])},
         {"levels": ("0", "1")},
@@ -58,6 +65,8 @@ def random_schema(random, numeric=True, words=AWKWARD):
             {"kind": "real", "levels": (), "decimals": 2},
             {"kind": "integer", "levels": (), "unit": random.choice(list(NUMBERS)[2:]), "blanks": True},
         ]
+    if texts:
+        shapes += [{"kind": "integer", "levels": (), "unit": "second"}, {"kind": "key", "levels": ()}]
     names = pick(random, words, len(shapes))
     return Schema(tuple(Column(name, **shape) for name, shape in zip(names, shapes, strict=True)))
 
@@ -66,12 +75,57 @@ def random_rows(random, schema, count):
     codes = [[random.randrange(len(column.levels)) for column in schema.discrete] for _ in range(count)]
     pools = [NUMBERS[column.unit or column.kind] + [BLANK] * column.blanks for column in schema.numeric]
     numbers = [[random.choice(pool) for pool in pools] for _ in range(count)]
-    return Table.of(schema, np.array(codes, np.int16), np.array(numbers, float).reshape(count, len(pools)))
+    table = Table.of(schema, np.array(codes, np.int16), np.array(numbers, float).reshape(count, len(pools)))
+    texts = {column.name: np.array(random.choices(TEXTS, k=count), object) for column in schema.carried}
+    return replace(table, texts=texts)
 
 
 def every_row(schema):
     codes = itertools.product(*(range(len(column.levels)) for column in schema.discrete))
     return Table.of(schema, np.array(list(codes), np.int16))
+
+
+def listed_rows(random, columns):
+    """Some rows of cells, no two of which differ only in the last."""
+    pools = [
+        map(cell_text, [*NUMBERS[own.unit or own.kind], BLANK]) if own.numeric else own.levels or TEXTS
+        for own in columns
+    ]
+    rows = pick(random, itertools.product(*pools), random.choice([0, 3, 30]))
+    return tuple({row[:-1]: row for row in rows}.values())
+
+
+def random_function(random, schema):
+    """Of a schema with `texts`."""
+    stamp, other = schema.columns[-2], schema.columns[-3]
+    match random.randrange(4):
+        case 0 if other.unit != "clock":
+            return n.Elapsed(random.choice(["year", "month"]), *pick(random, [stamp.name, other.name], 2))
+        case 1:
+            return n.ClockMinutes(schema.numeric[0].name)
+        case 2:
+            keys = pick(random, schema.columns, random.randint(1, 2))
+            return n.Lookup(tuple(own.name for own in keys), listed_rows(random, [*keys, schema.numeric[1]]))
+    part = random.choice(["year", "month", "day", "weekday", "hour", "minute"])
+    return n.DatePart(part, stamp.name, random.choice(ZONES))
+
+
+def random_text_test(random, schema):
+    key, columns = schema.carried[0].name, pick(random, schema.columns, 2)
+    match random.randrange(5):
+        case 0:
+            return n.Matches(random.choice([key, key, schema.discrete[2].name]), random.choice(PATTERNS))
+        case 1:
+            return random.choice(
+                [n.Among(key, pick(random, TEXTS, 2)), n.Distinct((key, schema.discrete[3].name))]
+            )
+        case 2:
+            return n.Listed(tuple(own.name for own in columns), listed_rows(random, columns))
+        case 3:
+            return n.Determines((columns[0].name,), columns[1].name, listed_rows(random, columns))
+    return n.Compare(
+        random_function(random, schema), random.choice(list(SIGNS)), random_term(random, schema, 0)
+    )
 
 
 def random_term(random, schema, depth):
@@ -108,6 +162,8 @@ def random_condition(random, schema, depth=2):
     columns = pick(random, schema.discrete, random.randint(2, 3))
     names, sign = tuple(column.name for column in columns), random.choice(list(SIGNS))
     dated = [column for column in schema.columns if column.unit]
+    if schema.carried and random.random() < 0.4:
+        return random_text_test(random, schema)
     match random.randrange(18 if depth > 0 else 10):
         case 0:
             return n.Truth(random.choice(schema.columns[:2]).name)
@@ -153,6 +209,22 @@ def slowly(node, schema, row):
     def of(part):
         return slowly(part, schema, row)
 
+    def cells(keys):
+        found = (row[key] if isinstance(key, str) else of(key) for key in keys)
+        return tuple(
+            own if isinstance(own, str) else cell_text(BLANK if own is None else own) for own in found
+        )
+
+    def moment_in(name):
+        if (value := of(n.Value(name))) is None:
+            return None
+        unit = schema.column(name).unit
+        if unit == "month":
+            return datetime(1970 + int(value) // 12, int(value) % 12 + 1, 1)
+        return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(
+            **{"days" if unit == "day" else "seconds": int(value)}
+        )
+
     match node:
         case n.Value(name):
             column, cell = schema.column(name), row[name]
@@ -162,14 +234,23 @@ def slowly(node, schema, row):
             return Fraction(value)
         case n.Indicator(inner):
             return int(of(inner) is True)
-        case n.DatePart(part, name):
-            if (value := of(n.Value(name))) is None:
+        case n.DatePart(part, name, zone):
+            if (moment := moment_in(name)) is None:
                 return None
-            unit = schema.column(name).unit
-            moment = datetime(1970, 1, 1) + timedelta(**{"days" if unit == "day" else "seconds": int(value)})
-            if unit == "month":
-                moment = datetime(1970 + int(value) // 12, int(value) % 12 + 1, 1)
+            moment = moment.astimezone(ZoneInfo(zone)) if zone else moment
             return moment.isoweekday() if part == "weekday" else getattr(moment, part)
+        case n.Elapsed(unit, start, end):
+            if None in (first := moment_in(start), last := moment_in(end)):
+                return None
+            if unit == "year":
+                return last.year - first.year - ((last.month, last.day) < (first.month, first.day))
+            return 12 * (last.year - first.year) + last.month - first.month - (last.day < first.day)
+        case n.ClockMinutes(name):
+            return None if (value := of(n.Value(name))) is None else 60 * (value // 100) + value % 100
+        case n.Lookup(keys, rows):
+            return next((Fraction(own[-1]) for own in rows if own[:-1] == cells(keys) and own[-1]), None)
+        case n.Matches(name, pattern):
+            return bool(re.fullmatch(pattern, row[name], re.ASCII)) if row[name] else None
         case n.Sum(terms):
             parts = [of(term) for _, term in terms]
             return None if None in parts else sum(Fraction(w) * of(term) for w, term in terms)
@@ -191,10 +272,9 @@ def slowly(node, schema, row):
         case n.Distinct(names):
             return all(row[a] != row[b] or not row[a] for a, b in itertools.combinations(names, 2))
         case n.Listed(names, rows):
-            return tuple(row[name] for name in names) in rows
+            return cells(names) in rows
         case n.Determines(keys, name, rows):
-            key = tuple(row[own] if isinstance(own, str) else str(of(own)) for own in keys)
-            return next((own[-1] == row[name] for own in rows if own[:-1] == key), None)
+            return next((own[-1:] == cells([name]) for own in rows if own[:-1] == cells(keys)), None)
         case n.Not(inner):
             return None if of(inner) is None else not of(inner)
         case n.AllOf(parts) | n.AnyOf(parts):
@@ -212,6 +292,6 @@ def records(table):
         c.name: table.cells(c.name).tolist()
         if c.numeric
         else [c.levels[code] for code in table.cells(c.name)]
-        for c in table.schema.columns
-    }
+        for c in table.schema.modelled
+    } | dict(table.texts)
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -1,4 +1,7 @@
-"""Boolean expressions over bits: the common language in which any concept can be exported or combined."""
+"""Boolean expressions over bits: the common language in which any concept can be exported or combined.
+
+An expression may use one object in many places. Work on it is linear in its distinct nodes.
+"""
 
 import math
 from collections import Counter
@@ -14,6 +17,7 @@ from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bits, Bools, Ints, batches, cube
 from satisfit.base.errors import TooHardError
+from satisfit.base.graphs import Shareable, fold, named_parts
 
 _LIMB_BITS, _CACHE_CELLS = 30, 1 << 16
 _FEW_BITS = 18
@@ -28,13 +32,13 @@ class Literal:
     value: int = 1
 
 
-@dataclass(frozen=True)
-class And:
+@dataclass(frozen=True, eq=False)
+class And(Shareable):
     parts: "tuple[Expression, ...]"
 
 
-@dataclass(frozen=True)
-class Or:
+@dataclass(frozen=True, eq=False)
+class Or(Shareable):
     parts: "tuple[Expression, ...]"
 
 
@@ -86,15 +90,28 @@ TRUE = And(())
 FALSE = Or(())
 
 
+def parts_of(expression: Expression) -> tuple[Expression, ...]:
+    return expression.parts if isinstance(expression, And | Or) else ()
+
+
+def shared_parts(expression: Expression) -> list[Expression]:
+    """Those to work out or name first, each after those in it. Most expressions have none."""
+    return named_parts(expression, parts_of)
+
+
 def negate(expression: Expression) -> Expression:
     """The complement, with the negation pushed down to the leaves."""
+    return fold(expression, parts_of, _negated)
+
+
+def _negated(expression: Expression, parts: list[Expression]) -> Expression:
     match expression:
         case Literal(bit, value):
             return Literal(bit, 1 - value)
-        case And(parts):
-            return Or(tuple(map(negate, parts)))
-        case Or(parts):
-            return And(tuple(map(negate, parts)))
+        case And():
+            return Or(tuple(parts))
+        case Or():
+            return And(tuple(parts))
         case Threshold(bits, weights, bound):
             return Threshold(bits, tuple(-weight for weight in weights), 1 - bound)
         case Parity(bits, value):
@@ -103,18 +120,27 @@ def negate(expression: Expression) -> Expression:
 
 def evaluate(expression: Expression, rows: Bits) -> Bools:
     """One bool per row."""
+    known: dict[int, Bools] = {}
+    for part in shared_parts(expression):
+        known[id(part)] = _evaluated(part, rows, known)
+    return _evaluated(expression, rows, known)
+
+
+def _evaluated(expression: Expression, rows: Bits, known: dict[int, Bools]) -> Bools:
     match expression:
+        case _ if id(expression) in known:
+            return known[id(expression)]
         case Literal(bit, value):
             return rows[:, bit] == value
         case And(parts):
             held = np.ones(len(rows), bool)
             for part in parts:
-                held &= evaluate(part, rows)
+                held &= _evaluated(part, rows, known)
             return held
         case Or(parts):
             held = np.zeros(len(rows), bool)
             for part in parts:
-                held |= evaluate(part, rows)
+                held |= _evaluated(part, rows, known)
             return held
         case Threshold():
             return expression.totals(rows) >= expression.bound
@@ -130,13 +156,14 @@ def exact_type(reach: int) -> type:
 
 def support(expression: Expression) -> set[int]:
     """The bits that it mentions."""
-    match expression:
-        case Literal(bit):
-            return {bit}
-        case And(parts) | Or(parts):
-            return set().union(*map(support, parts))
-        case Threshold(bits) | Parity(bits):
-            return set(bits)
+    bits: set[int] = set()
+
+    def note(node: Expression, _: list[None]) -> None:
+        if not isinstance(node, And | Or):
+            bits.update([node.bit] if isinstance(node, Literal) else node.bits)
+
+    fold(expression, parts_of, note)
+    return bits
 
 
 def conjuncts(expression: Expression) -> tuple[Expression, ...]:
@@ -147,10 +174,14 @@ def conjuncts(expression: Expression) -> tuple[Expression, ...]:
 
 def simplify(expression: Expression) -> Expression:
     """The same function, with no constant, repeat, zero weight or needless nesting inside it."""
+    return fold(expression, parts_of, _simplified)
+
+
+def _simplified(expression: Expression, parts: list[Expression]) -> Expression:
     match expression:
-        case And(parts) | Or(parts):
+        case And() | Or():
             join, absorbing = (And, FALSE) if isinstance(expression, And) else (Or, TRUE)
-            inner = (part.parts if isinstance(part, join) else (part,) for part in map(simplify, parts))
+            inner = (part.parts if isinstance(part, join) else (part,) for part in parts)
             kept = dict.fromkeys(chain.from_iterable(inner))
             return (
                 absorbing if absorbing in kept else next(iter(kept)) if len(kept) == 1 else join(tuple(kept))
@@ -181,15 +212,21 @@ def simplify(expression: Expression) -> Expression:
 
 def substitute(expression: Expression, replace: Callable[[int], Literal | int]) -> Expression:
     """Put `replace(bit)`, a literal or the constant 0 or 1, in the place of each bit."""
+    return fold(expression, parts_of, lambda node, parts: _substituted(node, parts, replace))
+
+
+def _substituted(
+    expression: Expression, parts: list[Expression], replace: Callable[[int], Literal | int]
+) -> Expression:
     match expression:
         case Literal(bit, value):
             new = replace(bit)
             if isinstance(new, Literal):
-                return new if value else negate(new)
+                return new if value else Literal(new.bit, 1 - new.value)
             return TRUE if new == value else FALSE
-        case And(parts) | Or(parts):
+        case And() | Or():
             neutral, absorbing = (TRUE, FALSE) if isinstance(expression, And) else (FALSE, TRUE)
-            kept = tuple(part for old in parts if (part := substitute(old, replace)) != neutral)
+            kept = tuple(part for part in parts if part != neutral)
             return absorbing if absorbing in kept else type(expression)(kept)
         case Threshold(bits, weights, bound):
             terms, constant = _substitute_sum(bits, weights, replace)
@@ -253,6 +290,10 @@ def _too_long(limit: int) -> TooHardError:
 
 
 def _multiplied_out(expression: Expression, limit: int) -> list[dict[int, int]]:
+    return fold(expression, parts_of, lambda node, parts: _terms_of(node, parts, limit))
+
+
+def _terms_of(expression: Expression, parts: list[list[dict[int, int]]], limit: int) -> list[dict[int, int]]:
     terms: list[dict[int, int]] = []
 
     def add(term: dict[int, int]) -> None:
@@ -263,14 +304,13 @@ def _multiplied_out(expression: Expression, limit: int) -> list[dict[int, int]]:
     match expression:
         case Literal(bit, value):
             add({bit: value})
-        case Or(parts):
-            for part in parts:
-                for term in _multiplied_out(part, limit):
-                    add(term)
-        case And(parts):
+        case Or():
+            for term in chain.from_iterable(parts):
+                add(term)
+        case And():
             add({})
-            for part in parts:
-                factors, so_far, terms = _multiplied_out(part, limit), terms, []
+            for factors in parts:
+                so_far, terms = terms, []
                 for left in so_far:
                     for right in factors:
                         if all(left.get(bit, value) == value for bit, value in right.items()):

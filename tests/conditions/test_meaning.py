@@ -14,7 +14,7 @@ from satisfit.conditions import nodes as n
 def cases(seed, numeric, count=50):
     random = Random(seed)
     for _ in range(count):
-        schema = random_schema(random, numeric)
+        schema = random_schema(random, numeric, texts=numeric and random.random() < 0.6)
         rows = random_rows(random, schema, 25) if numeric else every_row(schema)
         yield from ((random_condition(random, schema), rows) for _ in range(3))
 

@@ -1,8 +1,6 @@
 """Every kind of condition, in every format that can hold it, against the model's own evaluation."""
 
 import runpy
-import sqlite3
-from contextlib import closing
 from dataclasses import replace
 from random import Random
 
@@ -13,24 +11,25 @@ import pytest
 import satisfit
 import toys
 from conditions_at_random import AWKWARD, random_condition, random_rows, random_schema, records
+from exports.engines import ENGINES, connected, selected
 from satisfit import Constraint, SatisfitError, Schema, Table
 from satisfit import expression as ex
-from satisfit.conditions import holds
+from satisfit.conditions import holds, meets
 from satisfit.conditions import nodes as n
 from satisfit.data.schema import BLANK
 from satisfit.exports.lp import to_lp
 from satisfit.exports.python import to_python
-from satisfit.exports.sql import to_sql
+from satisfit.exports.sql import cell_fits, predicate, to_sql
 from satisfit.rules.compound import Predicate
 
 WORDS = [word for word in AWKWARD if word != "A"] + ["info", "nan", "End", "st", "e", "bounds", "x" * 300]
 """SQLite's names are blind to case."""
 
 
-def cases(seed, count):
+def cases(seed, count, texts=False):
     random = Random(seed)
     for _ in range(count):
-        schema = random_schema(random, words=WORDS)
+        schema = random_schema(random, words=WORDS, texts=texts and random.random() < 0.6)
         yield random_condition(random, schema), random_rows(random, schema, 20)
 
 
@@ -39,27 +38,32 @@ def texts_of(table):
     return [[c.spell(row[c.name]) if c.numeric else row[c.name] for c in columns] for row in records(table)]
 
 
-def selected(query, schema, cells):
-    """The places of the rows that the query keeps."""
-    names = "".join(', "{}" TEXT'.format(column.name.replace('"', '""')) for column in schema.columns)
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute(f"CREATE TABLE data (place INTEGER{names})")
-        marks = ", ?" * len(schema.columns)
-        database.executemany(
-            f"INSERT INTO data VALUES (?{marks})", [(at, *row) for at, row in enumerate(cells)]
-        )
-        return [row[0] for row in database.execute(query)]
+def with_unseen_cells(rows):
+    cells = texts_of(rows)
+    return cells + [
+        [*cells[0][:at], "unseen", *cells[0][at + 1 :]] for at in range(len(rows.schema.modelled))
+    ]
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_sql_and_python_accept_the_rows_that_hold_whatever_the_names(seed):
-    for condition, rows in cases(seed, 50):
-        constraints, cells = [Constraint(condition)], texts_of(rows)
-        cells += [[*cells[0][:at], "unseen", *cells[0][at + 1 :]] for at in range(len(cells[0]))]
-        wanted, module = np.flatnonzero(holds(condition, rows)).tolist(), {}
-        exec(to_python(constraints, rows.schema), module)
-        assert [at for at, row in enumerate(cells) if module["accepts"](row)] == wanted, condition
-        assert selected(to_sql(constraints, rows.schema, "data"), rows.schema, cells) == wanted, condition
+def test_python_accepts_the_rows_that_hold_whatever_the_names(seed):
+    for condition, rows in cases(seed, 50, texts=True):
+        exec(to_python([Constraint(condition)], rows.schema), module := {})
+        found = [at for at, row in enumerate(with_unseen_cells(rows)) if module["accepts"](row)]
+        assert found == np.flatnonzero(holds(condition, rows)).tolist(), condition
+
+
+@pytest.mark.parametrize(("engine", "count"), zip(ENGINES, (120, 10, 30), strict=True))
+def test_sql_accepts_the_rows_that_hold_whatever_the_names(engine, count):
+    for condition, rows in cases(engine, count, texts=True):
+        with connected(engine, rows.schema, with_unseen_cells(rows)) as database:
+            found = selected(database, to_sql([Constraint(condition)], rows.schema, "data"))
+            assert found == np.flatnonzero(holds(condition, rows)).tolist(), condition
+            fits = " AND ".join(cell_fits(column.name, rows.schema, engine) for column in rows.schema.columns)
+            found = selected(
+                database, f"SELECT * FROM data WHERE {fits} AND {predicate(condition, rows.schema, engine)}"
+            )
+            assert found == np.flatnonzero(meets(condition, rows)).tolist(), condition
 
 
 def feasible(solver, cells):
@@ -123,4 +127,5 @@ def test_a_rule_of_1500_columns_exports_to_programs_that_run(tmp_path):
     accepts = runpy.run_path(str(tmp_path / "rule.py"))["accepts"]
     assert [accepts(row) for row in rows] == truth.tolist()
     query = (tmp_path / "rule.sql").read_text()
-    assert selected(query, model.schema, rows.tolist()) == np.flatnonzero(truth).tolist()
+    with connected("sqlite", model.schema, rows.tolist()) as database:
+        assert selected(database, query) == np.flatnonzero(truth).tolist()

@@ -60,6 +60,20 @@ def time_zone(name: str) -> ZoneInfo:
         ) from None
 
 
+@cache
+def zone_changes(zone: str) -> tuple[list[tuple[int, int]], int]:
+    """From 1900 to 2100, each moment when the zone's offset changes, with the one before; then the last."""
+    days = np.arange(-25_567.0, 47_482.0) * DAY
+    daily = offsets(days, zone)
+    changing = daily[:-1] != daily[1:]
+    low, high, before = days[:-1][changing], days[1:][changing], daily[:-1][changing]
+    while (high - low > 1).any():
+        middle = (low + high) // 2
+        same = offsets(middle, zone) == before
+        low, high = np.where(same, middle, low), np.where(same, high, middle)
+    return list(zip(map(int, high), map(int, before), strict=True)), int(daily[-1])
+
+
 def offsets(seconds: Floats, zone: str) -> Floats:
     """The seconds by which the zone's clocks are ahead of UTC at each moment."""
 

@@ -26,6 +26,8 @@ from satisfit.data.table import MISSING, Table
 from satisfit.plugin.registry import cause_of
 
 Truths = NDArray[np.int8]
+Known = dict[int, Truths]
+"""The truths of the shared parts of a condition, by their `id`."""
 FALSE, UNDECIDED, TRUE = 0, 1, 2
 OPPOSITE: dict[str, n.Operator] = {"<": ">=", "<=": ">", "=": "!=", "!=": "=", ">=": "<", ">": "<="}
 _EXACT = 2**53
@@ -46,10 +48,19 @@ def meets(condition: n.Condition, table: Table) -> Bools:
 
 def truths(condition: n.Condition, table: Table) -> Truths:
     """`FALSE`, `UNDECIDED` or `TRUE` for each row."""
+    known: Known = {}
+    for part in n.shared_parts(condition):
+        known[id(part)] = _truths(part, table, known)
+    return _truths(condition, table, known)
+
+
+def _truths(condition: n.Condition, table: Table, known: Known) -> Truths:
+    if id(condition) in known:
+        return known[id(condition)]
     schema = table.schema
     match condition:
         case n.Compare(left, sign, right, within):
-            gap = _gap(left, right, table)
+            gap = _gap(left, right, table, known)
             if sign in _OPERATORS:
                 return _decided(_OPERATORS[sign](gap, 0), np.isnan(gap))
             return _decided((np.abs(gap) <= float(within)) == (sign == "="), np.isnan(gap))
@@ -62,7 +73,7 @@ def truths(condition: n.Condition, table: Table) -> Truths:
             return _decided(table.cells(column) == BLANK, np.isnan(table.cells(column)))
         case n.Blank(column):
             spelt = () if schema.column(column).discrete else (schema.column(column).blank,)
-            return truths(n.Among(column, ("", *spelt)), table)
+            return _truths(n.Among(column, ("", *spelt)), table, known)
         case n.Distinct(columns):
             return _distinct(columns, table)
         case n.Listed(columns):
@@ -80,15 +91,19 @@ def truths(condition: n.Condition, table: Table) -> Truths:
             filled = _filled(columns, table)
             return _decided(_alike(columns, table) == np.arange(len(table)), ~filled)
         case n.Not(inner):
-            return (TRUE - truths(inner, table)).astype(np.int8)
+            return (TRUE - _truths(inner, table, known)).astype(np.int8)
         case n.AllOf(parts):
-            return reduce(np.minimum, (truths(p, table) for p in parts), np.full(len(table), TRUE, np.int8))
+            return reduce(
+                np.minimum, (_truths(p, table, known) for p in parts), np.full(len(table), TRUE, np.int8)
+            )
         case n.AnyOf(parts):
-            return reduce(np.maximum, (truths(p, table) for p in parts), np.full(len(table), FALSE, np.int8))
+            return reduce(
+                np.maximum, (_truths(p, table, known) for p in parts), np.full(len(table), FALSE, np.int8)
+            )
         case n.Requires(premise, consequence):
-            return truths(n.AnyOf((n.Not(premise), consequence)), table)
+            return _truths(n.AnyOf((n.Not(premise), consequence)), table, known)
         case n.Iff(one, other):
-            first, second = truths(one, table), truths(other, table)
+            first, second = _truths(one, table, known), _truths(other, table, known)
             return _decided(first == second, (first == UNDECIDED) | (second == UNDECIDED))
 
 
@@ -96,15 +111,15 @@ def _decided(true: Bools, undecided: Bools) -> Truths:
     return np.where(undecided, np.int8(UNDECIDED), true * np.int8(TRUE))
 
 
-def _gap(left: n.Term, right: n.Term, table: Table) -> Floats:
+def _gap(left: n.Term, right: n.Term, table: Table, known: Known) -> Floats:
     """`left - right`, summed in whole numbers where the weights are too long for floats."""
     difference = n.Sum(((1, left), (-1, right)))
     if _weight(difference) < _EXACT or decimals(difference, table.schema) != 0:
-        return values(difference, table)
+        return _rounded(difference, table, known)
     constant, weights = linear(difference)
     total, undecided = np.full(len(table), int(constant), object), np.zeros(len(table), bool)
     for term, weight in weights.items():
-        own = values(term, table)
+        own = _rounded(term, table, known)
         total += int(weight) * _whole(np.nan_to_num(own))
         undecided |= np.isnan(own)
     return np.where(undecided, np.nan, np.clip(total, -_EXACT, _EXACT).astype(float))
@@ -258,11 +273,19 @@ def values(term: n.Term, table: Table) -> Floats:
 
     Arithmetic is rounded to the decimals that its operands have, so that 0.1 + 0.2 is 0.3.
     """
+    known: Known = {}
+    for part in n.shared_parts(term):
+        known[id(part)] = _truths(part, table, known)
+    return _rounded(term, table, known)
+
+
+def _rounded(term: n.Term, table: Table, known: Known) -> Floats:
     places = rounding(term, table.schema) if isinstance(term, n.Sum | n.Product | n.Remainder) else None
-    return np.round(_unrounded(term, table), places) if places else _unrounded(term, table)
+    numbers = _unrounded(term, table, known)
+    return np.round(numbers, places) if places else numbers
 
 
-def _unrounded(term: n.Term, table: Table) -> Floats:
+def _unrounded(term: n.Term, table: Table, known: Known) -> Floats:
     match term:
         case n.Value(column):
             cells, levels = table.cells(column), table.schema.column(column).values
@@ -271,7 +294,7 @@ def _unrounded(term: n.Term, table: Table) -> Floats:
         case n.Number(value):
             return np.full(len(table), float(value))
         case n.Indicator(condition):
-            found = truths(condition, table)
+            found = _truths(condition, table, known)
             unknown = found == UNDECIDED
             if unknown.any():
                 unknown &= _unknown(n.columns_of(condition), table)
@@ -286,13 +309,13 @@ def _unrounded(term: n.Term, table: Table) -> Floats:
             numbers = determined_numbers(term, table)
             return np.where(numbers == BLANK, np.nan, numbers)
         case n.Sum(terms):
-            return sum((float(w) * _unrounded(part, table) for w, part in terms), np.zeros(len(table)))
+            return sum((float(w) * _unrounded(part, table, known) for w, part in terms), np.zeros(len(table)))
         case n.Product(left, right):
-            return _unrounded(left, table) * _unrounded(right, table)
+            return _unrounded(left, table, known) * _unrounded(right, table, known)
         case n.Remainder(left, right):
             places = rounding(term, table.schema)
             scale = 10.0 ** (places or 0)
-            top, bottom = (_unrounded(side, table) * scale for side in (left, right))
+            top, bottom = (_unrounded(side, table, known) * scale for side in (left, right))
             top, bottom = (top, bottom) if places is None else (np.round(top), np.round(bottom))
             with np.errstate(invalid="ignore"):
                 return np.where(bottom == 0, top, top % bottom) / scale

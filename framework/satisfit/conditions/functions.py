@@ -14,7 +14,7 @@ _installed = cache(Registry.installed)
 
 
 def function_names(registry: Registry | None = None) -> list[str]:
-    return list(getattr(registry or _installed(), "functions", {}))
+    return list((registry or _installed()).functions)
 
 
 def find_function(name: str, registry: Registry | None = None) -> Callable[..., bool]:
@@ -24,7 +24,7 @@ def find_function(name: str, registry: Registry | None = None) -> Callable[..., 
         raise SatisfitError(
             f"a rule calls {printable(name)}(...), which no installed plugin provides. Install its plugin."
         )
-    return registry.resolve(getattr(registry, "functions")[name].target)  # noqa: B009
+    return registry.resolve(registry.functions[name].target)
 
 
 def function_of(call: n.Call) -> Callable[..., bool]:

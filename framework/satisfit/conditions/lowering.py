@@ -8,6 +8,7 @@ import numpy as np
 
 from satisfit import expression as ex
 from satisfit.base.errors import TooHardError
+from satisfit.base.graphs import fold
 from satisfit.conditions import nodes as n
 from satisfit.conditions.evaluation import FALSE, TRUE, linear, truths, values
 from satisfit.conditions.wording import to_text
@@ -18,9 +19,9 @@ _MOST_COMBINATIONS = 1 << 20
 
 
 def is_discrete(condition: n.Condition, schema: Schema) -> bool:
-    """Whether it reads only the discrete columns of one row, so that `lower` can take it."""
+    """Whether it reads only columns that have bits, in one row, so that `lower` can take it."""
     columns = map(schema.column, n.columns_of(condition))
-    discrete = all(column.discrete and not getattr(column, "large", False) for column in columns)
+    discrete = all(column.discrete and not column.large for column in columns)
     return discrete and not n.is_batch_rule(condition)
 
 
@@ -32,8 +33,12 @@ def is_check(condition: n.Condition, schema: Schema) -> bool:
 def lift(expression: ex.Expression, schema: Schema) -> n.Condition:
     """The same function of the bits of `schema`, in its columns' names."""
 
+    return fold(expression, ex.parts_of, lambda node, parts: _lifted(node, parts, schema))
+
+
+def _lifted(expression: ex.Expression, parts: list[n.Condition], schema: Schema) -> n.Condition:
     def count(bit: int) -> n.Term:
-        return n.Indicator(lift(ex.Literal(bit), schema))
+        return n.Indicator(_lifted(ex.Literal(bit), [], schema))
 
     match expression:
         case ex.Literal(bit, value):
@@ -42,11 +47,9 @@ def lift(expression: ex.Expression, schema: Schema) -> n.Condition:
                 return n.Truth(column.name) if value else n.Not(n.Truth(column.name))
             among = n.Among(column.name, (column.levels[value if column.width == 1 else code],))
             return among if value or column.width == 1 else n.Not(among)
-        case ex.And(parts) | ex.Or(parts):
-            lifted = tuple(lift(part, schema) for part in parts)
-            if len(lifted) == 1:
-                return lifted[0]
-            return n.AllOf(lifted) if isinstance(expression, ex.And) else n.AnyOf(lifted)
+        case ex.And() | ex.Or():
+            join = n.AllOf if isinstance(expression, ex.And) else n.AnyOf
+            return parts[0] if len(parts) == 1 else join(tuple(parts))
         case ex.Threshold(bits, weights, bound):
             sign = -1 if sum(weights) < 0 else 1
             total = n.Sum(tuple((sign * w, count(bit)) for bit, w in zip(bits, weights, strict=True) if w))
@@ -63,18 +66,32 @@ def lower(condition: n.Condition, schema: Schema) -> ex.Expression:
 
 def where(condition: n.Condition, truth: int, schema: Schema) -> ex.Expression:
     """True where the condition comes out as `truth`, which is `TRUE` or `FALSE`."""
+    known: dict[tuple[int, int], ex.Expression] = {}
+    for part in n.shared_parts(condition):
+        for own in (TRUE, FALSE):
+            known[id(part), own] = _where(part, own, schema, known)
+    return _where(condition, truth, schema, known)
+
+
+def _where(
+    condition: n.Condition, truth: int, schema: Schema, known: dict[tuple[int, int], ex.Expression]
+) -> ex.Expression:
+    def inner(part: n.Condition, own: int = truth) -> ex.Expression:
+        return _where(part, own, schema, known)
+
     match condition:
-        case n.Not(inner):
-            return where(inner, TRUE - truth, schema)
+        case _ if (id(condition), truth) in known:
+            return known[id(condition), truth]
+        case n.Not(denied):
+            return inner(denied, TRUE - truth)
         case n.AllOf(parts) | n.AnyOf(parts):
             join = ex.And if isinstance(condition, n.AllOf) == (truth == TRUE) else ex.Or
-            return _joined(join, [where(part, truth, schema) for part in parts])
+            return _joined(join, [*map(inner, parts)])
         case n.Requires(premise, consequence):
-            return where(n.AnyOf((n.Not(premise), consequence)), truth, schema)
+            return inner(n.AnyOf((n.Not(premise), consequence)))
         case n.Iff(left, right):
-            sides = [(left, own, right, own if truth == TRUE else TRUE - own) for own in (TRUE, FALSE)]
-            cases = [_joined(ex.And, [where(a, x, schema), where(b, y, schema)]) for a, x, b, y in sides]
-            return _joined(ex.Or, cases)
+            sides = [(own, own if truth == TRUE else TRUE - own) for own in (TRUE, FALSE)]
+            return _joined(ex.Or, [_joined(ex.And, [inner(left, x), inner(right, y)]) for x, y in sides])
         case n.Truth(column):
             return _has(column, int(truth == TRUE), schema)
         case n.Distinct(columns):
@@ -86,7 +103,9 @@ def where(condition: n.Condition, truth: int, schema: Schema) -> ex.Expression:
 
 
 def _joined(join: type[ex.And] | type[ex.Or], parts: list[ex.Expression]) -> ex.Expression:
-    flat = tuple(inner for part in parts for inner in (part.parts if isinstance(part, join) else [part]))
+    flat = tuple(
+        dict.fromkeys(own for part in parts for own in (part.parts if isinstance(part, join) else [part]))
+    )
     return flat[0] if len(flat) == 1 else join(flat)
 
 

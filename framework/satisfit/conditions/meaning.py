@@ -82,6 +82,8 @@ class Meaning:
 
     def __init__(self, words: Vocabulary, length: int) -> None:
         self.words, self.schema, self.steps = words, words.schema, 1000 + 8 * length
+        self.parts: dict[str, n.Condition] = {}
+        """What the names after `where` stand for."""
 
     def _step(self) -> None:
         self.steps -= 1
@@ -104,6 +106,19 @@ class Meaning:
         match node.kind, node.parts:
             case ("list" | "brackets", [only]):
                 return self.condition(only)
+            case ("where", [whole, *parts]):
+                for name, meant in (part.parts for part in parts):
+                    if name.text in self.parts:
+                        raise SatisfitError(f"{shown(name.text)} is defined twice. Rename one.")
+                    self.parts[name.text] = self.condition(meant)
+                return self.condition(whole)
+            case ("PART", _) if node.text in self.parts:
+                return self.parts[node.text]
+            case ("PART", _):
+                raise SatisfitError(
+                    f"{shown(node.text)} is not defined yet. Define it after 'where', before the parts that"
+                    " use it, as in: @a or b where @a := c and d. Put a value with an @ in quotes."
+                )
             case ("iff" | "xor", [left, right]):
                 # Each side is read twice, as it will be when it is lowered or exported.
                 sides = [self.condition(side) for side in (left, right, left, right)]
@@ -204,7 +219,7 @@ class Meaning:
 
     def _same_label(self, subject: Node, value: Node) -> n.Condition | None:
         """`subject = value`, unless that compares numbers."""
-        if subject.kind == "WORD" and subject.text.lower() in ("true", "false"):
+        if value.kind == "PART" or (subject.kind == "WORD" and subject.text.lower() in ("true", "false")):
             return None
         if self.words.find(subject) is None:
             return None

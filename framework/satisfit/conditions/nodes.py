@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
+from satisfit.base.graphs import Shareable, fold, named_parts
 from satisfit.conditions.lookups import Index
 
 Exact: TypeAlias = int | Decimal
@@ -76,8 +77,8 @@ class ClockMinutes:
     column: str
 
 
-@dataclass(frozen=True)
-class Lookup:
+@dataclass(frozen=True, eq=False)
+class Lookup(Shareable):
     """The number that ends the one of the `rows` that starts with the `keys`; blank if none does.
 
     The keys and the rows are as in `Determines`.
@@ -98,8 +99,8 @@ class Indicator:
     condition: "Condition"
 
 
-@dataclass(frozen=True)
-class Compare:
+@dataclass(frozen=True, eq=False)
+class Compare(Shareable):
     """`within` is the difference that `=` lets pass, for amounts that were rounded."""
 
     left: "Term"
@@ -115,8 +116,8 @@ class Truth:
     column: str
 
 
-@dataclass(frozen=True)
-class Among:
+@dataclass(frozen=True, eq=False)
+class Among(Shareable):
     """A column that is not numeric has one of these levels or texts."""
 
     column: str
@@ -135,8 +136,8 @@ class Distinct:
     columns: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Listed:
+@dataclass(frozen=True, eq=False)
+class Listed(Shareable):
     """These columns hold one of the `rows`, whose cells are as in `Determines`."""
 
     columns: tuple[str, ...]
@@ -147,8 +148,8 @@ class Listed:
         return Index(self.rows, len(self.columns), len(self.columns))
 
 
-@dataclass(frozen=True)
-class Determines:
+@dataclass(frozen=True, eq=False)
+class Determines(Shareable):
     """Each of the `rows` has the cells of the `keys`, then the cell that `column` must have with them.
 
     A key is a column's name or a part of a date. Keys that are not listed leave `column` free. A cell is a
@@ -199,24 +200,24 @@ class Not:
     condition: "Condition"
 
 
-@dataclass(frozen=True)
-class AllOf:
+@dataclass(frozen=True, eq=False)
+class AllOf(Shareable):
     conditions: "tuple[Condition, ...]"
 
 
-@dataclass(frozen=True)
-class AnyOf:
+@dataclass(frozen=True, eq=False)
+class AnyOf(Shareable):
     conditions: "tuple[Condition, ...]"
 
 
-@dataclass(frozen=True)
-class Requires:
+@dataclass(frozen=True, eq=False)
+class Requires(Shareable):
     premise: "Condition"
     consequence: "Condition"
 
 
-@dataclass(frozen=True)
-class Iff:
+@dataclass(frozen=True, eq=False)
+class Iff(Shareable):
     left: "Condition"
     right: "Condition"
 
@@ -252,19 +253,27 @@ def walk(node: Condition | Term) -> Iterator[Any]:
             stack += reversed(parts_of(own))
 
 
+def shared_parts(node: Condition | Term) -> list[Condition]:
+    """The conditions in it that are to be worked out or named first. Most rules have none."""
+    return named_parts(node, parts_of, lambda part: isinstance(part, Condition))
+
+
 def rewritten(node: Any, change: Callable[[Any], Any]) -> Any:
     """With `change(part)` in the place of each part that has no parts of its own."""
-    parts = tuple(rewritten(part, change) for part in parts_of(node))
-    match node:
-        case _ if not parts:
-            return change(node)
-        case AllOf() | AnyOf():
-            return type(node)(parts)
-        case Sum(terms):
-            return Sum(tuple((weight, part) for (weight, _), part in zip(terms, parts, strict=True)))
-        case Compare():
-            return replace(node, left=parts[0], right=parts[1])
-    return type(node)(*parts)
+
+    def rebuilt(own: Any, parts: list[Any]) -> Any:
+        match own:
+            case _ if not parts:
+                return change(own)
+            case AllOf() | AnyOf():
+                return type(own)(tuple(parts))
+            case Sum(terms):
+                return Sum(tuple((weight, part) for (weight, _), part in zip(terms, parts, strict=True)))
+            case Compare():
+                return replace(own, left=parts[0], right=parts[1])
+        return type(own)(*parts)
+
+    return fold(node, parts_of, rebuilt)
 
 
 def columns_of(node: Condition | Term) -> tuple[str, ...]:

@@ -12,7 +12,9 @@ MOST_DEPTH = 50
 
 # A keyword counts only where the grammar expects one, so `day`, `all` and `or` can be names and values.
 _GRAMMAR = r"""
-?start: rule _END? | STANDING rule _END? -> standing
+?start: whole _END? | STANDING whole _END? -> standing
+?whole: rule | rule _WHERE part (_COMMA part)* -> where
+part: PART _DEFINED rule
 ?rule: implication | implication _IFF implication -> iff | implication _XOR implication -> xor
 ?implication: any
     | any _REQUIRES implication -> requires
@@ -37,7 +39,7 @@ _GRAMMAR = r"""
 ?sum: product (PLUS product)*
 ?product: signed | product TIMES signed
 ?signed: atom | PLUS signed | NUMBER (WORD | NAME) -> scaled
-?atom: WORD | NAME | TEXT | NUMBER | MOMENT | list | WORD "(" items ")" -> call
+?atom: PART | WORD | NAME | TEXT | NUMBER | MOMENT | list | WORD "(" items ")" -> call
 list: "(" items ")" | "{" items "}" | "[" items "]" -> brackets
 items: (rule (_COMMA rule)* _COMMA?)?
 
@@ -77,6 +79,9 @@ NUMBER: /[$€£¥]?([0-9]+(_[0-9]+)*(\.[0-9]+)*\.?|\.[0-9]+)(e[-+]?[0-9]+)?(%(?
 WORD: /[^\W\d]\w*(\.\w+)*/
 NAME: /`([^`\\]|\\.)*`/
 TEXT: /"([^"\\]|\\.)*"|'([^'\\]|\\.)*'|“[^”]*”|‘[^’]*’/
+PART: /@\w+/
+_WHERE.4: /where(?=\s+@)/i
+_DEFINED.6: ":="
 _COMMA: ","
 _END: ";"
 COMMENT.9: /(#|(--|\/\/)\s).*|\[(in every row kept; )?(weak: )?evidence [0-9,]+\]/

@@ -21,16 +21,37 @@ _KEYWORD = re.compile(
 _WORD = re.compile(r"[^\W\d]\w*(\.\w+)*")
 _DIGITS = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
 _QUANTITIES = {"=": "exactly", "<=": "at most", ">=": "at least", "<": "fewer than", ">": "more than"}
-_ROWS_SHOWN, _LEVELS_SHOWN = 6, 12
+_ROWS_SHOWN, _LEVELS_SHOWN, _LINE = 6, 12, 200
 
 
 def to_text(node: n.Condition | n.Term, schema: Schema | None = None, *, brief: bool = False) -> str:
     """One printable line. If `brief`, a long table or list is cut short, and cannot be parsed.
 
     Without the `schema`, `cyl=4` stands for the level too, which is parsed as the number: the two differ
-    where the column is blank.
+    where the column is blank. Shared parts are written once, after `where`.
     """
-    return _Writer(schema, brief).text(_as_requirement(node))
+    writer, parts = _Writer(schema, brief), n.shared_parts(node)
+    if brief and parts:
+        columns = writer.list_text(n.columns_of(node), name_text, _ROWS_SHOWN)
+        return f"a formula of {len(parts):,} named parts on {columns}"
+    definitions = []
+    for number, part in enumerate(parts, 1):
+        definitions.append(f"@{number} := {writer.text(part)}")
+        writer.names[id(part)] = f"@{number}"
+    return (
+        writer.text(node if parts else _as_requirement(node))
+        + " where " * bool(parts)
+        + ", ".join(definitions)
+    )
+
+
+def reason_text(node: n.Condition | n.Term, schema: Schema | None = None) -> str:
+    """Its brief text, cut short to fit on a line."""
+    return one_line(to_text(node, schema, brief=True))
+
+
+def one_line(text: str, width: int = _LINE) -> str:
+    return text if len(text) <= width else f"{text[: width - 3]}..."
 
 
 def name_text(column: str) -> str:
@@ -88,18 +109,16 @@ def _as_requirement(node: n.Condition | n.Term) -> n.Condition | n.Term:
     return node
 
 
-def _bare(node: n.Condition) -> n.Condition:
-    while isinstance(node, n.AllOf | n.AnyOf) and len(node.conditions) == 1:
-        node = node.conditions[0]
-    return node
-
-
 class _Writer:
     def __init__(self, schema: Schema | None, brief: bool) -> None:
         self.schema, self.brief = schema, brief
+        self.names: dict[int, str] = {}
+        """Of the shared parts, by their `id`."""
 
     def text(self, node: n.Condition | n.Term) -> str:
         match node:
+            case _ if id(node) in self.names:
+                return self.names[id(node)]
             case n.Value(column) | n.Truth(column) | n.Indicator(n.Truth(column)):
                 return name_text(column)
             case n.Number(value, unit):
@@ -147,7 +166,7 @@ class _Writer:
             case n.Requires(first, n.Not(n.Truth() | n.Among(_, (_,)) as second)):
                 return f"{self._operand(first, node)} excludes {self.text(second)}"
             case n.Not(inner):
-                plain = isinstance(_bare(inner), n.Truth | n.Call)
+                plain = isinstance(self._bare(inner), n.Truth | n.Call) or id(inner) in self.names
                 return f"not {self.text(inner)}" if plain else f"not ({self.text(inner)})"
             case n.AllOf(parts) if chain := self._chain(parts):
                 return chain
@@ -160,9 +179,17 @@ class _Writer:
                 word = "requires" if isinstance(node, n.Requires) else "exactly when"
                 return f"{self._operand(first, node)} {word} {self._operand(second, node)}"
 
+    def _bare(self, node: n.Condition) -> n.Condition:
+        while (
+            isinstance(node, n.AllOf | n.AnyOf) and len(node.conditions) == 1 and id(node) not in self.names
+        ):
+            node = node.conditions[0]
+        return node
+
     def _operand(self, inner: n.Condition, outer: n.Condition) -> str:
         """In brackets wherever a reader could doubt, which includes `and` inside `or`."""
-        inner = _bare(inner)
+        if id(inner := self._bare(inner)) in self.names:
+            return self.text(inner)
         loose = isinstance(inner, n.Requires | n.Iff)
         if isinstance(inner, n.AllOf | n.AnyOf) and isinstance(outer, n.AllOf | n.AnyOf):
             loose = isinstance(inner, n.AnyOf) or not self._chain(inner.conditions)
@@ -250,7 +277,7 @@ class _Writer:
                 word = own and own.values and not _DIGITS.fullmatch(level)
                 value = _quoted(level, '"') if word else level_text(level)
                 return f"{name_text(column)}{'!=' if denial else '='}{value}"
-        levels = self._list(test.levels, level_text, _LEVELS_SHOWN)
+        levels = self.list_text(test.levels, level_text, _LEVELS_SHOWN)
         return f"{name_text(test.column)} {denial}in {levels}"
 
     def _keys(self, keys: tuple[str | n.DatePart, ...]) -> str:
@@ -267,7 +294,7 @@ class _Writer:
             )
             return f"({', '.join(cells)})" if len(row) > 1 else next(cells)
 
-        return self._list(rows, row_text, _ROWS_SHOWN)
+        return self.list_text(rows, row_text, _ROWS_SHOWN)
 
     def _unit(self, key: str | n.DatePart) -> str:
         """In which the listed cells of a key count, if they are dates or times."""
@@ -275,7 +302,7 @@ class _Writer:
             return "day" * (key.part == "date")
         return self.schema.column(key).unit if self.schema and self.schema.column(key).numeric else ""
 
-    def _list(self, items: Sequence[Any], write: Callable[[Any], str], most: int) -> str:
+    def list_text(self, items: Sequence[Any], write: Callable[[Any], str], most: int) -> str:
         if self.brief and len(items) > most:
             return f"({', '.join(map(write, items[: most // 2]))}, and {len(items) - most // 2:,} more)"
         return f"({', '.join(map(write, items))})"

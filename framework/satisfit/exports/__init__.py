@@ -7,9 +7,12 @@ from satisfit import expression as ex
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath, write_text
 from satisfit.base.text import printable
-from satisfit.conditions import Constraint, is_discrete, lift
+from satisfit.conditions import AllOf, Constraint, is_batch_rule, is_check, is_discrete, lift
+from satisfit.conditions.nodes import parts_of
+from satisfit.conditions.wording import reason_text
 from satisfit.distributions.fitted import Fitted
 from satisfit.exports.lp import to_lp
+from satisfit.exports.omissions import NotExpressibleError
 from satisfit.exports.python import to_python
 from satisfit.exports.rules import to_rules
 from satisfit.exports.sql import to_sql
@@ -18,6 +21,7 @@ from satisfit.rules.concept import Formula
 
 _COMMENTS = {".rules": "#", ".sql": "--", ".py": "#", ".lp": "\\"}
 """The formats that hold any constraint, and what starts a comment in each."""
+_LOOSER = "So it accepts more rows than the model does"
 
 
 def statements_of(model: Fitted) -> list[Constraint]:
@@ -45,16 +49,7 @@ def export(model: Fitted, path: StrPath, table: str, discrete_only: bool = False
         remarks += _left_out(model, suffix, discrete_only)
         write_text(path, _remarked(_formula_text(model, form), remarks, form.comment))
     elif suffix in _COMMENTS:
-        constraints = _required_statements(model)
-        if discrete_only:
-            remarks += _left_out(model, suffix, discrete_only)
-            constraints = [each for each in constraints if is_discrete(each.condition, model.schema)]
-        if suffix != ".rules":
-            constraints = [each for each in constraints if each.standing == "law"]
-        if suffix == ".sql":
-            text = to_sql(constraints, model.schema, table)
-        else:
-            text = {".rules": to_rules, ".py": to_python, ".lp": to_lp}[suffix](constraints, model.schema)
+        text = _program_text(model, suffix, table, discrete_only, remarks)
         write_text(path, _remarked(text, remarks, _COMMENTS[suffix]))
     else:
         suffixes = [
@@ -69,6 +64,36 @@ def export(model: Fitted, path: StrPath, table: str, discrete_only: bool = False
         warnings.warn(f"{path}: {printable(remark)}.", stacklevel=3)
 
 
+def _program_text(model: Fitted, suffix: str, table: str, discrete_only: bool, remarks: list[str]) -> str:
+    """Only a `.rules` file can say that a rule is no law, so the others hold the laws alone."""
+    constraints, schema = _required_statements(model), model.schema
+    if suffix != ".rules":
+        constraints = _laws(constraints)
+    if discrete_only or suffix == ".lp":
+        remarks += _left_out(model, suffix, discrete_only)
+        constraints = [each for each in constraints if not is_check(each.condition, schema)]
+    if discrete_only:
+        constraints = [each for each in constraints if is_discrete(each.condition, schema)]
+
+    def omit(constraint: Constraint, cause: NotExpressibleError) -> None:
+        remarks.append(f"it leaves out '{reason_text(constraint.condition, schema)}', as {cause}. {_LOOSER}")
+
+    if suffix == ".sql":
+        return to_sql(constraints, schema, table, omit)
+    if suffix == ".py":
+        return to_python(constraints, schema, omit)
+    return to_rules(constraints, schema) if suffix == ".rules" else to_lp(constraints, schema)
+
+
+def _laws(constraints: list[Constraint]) -> list[Constraint]:
+    """With each rule on a batch by itself."""
+    laws = []
+    for each in (each for each in constraints if each.standing == "law"):
+        joined = isinstance(each.condition, AllOf) and is_batch_rule(each.condition)
+        laws += [Constraint(part) for part in parts_of(each.condition)] if joined else [each]
+    return laws
+
+
 def _required_statements(model: Fitted) -> list[Constraint]:
     constraints = statements_of(model)
     if not constraints and model.distribution.rule is None:
@@ -79,20 +104,24 @@ def _required_statements(model: Fitted) -> list[Constraint]:
     return constraints
 
 
-def _left_out(model: Fitted, suffix: str, allowed: bool) -> list[str]:
-    """A remark on the constraints that read numeric columns, if there are any."""
-    if model.distribution.rule is model.distribution:
-        return []
-    numeric = [each for each in _required_statements(model) if not is_discrete(each.condition, model.schema)]
-    if not numeric:
-        return []
-    which = f"{len(numeric):,} rule(s) on numeric columns, such as '{numeric[0].text(model.schema)}'"
-    if not allowed:
+def _left_out(model: Fitted, suffix: str, discrete_only: bool) -> list[str]:
+    """Remarks on the laws on keys and text and, but for a linear program, on numeric columns."""
+    schema, whole = model.schema, model.distribution.rule is model.distribution
+    laws = [each.condition for each in _laws([*model.checks] if whole else _required_statements(model))]
+    checks = [law for law in laws if is_check(law, schema)]
+    numeric = [law for law in laws if not (is_check(law, schema) or is_discrete(law, schema))]
+    numeric = numeric if discrete_only or suffix != ".lp" else []
+    which = [
+        f"{len(own):,} rule(s) on {kind}, such as '{reason_text(own[0], schema)}'"
+        for kind, own in (("numeric or very large columns", numeric), ("keys and text", checks))
+        if own
+    ]
+    if numeric and not discrete_only:
         raise SatisfitError(
-            f"a {suffix} file cannot hold this model's {which}. Export to {', '.join(_COMMENTS)},"
+            f"a {suffix} file cannot hold this model's {which[0]}. Export to {', '.join(_COMMENTS)},"
             " or add --discrete-only to leave them out."
         )
-    return [f"it leaves out {which}, so it accepts more rows than the model does"]
+    return [f"it leaves out {own}. {_LOOSER}" for own in which]
 
 
 def _formula_text(model: Fitted, form: Format) -> str:

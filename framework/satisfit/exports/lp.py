@@ -11,7 +11,9 @@ from satisfit.conditions import Constraint
 from satisfit.data.schema import Schema
 from satisfit.exports.milp import CONSTANT, Bound, Linear, Program, Variable
 
-_LONGEST_NAME, _LARGEST = 240, 10**15
+_LONGEST_NAME = 100
+"""CBC's limit. Given one longer name, it renames every variable."""
+_LARGEST = 10**15
 _MISREAD = re.compile(
     r"[0-9.]|e[0-9e]|inf|nan|(e|m(in|ax)(imi[sz]e|imum)?|st|s\.t\.?|st\.|subject|such|to|that|bounds?|free|end"
     r"|bin(ary|aries)?|gen(erals?)?|int(egers?)?|semis?|sos)$",
@@ -28,7 +30,7 @@ def to_lp(constraints: Sequence[Constraint], schema: Schema) -> str:
     variables = program.variables or [Variable(0, 0)]
     names = [_name(variable, place) for place, variable in enumerate(variables)]
     lines = ["Maximize", _wrapped(f"objective: {' + '.join(f'0 {name}' for name in names)}"), "Subject To"]
-    for place, (total, sign) in enumerate(program.rows):
+    for place, (total, sign) in enumerate(program.rows or [({}, ">=")]):  # GLPK needs a row.
         if place in program.starts:
             lines.append(f"\\ {ascii(program.starts[place])[1:-1][:200]}")
         lines.append(_wrapped(f"row#{place + 1}: {_row(total, sign, names)}"))
@@ -51,7 +53,7 @@ def _name(variable: Variable, place: int) -> str:
         return f"aux#{place}"
     name = plain(variable.column) + ("" if variable.level is None else f"({plain(variable.level)})")
     name = _escaped(name[0]) + name[1:] if _MISREAD.match(name) else name
-    return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}#{place}"
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 10]}#{place}"
 
 
 def _wrapped(text: str) -> str:

@@ -14,8 +14,8 @@ from satisfit.base.errors import SatisfitError
 from satisfit.conditions import Constraint, is_discrete, lift
 from satisfit.conditions import nodes as n
 from satisfit.conditions.evaluation import FALSE, OPPOSITE, TRUE, decimals, linear, operands
-from satisfit.conditions.lowering import by_level, row_cases, where
-from satisfit.conditions.wording import name_text
+from satisfit.conditions.lowering import by_level, row_cases, row_test, where
+from satisfit.conditions.wording import name_text, reason_text
 from satisfit.data.schema import Column, Schema
 
 Bound: TypeAlias = Fraction | float
@@ -60,11 +60,23 @@ def _not(flag: Linear) -> Linear:
 
 
 def _conjuncts(condition: n.Condition) -> Iterator[n.Condition]:
-    if isinstance(condition, n.AllOf):
-        for part in condition.conditions:
-            yield from _conjuncts(part)
+    seen, stack = set(), [condition]
+    while stack:
+        if id(part := stack.pop()) not in seen:
+            seen.add(id(part))
+            if isinstance(part, n.AllOf):
+                stack += reversed(part.conditions)
+            else:
+                yield part
+
+
+def _factors(term: n.Term) -> Iterator[n.Term]:
+    """The terms that its arithmetic is done on."""
+    if isinstance(term, n.Sum | n.Product | n.Remainder):
+        for part in n.parts_of(term):
+            yield from _factors(part)
     else:
-        yield condition
+        yield term
 
 
 class Program:
@@ -83,8 +95,10 @@ class Program:
         self.narrow(constraints)
         self._blanks = {column.name: self._blank(column) for column in schema.numeric if column.blanks}
         for constraint in constraints:
-            self.starts[len(self.rows)] = words = constraint.text(schema)
+            self.starts[len(self.rows)] = words = reason_text(constraint.condition, schema)
             try:
+                for part in n.shared_parts(constraint.condition):
+                    self._test(part, FALSE)
                 for part in _conjuncts(constraint.condition):
                     self._require(part)
             except _RefusalError as cause:
@@ -187,6 +201,8 @@ class Program:
         excuses, parts = list[Linear](), [condition]
         while parts:
             match part := parts.pop():
+                case _ if (part, FALSE) in self._tests:
+                    excuses.append(_not(self._tests[part, FALSE]))
                 case n.AnyOf(inner):
                     parts += reversed(inner)
                 case n.Requires(premise, consequence):
@@ -223,7 +239,11 @@ class Program:
 
     def _blanks_of(self, *terms: n.Term) -> list[Linear]:
         names = dict.fromkeys(name for term in terms for name in operands(term))
-        return [flag for name in names if (flag := self._test(n.Blank(name), TRUE))]
+        blanks: list[n.Condition] = [*map(n.Blank, names)]
+        for lookup in (own for term in terms for own in _factors(term) if isinstance(own, n.Lookup)):
+            listed = (row_test(lookup.keys, row, self.schema) for row in lookup.rows if row[-1])
+            blanks.append(n.Compare(n.Indicator(n.AnyOf(tuple(listed))), "=", n.Number(0)))
+        return [flag for blank in blanks if (flag := self.truth(blank))]
 
     def truth(self, condition: n.Condition) -> Linear:
         """1 where it is true, else 0. It may add variables and rows, which rule no row out."""
@@ -309,11 +329,19 @@ class Program:
             case n.Remainder(top, bottom) if (cases := self._cases(bottom)) is not None:
                 whole, step = self._term(top), self._step(top, bottom)
                 return _total(self._times(flag, self._divided(whole, by, step)[1]) for by, flag in cases)
-            case n.DatePart(part, name) if self.schema.column(name).unit != "month":
+            case n.Lookup(keys, rows):
+                flags = [self.truth(row_test(keys, row, self.schema)) for row in rows if row[-1]]
+                return _sum(*zip((Fraction(row[-1]) for row in rows if row[-1]), flags, strict=True))
+            case n.ClockMinutes(name):
+                cell = self._cells[name]
+                return _sum((1, cell), (-40, self._divided(cell, 100, self._step(n.Value(name)))[0]))
+            case n.DatePart(part, name, "") if self.schema.column(name).unit != "month":
                 cell, step = self._cells[name], self._step(n.Value(name))
                 days, time = (
                     (cell, {}) if self.schema.column(name).unit == "day" else self._divided(cell, _DAY, step)
                 )
+                if part == "minute":
+                    return self._divided(self._divided(time, 3600, step)[1], 60, step)[0]
                 if part == "hour":
                     return self._divided(time, 3600, step)[0]
                 if part in ("date", "weekday"):

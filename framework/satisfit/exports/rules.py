@@ -23,12 +23,14 @@ def to_rules(constraints: Sequence[Constraint], schema: Schema) -> str:
 
 
 def _domain(column: Column) -> list[n.Condition]:
-    if column.discrete:
-        return [n.Among(column.name, column.levels)]
+    """An open column's values are a tendency, so it needs the laws that a column of numbers has."""
+    listed: list[n.Condition] = [n.Among(column.name, column.levels)] * column.discrete
+    if column.discrete and not column.open:
+        return listed
     whole = n.Compare(n.Remainder(n.Value(column.name), n.Number(1)), "=", n.Number(0))
-    return [n.Not(n.Blank(column.name))] * (not column.blanks) + [whole] * (
-        column.kind == "integer" and not column.unit
-    )
+    counts = column.kind == "integer" or bool(column.values and not column.precision)
+    filled = n.Not(n.Blank(column.name))
+    return listed + [filled] * (not column.holds_blanks) + [whole] * (counts and not column.unit)
 
 
 def _declared(test: n.Condition, schema: Schema) -> str:

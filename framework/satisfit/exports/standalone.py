@@ -1,13 +1,15 @@
 """A rule that satisfit exported. Call `accepts(row)`, or `broken(row)` for the reasons.
 
+`bad_rows(rows)` checks a whole batch, and so also the rules that a column is unique.
 A row is a mapping from column name to value, or the values in order, as text or in their own types.
 """
 
 import math
 import re
-from collections.abc import Callable
-from datetime import date
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date, datetime, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 BLANK = math.nan
 """A blank number, of which no comparison is true."""
@@ -23,38 +25,70 @@ def accepts(row: Any) -> bool:
 
 def broken(row: Any) -> list[str]:
     """The cells that their columns cannot hold or, if there are none, the rules that the row breaks."""
-    cells, unfit = {}, []
+    return next(bad_rows([row]), (0, []))[1]
+
+
+def bad_rows(rows: Iterable[Any]) -> Iterator[tuple[int, list[str]]]:
+    """The place of each bad row, from 0, and its reasons. Of rows that share a key, the first is good."""
+    seen: set[tuple[Any, ...]] = set()
+    for place, row in enumerate(rows):
+        cells, reasons = _read(row)
+        reasons = reasons or [
+            words for words, needs, breaks in RULES if needs <= cells.keys() and breaks(cells)
+        ]
+        for words, names in UNIQUE:
+            key = tuple(cells.get(name, "") for name in names)
+            if "" not in key and BLANK not in key:
+                reasons += [words] * ((words, *key) in seen)
+                seen.add((words, *key))
+        if reasons:
+            yield place, reasons
+
+
+def _read(row: Any) -> tuple[dict[Any, Any], list[str]]:
+    """Each cell by its name, and its text by `(name,)`. A key or a free text may be absent."""
+    cells: dict[Any, Any] = {}
+    unfit = []
     for name, reading in READINGS.items():
+        if reading.get("optional") and hasattr(row, "keys") and name not in row.keys():  # noqa: SIM118
+            continue
         value = row[name if hasattr(row, "keys") else reading["place"]]
+        absent = value is None or (not isinstance(value, str) and str(value) in ("nan", "NaN", "NaT", "<NA>"))
+        text = "" if absent else str(value).strip()
         try:
-            cells[name] = _cell(value, reading)
+            cells[name] = cell = _cell(value, text, reading)
+            cells[name,] = cell if isinstance(cell, str) else "" if cell is BLANK else text
         except (ValueError, KeyError, OverflowError):
             unfit.append(f"column {name!r} cannot hold {value!r}")
-    return unfit or [words for words, breaks in RULES if breaks(cells)]
+    return cells, unfit
 
 
-def _cell(value: Any, reading: dict[str, Any]) -> Any:
-    absent = value is None or (not isinstance(value, str) and str(value) in ("nan", "NaN", "NaT", "<NA>"))
-    text = "" if absent else str(value).strip()
-    lower, allowed = text.lower(), reading.get("allowed", ())
+def _cell(value: Any, text: str, reading: dict[str, Any]) -> Any:
+    lower, allowed, closed = text.lower(), reading.get("allowed", ()), reading.get("closed")
     if reading["kind"] == "label" and text in allowed:
         return text
     if lower in reading.get("blanks", ()):
         return BLANK
     if reading["kind"] in ("label", "flag"):
-        return reading.get("aliases", {})[lower.rstrip(".") if reading.get("caseless") else lower]
+        aliases, key = reading.get("aliases", {}), lower.rstrip(".") if reading.get("caseless") else lower
+        new = reading["kind"] == "label" and not closed and lower not in reading.get("refused", ())
+        return aliases.get(key, text) if new else aliases[key]
     if reading["kind"] == "date":
         number = _date(lower, reading)
+    elif text and isinstance(value, timedelta):
+        number = value / timedelta(seconds=1)
+    elif text and type(value).__name__ == "timedelta64":
+        number = value / type(value)(1, "s")
     else:
         number = _amount(lower, reading) if isinstance(value, str) else float(text)
     number = round(number, reading["digits"]) if "digits" in reading else number
     if (
         not math.isfinite(number)
         or (reading.get("whole") and number % 1)
-        or (allowed and number not in allowed)
+        or (closed and number not in allowed)
     ):
         raise ValueError(text)
-    return allowed[allowed.index(number)] if allowed else number
+    return int(number) if reading.get("allowed") and not number % 1 else number
 
 
 def _amount(text: str, reading: dict[str, Any]) -> float:
@@ -106,16 +140,43 @@ def _groups(pattern: str, text: str) -> tuple[str, ...]:
     raise ValueError(text)
 
 
-def part(name: str, number: float, unit: str) -> float:
-    """The year, month, day, weekday, hour or date."""
+def part(name: str, number: float, unit: str, zone: str = "") -> float:
+    """The year, month, day, weekday, hour, minute or date. With a `zone`, as its clocks show it."""
     if number is BLANK:
         return BLANK
+    if zone:
+        moment = datetime.fromtimestamp(min(max(number, -62e9), 253e9), ZoneInfo(zone))
+        number += (moment.utcoffset() or timedelta()).total_seconds()
     days, seconds = divmod(number, _DAY) if unit in ("second", "clock") else (number, 0)
     if unit == "month":
         days = date(1970 + int(number) // 12, int(number) % 12 + 1, 1).toordinal() - _EPOCH
     when = date.fromordinal(int(days) + _EPOCH)
-    others = {"hour": seconds // 3600, "date": days, "weekday": when.isoweekday()}
+    others = {
+        "hour": seconds // 3600,
+        "minute": seconds // 60 % 60,
+        "date": days,
+        "weekday": when.isoweekday(),
+    }
     return others[name] if name in others else getattr(when, name)
+
+
+def months(start: float, start_unit: str, end: float, end_unit: str) -> float:
+    """The whole months from one date to another."""
+    first, last = (
+        384 * part("year", *own) + 32 * part("month", *own) + part("day", *own)
+        for own in ((start, start_unit), (end, end_unit))
+    )
+    return (last - first) // 32
+
+
+def matches(text: str, moves: list[list[tuple[str, str, int]]], accepting: list[int]) -> bool:
+    """Run a pattern's automaton. Unlike `re`, it never takes more than a step for each character."""
+    state = 0
+    for character in text:
+        state = next((to for low, high, to in moves[state] if low <= character <= high), -1)
+        if state < 0:
+            return False
+    return state in accepting
 
 
 def remainder(top: float, bottom: float, scale: int) -> float:
@@ -126,5 +187,6 @@ def remainder(top: float, bottom: float, scale: int) -> float:
 
 
 READINGS: dict[str, dict[str, Any]] = {}
-RULES: list[tuple[str, Callable[[dict[str, Any]], bool]]] = []
-"""Each rule's words, and the test that a row breaks it."""
+RULES: list[tuple[str, set[str], Callable[[dict[Any, Any]], bool]]] = []
+"""Each rule's words, the keys and texts that it needs, and the test that a row breaks it."""
+UNIQUE: list[tuple[str, tuple[str, ...]]] = []

@@ -36,7 +36,7 @@ from satisfit.tables.matching import encode
 from satisfit.tables.opening import open_sheet
 from satisfit.tables.sheet import Cells, Sheet
 
-_LOGIC = ("iff", "xor", "requires", "excludes", "any", "all", "not", "quantity", "parity")
+_LOGIC = ("iff", "xor", "requires", "excludes", "any", "all", "not", "quantity", "parity", "where", "part")
 _ARITHMETIC = ("sum", "product", "signed", "scaled", "multiple", "between")
 _ARGUMENTS = {"clock_minutes": "number", "lookup": ""}
 _TIMED = (*dates.ORDERS, "clock")

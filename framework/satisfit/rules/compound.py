@@ -1,6 +1,6 @@
 """The concepts that the framework builds from any class's: g and h, known constraints, exceptions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import chain, groupby
 from typing import Any, ClassVar, NoReturn, Self
@@ -9,7 +9,8 @@ import numpy as np
 
 from satisfit import expression as ex
 from satisfit.base.arrays import Bits, Bools, row_keys
-from satisfit.conditions import AllOf, Constraint, lower, to_text
+from satisfit.conditions import AllOf, Constraint, lower
+from satisfit.conditions.wording import one_line, reason_text
 from satisfit.data.names import Names
 from satisfit.data.schema import Schema
 from satisfit.data.space import Fixed
@@ -44,7 +45,7 @@ class Predicate(Concept):
     def explain(self, rows: Bits, names: Names) -> list[str]:
         reasons = np.empty(len(rows), object)
         for part in reversed(self._conditions()):
-            reasons[~ex.evaluate(part, rows)] = f"breaks the requirement: {_phrase(part, names)}"
+            reasons[~ex.evaluate(part, rows)] = f"breaks the requirement: {one_line(_phrase(part, names))}"
         return reasons.tolist()
 
     def description_length(self) -> float:
@@ -77,7 +78,7 @@ class Stated(Predicate):
         return self.constraint.describe()
 
     def explain(self, rows: Bits, names: Names) -> list[str]:
-        return [f"breaks: {to_text(self.constraint.condition)}"] * len(rows)
+        return [f"breaks: {reason_text(self.constraint.condition)}"] * len(rows)
 
     def description_length(self) -> float:
         return self.constraint.length
@@ -217,13 +218,19 @@ def is_everything(concept: Concept) -> bool:
 
 
 def _phrase(expression: ex.Expression, names: Names) -> str:
+    if shared := ex.shared_parts(expression):
+        return f"a formula of {len(shared):,} named parts on {len(ex.support(expression)):,} variables"
+    return _tree_phrase(expression, names)
+
+
+def _tree_phrase(expression: ex.Expression, names: Names) -> str:
     match expression:
         case ex.Literal(bit, value):
             return names.literal(bit, value)
         case ex.And(parts) | ex.Or(parts):
             word, empty = (" and ", "true") if isinstance(expression, ex.And) else (" or ", "false")
             texts = [
-                _phrase(p, names) if isinstance(p, ex.Literal) else f"({_phrase(p, names)})" for p in parts
+                ("{}" if isinstance(p, ex.Literal) else "({})").format(_tree_phrase(p, names)) for p in parts
             ]
             return word.join(texts) or empty
         case ex.Threshold(bits, weights, bound):
@@ -238,14 +245,34 @@ def _phrase(expression: ex.Expression, names: Names) -> str:
 
 
 def _encode(expression: ex.Expression) -> list[Any]:
-    name = type(expression).__name__
-    if isinstance(expression, ex.And | ex.Or):
-        return [name, *map(_encode, expression.parts)]
-    return [name, *(np.array(getattr(expression, own.name)).tolist() for own in fields(expression))]
+    """Shared parts are listed once, after `Shared`, and a `Part` gives its place in that list."""
+    places: dict[int, int] = {}
+
+    def encoded(node: ex.Expression) -> list[Any]:
+        name = type(node).__name__
+        if id(node) in places:
+            return ["Part", places[id(node)]]
+        if isinstance(node, ex.And | ex.Or):
+            return [name, *map(encoded, node.parts)]
+        return [name, *(np.array(getattr(node, own.name)).tolist() for own in fields(node))]
+
+    listed = []
+    for part in [*ex.shared_parts(expression), expression]:
+        listed.append(encoded(part))
+        places[id(part)] = len(places)
+    return ["Shared", *listed] if len(listed) > 1 else listed[0]
 
 
-def _decode(data: list[Any]) -> ex.Expression:
-    node, arguments = _NODES[data[0]], data[1:]
-    if node in (ex.And, ex.Or):
-        return node(tuple(map(_decode, arguments)))
-    return node(*(tuple(map(int, value)) if isinstance(value, list) else int(value) for value in arguments))
+def _decode(data: list[Any], shared: Sequence[ex.Expression] = ()) -> ex.Expression:
+    name, *arguments = data
+    if name == "Part":
+        return shared[arguments[0]]
+    if name == "Shared":
+        listed: list[ex.Expression] = []
+        for part in arguments:
+            listed.append(_decode(part, listed))
+        return listed[-1]
+    if name in ("And", "Or"):
+        return _NODES[name](tuple(_decode(part, shared) for part in arguments))
+    values = (tuple(map(int, value)) if isinstance(value, list) else int(value) for value in arguments)
+    return _NODES[name](*values)

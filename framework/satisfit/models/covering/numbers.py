@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -21,11 +21,8 @@ UNSETTLED = "the solver could not settle a combination of this rule's numbers. L
 _GRID, _NODES = 1000, 2000
 
 
-def _nodes(node: object) -> Iterator[object]:
-    yield node
-    if isinstance(node, tuple) or is_dataclass(node):
-        for part in node if isinstance(node, tuple) else (getattr(node, own.name) for own in fields(node)):
-            yield from _nodes(part)
+def _nodes(constraints: Sequence[Constraint]) -> Iterator[n.Condition | n.Term]:
+    return n.walk(n.AllOf(tuple(each.condition for each in constraints)))
 
 
 def _number(value: float) -> n.Number:
@@ -35,7 +32,7 @@ def _number(value: float) -> n.Number:
 def thresholds(column: Column, constraints: Sequence[Constraint]) -> set[float]:
     """The constants that the column is compared with, and their neighbours on the other side."""
     found, step = set(), 10.0 ** -(6 if column.precision is None else column.precision)
-    for node in _nodes(tuple(each.condition for each in constraints)):
+    for node in _nodes(constraints):
         match node:
             case n.Compare(n.Value(name), sign, n.Number(value)) if name == column.name:
                 side = (sign in ("<=", ">")) - (sign in ("<", ">="))
@@ -53,11 +50,7 @@ class Numbers:
 
     def __init__(self, schema: Schema, constraints: Sequence[Constraint], draws: Table) -> None:
         self.schema, self.constraints = schema, constraints
-        curved = {
-            name
-            for node in _nodes(tuple(each.condition for each in constraints))
-            for name in self._curved(node)
-        }
+        curved = {name for node in _nodes(constraints) for name in self._curved(node)}
         self.grids = {name: self._grid(draws.cells(name)) for name in curved}
         """The numbers of each column that is listed, as if it were discrete."""
         own = Schema(tuple(self._listed(column) for column in schema.modelled))
@@ -75,7 +68,7 @@ class Numbers:
         self.program = Program(own, [*map(Constraint, limits), *constraints])
         self._matrix: tuple[int, LinearConstraint, Bounds, list[bool]] | None = None
 
-    def _curved(self, node: object) -> list[str]:
+    def _curved(self, node: n.Condition | n.Term) -> list[str]:
         def numeric(term: n.Term) -> list[str]:
             return [name for name in columns_of(term) if self.schema.column(name).numeric]
 
@@ -84,8 +77,10 @@ class Numbers:
                 return numeric(left)
             case n.Remainder(_, right):
                 return numeric(right)
-            case n.DatePart(part, name) if part in ("year", "month", "day"):
-                return numeric(n.Value(name))
+            case n.DatePart(part, _, zone) if zone or part in ("year", "month", "day"):
+                return numeric(node)
+            case n.Elapsed():
+                return numeric(node)
         return []
 
     @staticmethod

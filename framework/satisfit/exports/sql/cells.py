@@ -1,0 +1,90 @@
+"""How SQL reads a cell, typed or as text. A label becomes its level, and anything else a number or NULL."""
+
+from satisfit.data.schema import Column
+from satisfit.exports.cells import Reading, reading_of
+from satisfit.exports.sql.calendar import DIGITS, read_date, read_interval
+from satisfit.exports.sql.text import Steps, cases, listed, literal, real
+
+_AROUND = " +-−()\xa0\u202f"
+
+
+class CellReader:
+    """`cell` is the SQL of the cell as it is stored, and `spaces` that of the characters to trim off it."""
+
+    def __init__(self, column: Column, cell: str, spaces: str) -> None:
+        self.column, self.cell = column, cell
+        self.reading: Reading = reading_of(column)
+        self.text = f"TRIM(COALESCE(CAST({cell} AS VARCHAR), ''), {spaces})"
+        self.lower = f"LOWER({self.text})"
+
+    def value(self) -> str:
+        reading, text = self.reading, self.text
+        match reading.kind:
+            case "label":
+                key = f"RTRIM({self.lower}, '.')" if reading.caseless else self.lower
+                meant = cases(key, reading.aliases.items(), text)
+                exact = f"CASE WHEN {text} IN {listed(reading.allowed)} THEN {text} ELSE {meant} END"
+                return exact if reading.aliases and reading.allowed else meant
+            case "flag":
+                return cases(self.lower, reading.aliases.items())
+            case "date":
+                return read_date(self.lower, reading)
+        return self._duration() if reading.ticks else self._number()
+
+    def fits(self, value: str) -> str:
+        """Whether its column can hold the cell, given the SQL of its `value`; empty if any cell will do."""
+        reading = self.reading
+        if reading.kind == "label" and not reading.closed:
+            return f"LOWER({value}) NOT IN {listed(reading.refused)}" if reading.refused else ""
+        check = f"{value} IN {listed(reading.allowed)}" if reading.closed else f"{value} IS NOT NULL"
+        check = f"{value} = ROUND({value})" if reading.whole else check
+        return f"({check} OR {self.lower} IN {listed(reading.blanks)})" if reading.blanks else check
+
+    def _duration(self) -> str:
+        """An INTERVAL, a number of seconds, or the whole ticks that pandas' `to_sql` stores."""
+        steps, ticks = Steps(_text=self.lower), self.reading.ticks
+        steps.let(num=f"CASE WHEN {_is_number('_text')} THEN {real('_text')} END")
+        counted = f"LTRIM(_text, '-0123456789') = '' AND _text LIKE '%{'0' * self.reading.tick_zeros}'"
+        return (
+            f"COALESCE({steps.result(f'CASE WHEN {counted} THEN num / {ticks} ELSE num END')},"
+            f" {read_interval(self.lower)})"
+        )
+
+    def _number(self) -> str:
+        reading, spelling = self.reading, self.column.spelling
+        if not spelling:
+            # A float's text can lack its last digits, so a cell that needs no trimming is cast as it is.
+            steps = Steps(_text=self.lower, _cell=self.cell)
+            padded = "LENGTH(_text) < LENGTH(CAST(_cell AS VARCHAR))"
+            bare, value = "_text", f"CASE WHEN {padded} THEN {real('_text')} ELSE {real('_cell')} END"
+        else:
+            steps, bare = Steps(_text=self.lower), "_text"
+            signs = {reading.symbol: "", "\xa0": "", "\u202f": "", " ": "", "−": "-", "(": "-", ")": ""}
+            for old, new in signs.items():
+                bare = f"REPLACE({bare}, {literal(old)}, '{new}')" if old else bare
+            steps.let(bare=bare)
+            digits = f"REPLACE(bare, {literal(reading.group)}, '')" if reading.group else "bare"
+            if reading.group == ".":
+                digits = f"CASE WHEN bare LIKE '%,%' OR bare LIKE '%.___' THEN {digits} ELSE bare END"
+            digits = f"REPLACE({digits}, ',', '.')" if reading.mark == "," else digits
+            steps.let(digits=f"CASE WHEN bare LIKE '%-' THEN '-' ELSE '' END || RTRIM({digits}, '-')")
+            bare, value = "digits", real("digits")
+        sound = _is_number(bare)
+        if symbol := reading.symbol:
+            core = f"TRIM(_text, {literal(_AROUND + symbol)})"
+            sound += f" AND {core} = REPLACE({core}, {literal(symbol)}, '')"
+            sound += f" AND LENGTH(_text) <= LENGTH(REPLACE(_text, {literal(symbol)}, '')) + {len(symbol)}"
+        if reading.digits is not None:
+            value = f"ROUND({value} * {10**reading.digits}) / {10**reading.digits}"
+        return steps.result(f"CASE WHEN {sound} THEN {value} END")
+
+
+def _is_number(text: str) -> str:
+    """A cast of any other text would end the query, or give 0."""
+    unsigned = f"REPLACE(REPLACE(LTRIM({text}, '+-'), 'e-', 'e'), 'e+', 'e')"
+    malformed = ("%.%.%", "%e%e%", "%e%.%", "_-%", "_+%")
+    return (
+        f"LTRIM({unsigned}, '.e0123456789') = ''"
+        f" AND RTRIM(RTRIM({text}, '.'), {DIGITS}) <> RTRIM({text}, '.')"
+        f" AND LTRIM({text}, '+-.') NOT LIKE 'e%'"
+    ) + "".join(f" AND {text} NOT LIKE '{shape}'" for shape in malformed)

@@ -1,0 +1,126 @@
+"""A rule as one query for SQLite, DuckDB and PostgreSQL: the rules first, then how cells are read."""
+
+from collections.abc import Sequence
+
+from satisfit.base.errors import TooHardError
+from satisfit.conditions import Constraint, columns_of
+from satisfit.conditions import nodes as n
+from satisfit.conditions.wording import one_line, reason_text
+from satisfit.data.schema import Schema
+from satisfit.exports.omissions import OnOmission, each_coded, refuse
+from satisfit.exports.sql.cells import CellReader
+from satisfit.exports.sql.conditions import Coder
+from satisfit.exports.sql.text import chain, quoted
+
+_RETURN = "CAST(X'0D' AS VARCHAR)"
+"""A carriage return in SQLite, for a query that was read in text mode and so lost the literal one."""
+_SPACES = f"' \t\xa0\u202f\r\n' || CASE WHEN {_RETURN} < ' ' THEN {_RETURN} ELSE '' END"
+_TRIMMED = '(SELECT * FROM "#spaces")'
+_LONGEST_NAME = 63
+"""In bytes. PostgreSQL cuts a longer name short."""
+_MOST_COLUMNS = 1664
+"""Of a subquery in PostgreSQL."""
+
+
+def to_sql(constraints: Sequence[Constraint], schema: Schema, table: str, omit: OnOmission = refuse) -> str:
+    """A query for the rows of `table` that hold only known values and break no constraint."""
+    coder, repeats = _QueryCoder(schema, table), []
+
+    def code(constraint: Constraint) -> str:
+        words = f"-- {reason_text(constraint.condition, schema)}\n"
+        if not isinstance(constraint.condition, n.Unique):
+            return f"{words}  ({coder.rule(constraint.condition)}) IS NOT FALSE"
+        repeats.append(f"\nAND {words}  {_no_repeat(constraint.condition, coder)}")
+        return ""
+
+    rules = list(filter(None, each_coded(constraints, code, omit)))
+    checks = [fits for own in schema.modelled if (fits := coder.reader(own.name).fits(coder.cell(own.name)))]
+    checks[:1] = [f"-- Each column holds only what it can.\n  {first}" for first in checks[:1]]
+    head = "-- The rows that a satisfit rule accepts. A term such as 5e-5 allows for rounding.\n"
+    if repeats:
+        head += (
+            "-- Of rows that share a key only the first is kept, so each gets its place as a last column.\n"
+        )
+        head += f'WITH "#rows" AS (SELECT *, ROW_NUMBER() OVER () AS "#row" FROM {quoted(table)})\n'
+    source = '"#rows" AS ' * bool(repeats) + quoted(table)
+    condition = chain("AND", [*rules, *checks], "1 = 1", "\n  ")
+    return (
+        f"{head}SELECT * FROM {source} WHERE (SELECT\n  {condition}\n"
+        "FROM (\n  -- How the cells are read, typed or as text. A date counts days or seconds from 1970.\n"
+        f'  {coder.layers()}\n) AS "#cells"){"".join(repeats)};\n'
+    )
+
+
+def _no_repeat(rule: n.Unique, coder: "_QueryCoder") -> str:
+    readers = [coder.reader(name) for name in columns_of(rule)]
+    keys = [f"key{place}" for place in range(len(readers))]
+    cells = ", ".join(f"{reader.value()} AS {key}" for reader, key in zip(readers, keys, strict=True))
+    filled = " AND ".join(f"CAST({key} AS VARCHAR) <> ''" for key in keys)
+    return (
+        f'"#row" NOT IN (WITH "#spaces" AS (SELECT {_SPACES}),\n'
+        f'    "#keys" AS (SELECT "#row", {cells} FROM "#rows" AS {quoted(coder.table)}),\n'
+        f'    "#copies" AS (SELECT "#row", ROW_NUMBER() OVER (PARTITION BY {", ".join(keys)} ORDER BY "#row")'
+        f' AS place FROM "#keys" WHERE {filled})\n'
+        '    SELECT "#row" FROM "#copies" WHERE place > 1)'
+    )
+
+
+class _QueryCoder(Coder):
+    """Cells are read in a first layer of subqueries. A named value joins the layer after those it reads."""
+
+    def __init__(self, schema: Schema, table: str) -> None:
+        super().__init__(schema)
+        self.table = table
+        self._cells: dict[str, str] = {}
+        self._names: set[str] = set()
+        self._layers: list[list[str]] = [[]]
+        self._depths: dict[n.Condition | n.Term, int] = {}
+
+    def reader(self, name: str) -> CellReader:
+        return CellReader(self.schema.column(name), f"{quoted(self.table)}.{quoted(name)}", _TRIMMED)
+
+    def _define(self, words: str, code: str, layer: int) -> str:
+        """Names are blind to case, and in SQLite no subquery's column can be called true or false."""
+        taken = words.lower() in (*self._names, "true", "false", "") or words.startswith(("_", "#"))
+        if taken or len(words.encode()) > _LONGEST_NAME:
+            words = f"#{len(self._names)} {words}".encode()[:_LONGEST_NAME].decode(errors="ignore")
+        self._names.add(words.lower())
+        self._layers += [[] for _ in range(layer + 1 - len(self._layers))]
+        self._layers[layer].append(f"{code} AS {quoted(words)}")
+        return quoted(words)
+
+    def cell(self, name: str) -> str:
+        if name not in self._cells:
+            self._cells[name] = self._define(name, self.reader(name).value(), 0)
+        return self._cells[name]
+
+    def text(self, name: str) -> str:
+        reader = self.reader(name)
+        if reader.reading.kind == "label":
+            return self.cell(name)
+        if (key := f"text of\0{name}") not in self._cells:
+            text = f"CASE WHEN {reader.value()} IS NULL THEN '' ELSE {reader.text} END"
+            self._cells[key] = self._define(f"text of {name}", text, 0)
+        return self._cells[key]
+
+    def named(self, node: n.Condition | n.Term, code: str) -> str:
+        if len(self._names) >= _MOST_COLUMNS - len(self.schema.columns):
+            raise TooHardError("the rule has more parts than a query can name. Export it as .py instead.")
+        depth, inner = int(isinstance(node, n.Elapsed | n.Lookup)), list(n.parts_of(node))
+        while inner:
+            part = inner.pop()
+            depth = max(depth, self._depths.get(part, int(isinstance(part, n.Determines))))
+            inner += () if part in self._depths else n.parts_of(part)
+        self._depths[node] = depth + 1
+        words = f"part {len(self._depths)}" if n.parts_of(node) else reason_text(node, self.schema)
+        return self._define(one_line(words, _LONGEST_NAME), code, depth + 1)
+
+    def layers(self) -> str:
+        gap, steps = ",\n    ", [f'"#spaces" AS (SELECT {_SPACES})']
+        for place, values in enumerate(filter(None, [self._layers[0] or ["1"], *self._layers[1:]])):
+            source = f' FROM "#layer {place - 1}"' * (place > 0)
+            steps.append(
+                f'"#layer {place}" AS (SELECT{" *," * (place > 0)}\n    {gap.join(values)}{source} LIMIT 1)'
+            )
+        joined = ",\n  ".join(steps)
+        return f'WITH {joined}\n  SELECT * FROM "#layer {len(steps) - 2}"'

@@ -1,0 +1,79 @@
+"""Pieces of SQL that SQLite, DuckDB and PostgreSQL read alike. The user's text is always quoted."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from satisfit.base.errors import SatisfitError
+
+_FAN_IN = 32
+"""Long chains are bracketed in groups, because databases limit an expression's depth."""
+
+
+def quoted(text: str, quote: str = '"') -> str:
+    if "\0" in text:
+        raise SatisfitError(f"{text!r} holds a NUL character, which SQL cannot. Rename it and learn again.")
+    return quote + text.replace(quote, 2 * quote) + quote
+
+
+def literal(value: str | float) -> str:
+    return quoted(value, "'") if isinstance(value, str) else repr(value)
+
+
+def listed(values: Iterable[str | float]) -> str:
+    return f"({', '.join(map(literal, values))})"
+
+
+def real(text: str) -> str:
+    return f"CAST({text} AS DOUBLE PRECISION)"
+
+
+def whole(text: str) -> str:
+    return f"CAST({text} AS BIGINT)"
+
+
+def quotient(top: str, by: int) -> str:
+    """Of a whole number that is not negative. The databases disagree on what `/` does to a remainder."""
+    return whole(f"({top} - {top} % {by}) / {by}")
+
+
+def floored(top: str, by: int) -> str:
+    """The quotient of any number, rounded down. Not every SQLite has `FLOOR`."""
+    near = f"ROUND({top} / {by}.0)"
+    return whole(f"{near} - CASE WHEN {near} * {by} > {top} THEN 1 ELSE 0 END")
+
+
+def chain(operator: str, terms: Sequence[str], empty: str, gap: str = " ") -> str:
+    while len(terms) > _FAN_IN:
+        groups = (terms[at : at + _FAN_IN] for at in range(0, len(terms), _FAN_IN))
+        terms = [f"({chain(operator, group, empty, gap)})" for group in groups]
+    return f"{gap}{operator} ".join(terms) or empty
+
+
+def cases(subject: str, table: Iterable[tuple[str | float, str | float]], otherwise: str = "NULL") -> str:
+    """The value that the table gives for the subject."""
+    groups = defaultdict(list)
+    for key, value in table:
+        groups[value].append(key)
+    whens = "".join(f" WHEN {subject} IN {listed(keys)} THEN {literal(own)}" for own, keys in groups.items())
+    return f"CASE{whens} ELSE {otherwise} END" if whens else otherwise
+
+
+class Steps:
+    """A subquery for one value, in which each step names values for the steps after it."""
+
+    def __init__(self, **given: str) -> None:
+        """Only these first values may read the row. Their names start with `_`, to hide none of its own."""
+        self._steps = [f"s0 AS (SELECT {self._named(given)} LIMIT 1)"]
+
+    @staticmethod
+    def _named(values: dict[str, str]) -> str:
+        return ", ".join(f"{value} AS {name}" for name, value in values.items())
+
+    def let(self, **values: str) -> None:
+        # The limit keeps a database from copying each step into all the uses of its names.
+        last = len(self._steps) - 1
+        self._steps.append(f"s{last + 1} AS (SELECT *, {self._named(values)} FROM s{last} LIMIT 1)")
+
+    def result(self, value: str) -> str:
+        gap = "\n      " if len(self._steps) > 2 else " "
+        return f"(WITH {f',{gap}'.join(self._steps)}{gap}SELECT {value} FROM s{len(self._steps) - 1})"
