@@ -91,7 +91,7 @@ def listed_rows(random, columns):
         map(cell_text, [*NUMBERS[own.unit or own.kind], BLANK]) if own.numeric else own.levels or TEXTS
         for own in columns
     ]
-    rows = pick(random, itertools.product(*pools), random.choice([0, 3, 30]))
+    rows = pick(random, list(itertools.product(*pools)), random.choice([0, 3, 30]))
     return tuple({row[:-1]: row for row in rows}.values())
 
 

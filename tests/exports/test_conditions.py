@@ -22,7 +22,7 @@ from satisfit.exports.python import to_python
 from satisfit.exports.sql import cell_fits, predicate, to_sql
 from satisfit.rules.compound import Predicate
 
-WORDS = [word for word in AWKWARD if word != "A"] + ["info", "nan", "End", "st", "e", "bounds", "x" * 300]
+WORDS = [word for word in AWKWARD if word != "A"] + ["info", "nan", "End", "st", "e", "bounds", "x" * 300, "false"]
 """SQLite's names are blind to case."""
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 from satisfit.conditions.lookups import cell_number
 from satisfit.data import amounts, dates
 from satisfit.data.schema import BLANK, Column
+from satisfit.tables.matching import _is_cased_code
 from satisfit.tables.spelling import (
     BLANK_WORDS,
     BOOLEAN_PAIRS,
@@ -39,9 +40,7 @@ class Reading:
     refused: tuple[str, ...] = ()
     """In lower case, the texts that are no new label, as they stand for a blank."""
     aliases: dict[str, str | float] = field(default_factory=dict)
-    """What other texts stand for, by their lower case."""
-    caseless: bool = False
-    """An alias may end with a dot."""
+    """What other texts stand for, by their lower case. A label's may end with dots."""
     whole: bool = False
     digits: int | None = None
     """It is rounded to these, which undoes the widening of a 32-bit float, or the noise of a sum."""
@@ -55,6 +54,8 @@ class Reading:
     widths: tuple[int, ...] = ()
     """Of its fields, if they are digits alone."""
     offset: int = 0
+    zones: dict[str, int] = field(default_factory=dict)
+    """The offset of each named zone, by its lower case."""
     short_year: bool = False
     ticks: int = 0
     """Of a duration: how many units of its type make a second."""
@@ -81,7 +82,7 @@ def reading_of(column: Column) -> Reading:
     if column.discrete and not column.values:
         refused = () if closed else tuple(sorted({"", *BLANK_WORDS} - {own.lower() for own in column.levels}))
         aliases: dict[str, str | float] = dict(_aliases(column))
-        return Reading("label", allowed, closed, refused=refused, aliases=aliases, caseless=column.caseless)
+        return Reading("label", allowed, closed, refused=refused, aliases=aliases)
     words = (BLANK_WORDS if column.numeric else NULL_WORDS) - {UNKNOWN} | {"", column.blank.lower()}
     blanks = tuple(sorted(words)) if column.holds_blanks else ()
     if column.kind == "boolean" or (set(column.values or ()) == {BLANK, 0, 1} and not column.unit):
@@ -106,7 +107,8 @@ def reading_of(column: Column) -> Reading:
             order=order,
             named_months=bool({"b", "B"} & set(fields)),
             widths=tuple(4 if own == "Y" else 2 for own in fields if joined and own in "YmdHMS"),
-            offset=0 if column.unit == "clock" else dates.offset_of(spelling),
+            offset=dates.offset_of(spelling),
+            zones=_zones(spelling) if column.unit in ("second", "clock") else {},
             short_year="%y" in spelling,
         )
     _, group, mark, *_ = amounts.parts(column.spelling)
@@ -131,6 +133,13 @@ def reading_of(column: Column) -> Reading:
     )
 
 
+def _zones(spelling: str) -> dict[str, int]:
+    """A name such as IST says no offset, so it counts only in a column that is spelt with it."""
+    own = dates.zone_of(spelling)
+    zones = ({own: 0} if own.isalpha() else {}) | dates.ZONES
+    return {name.lower(): offset for name, offset in zones.items()}
+
+
 def _aliases(column: Column) -> dict[str, str]:
     filled = [level for level in column.levels if level]
     found = {guard(level).lower(): level for level in filled if guard(level) != level}
@@ -141,9 +150,11 @@ def _aliases(column: Column) -> dict[str, str]:
     for level, value in zip(filled, numbers, strict=True):
         if math.isfinite(value) and abs(value) < 2**53 and times[value] == 1:
             found |= dict.fromkeys((repr(value), repr(value).removesuffix(".0")), level)
-        if column.caseless:
-            # SQLite lowers the case of ASCII letters only.
-            cases = (level, level.lower(), level.upper(), level.title())
-            found |= {text.encode().lower().decode().rstrip("."): level for text in cases}
-            found[folded(level)] = level
-    return {text: level for text, level in found.items() if column.caseless or text != level}
+    fitting = [level for level in filled if column.caseless or not _is_cased_code(level)]
+    alike = Counter(map(folded, fitting))
+    for level in (level for level in fitting if alike[folded(level)] == 1):
+        # SQLite lowers the case of ASCII letters only.
+        cases = (level, level.lower(), level.upper(), level.title())
+        found |= {text.encode(errors="replace").lower().decode().rstrip("."): level for text in cases}
+        found[folded(level)] = level
+    return {text.rstrip("."): level for text, level in found.items() if text.rstrip(".")}

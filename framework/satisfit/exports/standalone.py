@@ -70,7 +70,7 @@ def _cell(value: Any, text: str, reading: dict[str, Any]) -> Any:
     if lower in reading.get("blanks", ()):
         return BLANK
     if reading["kind"] in ("label", "flag"):
-        aliases, key = reading.get("aliases", {}), lower.rstrip(".") if reading.get("caseless") else lower
+        aliases, key = reading.get("aliases", {}), lower.rstrip(".") if reading["kind"] == "label" else lower
         new = reading["kind"] == "label" and not closed and lower not in reading.get("refused", ())
         return aliases.get(key, text) if new else aliases[key]
     if reading["kind"] == "date":
@@ -115,18 +115,19 @@ def _date(text: str, reading: dict[str, Any]) -> float:
     day = r"()()()" if unit == "clock" else rf"[a-z ,.]*(\d+){gap}(\d+)(?:{gap}(\d+))?\D*"
     *fields, hour, minute, second, half, zone, sign, zone_hours, zone_minutes = _groups(day + _TIME, text)
     hours = int(hour or 0) % 12 + 12 * (half == "pm") if half else int(hour or 0)
-    seconds = 3600 * hours + 60 * int(minute or 0) + float(second.replace(",", ".") or 0)
+    second = re.sub("^60", "59", second).replace(",", ".")
+    seconds = 3600 * hours + 60 * int(minute or 0) + float(second or 0)
     if hours > 23 or max(minute, second[:2]) > "59" or not (hour or fields[0]):
         raise ValueError(text)
+    if sign:
+        seconds -= int(f"{sign}1") * (3600 * int(zone_hours) + 60 * int(zone_minutes or 0))
+    else:
+        seconds -= reading.get("zones", {"z": 0, "utc": 0})[zone] if zone else reading.get("offset", 0)
     if unit == "clock":
-        return seconds
+        return round((seconds + reading.get("offset", 0)) % _DAY, 6)
     parts = dict(zip("ymd" if len(fields[0]) == 4 else reading["order"], fields, strict=False))
     year = int(parts["y"]) + (0 if len(parts["y"]) > 2 else 2000 if parts["y"] < "69" else 1900)
     when = date(year, int(parts["m"]), int(parts.get("d") or (1 if unit == "month" else 0)))
-    if sign:
-        seconds -= int(f"{sign}1") * (3600 * int(zone_hours) + 60 * int(zone_minutes or 0))
-    elif not zone:
-        seconds -= reading.get("offset", 0)
     if unit == "second":
         return round((when.toordinal() - _EPOCH) * _DAY + seconds, 6)
     if seconds or (unit == "month" and when.day > 1):

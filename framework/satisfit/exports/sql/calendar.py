@@ -16,7 +16,8 @@ def read_date(text: str, reading: Reading) -> str:
     """The count of units that a text in lower case spells, or NULL."""
     steps, text = Steps(_text=text), "_text"
     if reading.unit == "clock":
-        return steps.result(_time(steps, text, required=True))
+        steps.let(clock=f"{_time(steps, text, required=True)} - {_offset(reading)} + {reading.offset}")
+        return steps.result(f"ROUND((clock - {DAY} * {floored('clock', DAY)}) * 1e6) / 1e6")
     if reading.widths:
         packed, pieces, at = f"REPLACE(REPLACE(REPLACE({text}, 't', ''), ' ', ''), '_', '')", [], 1
         for width, gap in zip(reading.widths, ("-", "-", " ", ":", ":", ""), strict=False):
@@ -97,9 +98,12 @@ def _time(steps: Steps, text: str, required: bool) -> str:
         mm=_short("mins"),
         ss=_seconds("secs"),
         shift=f"REPLACE(LTRIM({rest}, ' {_LETTERS}'), ':', '')",
+        named=f"REPLACE(REPLACE(TRIM({rest}), 'am ', ''), 'pm ', '')",
     )
+    leap = "CASE WHEN ss >= 60 THEN 1 ELSE 0 END"
     absent = "" if required else f" WHEN {text} = '' THEN 0"
-    return f"CASE WHEN hh < 24 AND mm < 60 AND ss < 60 THEN 3600 * hh + 60 * mm + ss{absent} END"
+    sound = "hh < 24 AND mm < 60 AND ss < 61"
+    return f"CASE WHEN {sound} THEN 3600 * hh + 60 * mm + ss - {leap}{absent} END"
 
 
 def _offset(reading: Reading) -> str:
@@ -108,7 +112,7 @@ def _offset(reading: Reading) -> str:
     signed = f"(shift LIKE '+__%' OR shift LIKE '-__%') AND LTRIM(SUBSTR(shift, 2), {DIGITS}) = ''"
     return (
         f"CASE WHEN {signed} THEN 3600 * {hours} + 60 * {minutes}"
-        f" WHEN LTRIM(after_secs, ' apm') = '' THEN {reading.offset} WHEN shift = '' THEN 0 END"
+        f" WHEN LTRIM(named, 'apm') = '' THEN {reading.offset} ELSE {cases('named', reading.zones.items())} END"
     )
 
 

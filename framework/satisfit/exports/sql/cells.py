@@ -3,7 +3,7 @@
 from satisfit.data.schema import Column
 from satisfit.exports.cells import Reading, reading_of
 from satisfit.exports.sql.calendar import DIGITS, read_date, read_interval
-from satisfit.exports.sql.text import Steps, cases, listed, literal, real
+from satisfit.exports.sql.text import FEW_CASES, Steps, cases, listed, literal, looked_up, real
 
 _AROUND = " +-−()\xa0\u202f"
 
@@ -21,24 +21,30 @@ class CellReader:
         reading, text = self.reading, self.text
         match reading.kind:
             case "label":
-                key = f"RTRIM({self.lower}, '.')" if reading.caseless else self.lower
-                meant = cases(key, reading.aliases.items(), text)
+                meant = looked_up(
+                    f"RTRIM({self.lower}, '.')", reading.aliases, "NULL" if reading.closed else text
+                )
                 exact = f"CASE WHEN {text} IN {listed(reading.allowed)} THEN {text} ELSE {meant} END"
-                return exact if reading.aliases and reading.allowed else meant
+                return exact if reading.allowed else meant
             case "flag":
                 return cases(self.lower, reading.aliases.items())
             case "date":
                 return read_date(self.lower, reading)
         return self._duration() if reading.ticks else self._number()
 
-    def fits(self, value: str) -> str:
-        """Whether its column can hold the cell, given the SQL of its `value`; empty if any cell will do."""
+    def is_blank(self) -> str:
+        """Whether a cell that reads as no number is a blank."""
+        return f"{self.lower} IN {listed(self.reading.blanks)}"
+
+    def fits(self, value: str, blank: str) -> str:
+        """Whether its column can hold the cell, given the SQL for `value` and `is_blank`; or empty if any."""
         reading = self.reading
         if reading.kind == "label" and not reading.closed:
             return f"LOWER({value}) NOT IN {listed(reading.refused)}" if reading.refused else ""
-        check = f"{value} IN {listed(reading.allowed)}" if reading.closed else f"{value} IS NOT NULL"
-        check = f"{value} = ROUND({value})" if reading.whole else check
-        return f"({check} OR {self.lower} IN {listed(reading.blanks)})" if reading.blanks else check
+        check = f"{value} = ROUND({value})" if reading.whole else f"{value} IS NOT NULL"
+        if reading.closed and (reading.kind != "label" or len(reading.allowed) <= FEW_CASES):
+            check = f"{value} IN {listed(reading.allowed)}" if reading.allowed else "1 = 0"
+        return f"({check} OR {blank})" if reading.blanks else check
 
     def _duration(self) -> str:
         """An INTERVAL, a number of seconds, or the whole ticks that pandas' `to_sql` stores."""

@@ -14,10 +14,8 @@ from satisfit.exports.cells import cell_of
 from satisfit.exports.omissions import NotExpressibleError
 from satisfit.exports.sql.calendar import date_part
 from satisfit.exports.sql.patterns import matching
-from satisfit.exports.sql.text import chain, floored, listed, literal, whole
+from satisfit.exports.sql.text import FEW_CASES, chain, floored, listed, literal, whole
 
-_FEW_CASES = 40
-"""A lookup with more values is a join, as a database tries the branches of a `CASE` one by one."""
 _BLANK_KEY = -1e300
 """Stands for a blank number among keys, since NULL equals nothing."""
 Key = str | n.DatePart
@@ -160,7 +158,7 @@ class Coder:
 
     def _determines(self, keys: tuple[Key, ...], name: str, rows: tuple[tuple[str, ...], ...]) -> str:
         groups = _by_last(rows)
-        if len(groups) > _FEW_CASES:
+        if len(groups) > FEW_CASES:
             cases = [(self._listed((*keys, name), rows), "1 = 1"), (self._listed(keys, rows), "1 = 0")]
         else:
             cases = [(self._listed(keys, own), self._among(name, [cell])) for cell, own in groups.items()]
@@ -169,7 +167,7 @@ class Coder:
     def _lookup(self, keys: tuple[Key, ...], rows: tuple[tuple[str, ...], ...]) -> str:
         """Long tables give the number digit by digit, so that each step is a test of membership."""
         rows = tuple(row for row in rows if row[-1])
-        if len(groups := _by_last(rows)) <= _FEW_CASES:
+        if len(groups := _by_last(rows)) <= FEW_CASES:
             cases = [(self._listed(keys, own), number_text(Decimal(cell))) for cell, own in groups.items()]
             return _case(cases, whole("NULL"))
         least = min(map(Decimal, groups))
@@ -238,7 +236,7 @@ class Coder:
             scale = number_text(weight).lstrip("-")
             scale = f"{whole(scale)} * " if wide else "" if scale == "1" else f"{scale} * "
             addends.append("-" * (weight < 0) + scale + self._factor(own))
-        if len(addends) > _FEW_CASES:
+        if len(addends) > FEW_CASES:
             return chain("+", addends, "0")
         signed = (f" - {own[1:]}" if own.startswith("-") else f" + {own}" for own in addends[1:])
         return "".join([*addends[:1], *signed]) or "0"

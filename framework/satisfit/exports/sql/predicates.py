@@ -32,7 +32,8 @@ def predicate(
 def cell_fits(name: str, schema: Schema, dialect: Dialect, column: Callable[[str], str] = quoted) -> str:
     """SQL that is true where the column can hold its cell, and else false. An open one holds new labels."""
     coder = _TypedCoder(schema, dialect, column)
-    return f"(({coder.reader(name).fits(coder.cell(name)) or '1 = 1'}) IS TRUE)"
+    reader = coder.reader(name)
+    return f"COALESCE({reader.fits(coder.cell(name), reader.is_blank()) or '1 = 1'}, 1 = 0)"
 
 
 class _TypedCoder(Coder):

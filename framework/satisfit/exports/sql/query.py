@@ -25,16 +25,19 @@ _MOST_COLUMNS = 1664
 def to_sql(constraints: Sequence[Constraint], schema: Schema, table: str, omit: OnOmission = refuse) -> str:
     """A query for the rows of `table` that hold only known values and break no constraint."""
     coder, repeats = _QueryCoder(schema, table), []
+    # SQLite takes FALSE for the column of that name, if there is one.
+    hidden = any(column.name.lower() == "false" for column in schema.columns)
+    unbroken = "COALESCE({}, 1 = 1)" if hidden else "({}) IS NOT FALSE"
 
     def code(constraint: Constraint) -> str:
         words = f"-- {reason_text(constraint.condition, schema)}\n"
         if not isinstance(constraint.condition, n.Unique):
-            return f"{words}  ({coder.rule(constraint.condition)}) IS NOT FALSE"
+            return f"{words}  {unbroken.format(coder.rule(constraint.condition))}"
         repeats.append(f"\nAND {words}  {_no_repeat(constraint.condition, coder)}")
         return ""
 
     rules = list(filter(None, each_coded(constraints, code, omit)))
-    checks = [fits for own in schema.modelled if (fits := coder.reader(own.name).fits(coder.cell(own.name)))]
+    checks = list(filter(None, (coder.fits(column.name) for column in schema.modelled)))
     checks[:1] = [f"-- Each column holds only what it can.\n  {first}" for first in checks[:1]]
     head = "-- The rows that a satisfit rule accepts. A term such as 5e-5 allows for rounding.\n"
     if repeats:
@@ -93,6 +96,11 @@ class _QueryCoder(Coder):
         if name not in self._cells:
             self._cells[name] = self._define(name, self.reader(name).value(), 0)
         return self._cells[name]
+
+    def fits(self, name: str) -> str:
+        reader = self.reader(name)
+        blank = self._define(f"{name} is blank", reader.is_blank(), 0) if reader.reading.blanks else ""
+        return reader.fits(self.cell(name), blank)
 
     def text(self, name: str) -> str:
         reader = self.reader(name)

@@ -1,10 +1,12 @@
 """Pieces of SQL that SQLite, DuckDB and PostgreSQL read alike. The user's text is always quoted."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from satisfit.base.errors import SatisfitError
 
+FEW_CASES = 40
+"""A database tries the branches of a `CASE` one by one, so a longer table is written another way."""
 _FAN_IN = 32
 """Long chains are bracketed in groups, because databases limit an expression's depth."""
 
@@ -56,6 +58,17 @@ def cases(subject: str, table: Iterable[tuple[str | float, str | float]], otherw
         groups[value].append(key)
     whens = "".join(f" WHEN {subject} IN {listed(keys)} THEN {literal(own)}" for own, keys in groups.items())
     return f"CASE{whens} ELSE {otherwise} END" if whens else otherwise
+
+
+def looked_up(subject: str, table: Mapping[str, str | float], otherwise: str) -> str:
+    """The same, with the subject written once."""
+    pairs = [(literal(key), literal(value)) for key, value in table.items()]
+    if len(pairs) <= FEW_CASES:
+        whens = "".join(f" WHEN {key} THEN {value}" for key, value in pairs)
+        return f"CASE {subject}{whens} ELSE {otherwise} END" if pairs else otherwise
+    rows = ", ".join(f"({key}, {value})" for key, value in pairs)
+    found = f"SELECT _label FROM spellings WHERE _text = {subject}"
+    return f"COALESCE((WITH spellings(_text, _label) AS (VALUES {rows}) {found}), {otherwise})"
 
 
 class Steps:

@@ -6,6 +6,7 @@ import numpy as np
 
 from satisfit import expression as ex
 from satisfit.base.arrays import Ints, Rng
+from satisfit.conditions import is_check
 from satisfit.data.schema import BLANK, Column
 from satisfit.data.table import Table
 from satisfit.distributions.fitted import Fitted
@@ -27,9 +28,14 @@ class Factors:
         self.clauses = Clauses(ex.And((model.concept.expression(), *certain)), self.schema.space)
         self.numbers = None
         self.bounded = [own.name for own in columns if own.numeric or len(own.values or ()) > _MOST_LEVELS]
-        if self.schema.numeric or not self.clauses.exact or self.bounded:
-            self._constraints = statements_of(model)
-        if self.schema.numeric or not self.clauses.exact:
+        beyond_bits = self.schema.numeric or self.schema.large or not self.clauses.exact
+        if beyond_bits or self.bounded:
+            self._constraints = [
+                each
+                for each in statements_of(model)
+                if each.standing != "tendency" and not is_check(each.condition, self.schema)
+            ]
+        if beyond_bits:
             draws = (
                 model.distribution.sampler()(_DRAWS, rng) if self.schema.numeric else Table.empty(self.schema)
             )
