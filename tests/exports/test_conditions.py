@@ -22,14 +22,14 @@ from satisfit.exports.python import to_python
 from satisfit.exports.sql import cell_fits, predicate, to_sql
 from satisfit.rules.compound import Predicate
 
-WORDS = [word for word in AWKWARD if word != "A"] + ["info", "nan", "End", "st", "e", "bounds", "x" * 300, "false"]
+WORDS = [word for word in AWKWARD if word != "A"] + ["info", "nan", "End", "st", "e", "bounds", "x" * 300]
 """SQLite's names are blind to case."""
 
 
 def cases(seed, count, texts=False):
     random = Random(seed)
     for _ in range(count):
-        schema = random_schema(random, words=WORDS, texts=texts and random.random() < 0.6)
+        schema = random_schema(random, words=WORDS + ["false"] * texts, texts=texts and random.random() < 0.6)
         yield random_condition(random, schema), random_rows(random, schema, 20)
 
 

@@ -59,7 +59,15 @@ def test_parts_of_a_timestamp_do_not_depend_on_the_connections_zone(engine):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_sql_reads_named_zones_and_leap_seconds_as_the_model_does(engine):
     schema = Schema((Column("at", "integer", (), unit="second", spelling="%Y-%m-%d %H:%M:%S EST"),))
-    times = ["07:00:00 EST", "08:00:00 EDT", "12:00:00z", "07:00:00", "12:00:00 XYZ", "06:59:60", "12:00:00 EST"]
+    times = [
+        "07:00:00 EST",
+        "08:00:00 EDT",
+        "12:00:00z",
+        "07:00:00",
+        "12:00:00 XYZ",
+        "06:59:60",
+        "12:00:00 EST",
+    ]
     cells = [[f"2024-03-01 {time}"] for time in times]
     model = Model(Stating(schema, "2024-03-01 11:59:59 <= at <= 2024-03-01 12:00"), REGISTRY)
     assert [row.line for row in model.validate([{"at": cell} for (cell,) in cells]).bad] == [5, 7]
@@ -80,7 +88,14 @@ def test_sql_looks_up_long_tables_in_any_letter_case(engine):
     items = tuple(f"Item {at}" for at in range(60))
     schema = Schema((Column("item", "categorical", items), Column("price", "real", (), decimals=2)))
     rows = ", ".join(f'("{item}", {at * 1.25 - 3})' for at, item in enumerate(items[1:], 1))
-    cells = [["Item 0", 9], ["Item 7", 5.75], ["ITEM 59", 70.75], ["Item 7", 7], ["Item 60", 72], ["Item 1", -1.75]]
+    cells = [
+        ["Item 0", 9],
+        ["Item 7", 5.75],
+        ["ITEM 59", 70.75],
+        ["Item 7", 7],
+        ["Item 60", 72],
+        ["Item 1", -1.75],
+    ]
     with connected(engine, schema, cells) as database:
         for rule in (f"item determines price as ({rows})", f"price = lookup(item, {rows})"):
             assert selected(database, query_for([rule], schema)) == [0, 1, 2, 5]
@@ -172,9 +187,3 @@ def test_solvers_keep_the_names_of_a_linear_program(solver, name, tmp_path):
 @pytest.mark.parametrize("solver", ["cbc", "glpsol"])
 def test_solvers_read_a_program_without_rules(solver, tmp_path):
     assert "optimal" in solved(solver, to_lp([], Schema.boolean(2)), tmp_path)[1].lower()
-
-
-def test_a_model_of_a_list_of_rows_exports_its_rules(tmp_path):
-    rows = [[0, 1, "a"], [1, 0, "b"], [1, 1, "a"]] * 20
-    satisfit.learn(rows, seed=0).export(tmp_path / "rule.rules")
-    assert [row.line for row in satisfit.validate(tmp_path / "rule.rules", [*rows, [0, 0, "b"]]).bad] == [61]

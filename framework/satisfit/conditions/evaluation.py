@@ -197,18 +197,21 @@ def _unknown(columns: Sequence[str], table: Table) -> Bools:
     return found
 
 
-def _alike(columns: Sequence[str], table: Table) -> Ints:
-    """For each row, the first row that has the same cells in these columns."""
+def _alike(columns: Sequence[str], table: Table, as_written: bool = False) -> Ints:
+    """For each row, the first row that has the same cells in these columns.
+
+    Unless they count `as_written`, 1 and 1.0 are the same, but numbers too long for floats stay apart.
+    """
     first = np.zeros(len(table), np.int64)
     for name in columns:
-        if name in table.texts:
+        own = table.cells(name) if name in table.schema.places else None
+        if name in table.texts and (as_written or own is None or (np.abs(own[own != BLANK]) >= _EXACT).any()):
             texts = table.texts[name].tolist()
             if len(set(texts)) == len(texts):
                 return np.arange(len(table))
             cells = codes_of(texts, numbered(texts))
         else:
-            own = table.cells(name) if name in table.schema.places else first
-            cells = np.unique(own, return_inverse=True)[1]
+            cells = np.unique(first if own is None else own, return_inverse=True)[1]
         _, rows, places = np.unique(first * len(table) + cells, return_index=True, return_inverse=True)
         first = rows[places]
     return first
@@ -216,7 +219,7 @@ def _alike(columns: Sequence[str], table: Table) -> Ints:
 
 def _called(call: n.Call, filled: Bools, table: Table) -> Truths:
     """The function runs once for each distinct row of its arguments."""
-    function, first = function_of(call), _alike(call.columns, table)
+    function, first = function_of(call), _alike(call.columns, table, as_written=True)
     rows = np.flatnonzero(filled & (first == np.arange(len(table))))
     arguments = [texts[codes][rows] for texts, codes in (_written(name, table) for name in call.columns)]
     true = np.zeros(len(table), bool)

@@ -140,6 +140,13 @@ def _zones(spelling: str) -> dict[str, int]:
     return {name.lower(): offset for name, offset in zones.items()}
 
 
+def caseless_levels(column: Column) -> list[str]:
+    """Those that a cell in another letter case stands for."""
+    fitting = [own for own in column.levels if own and (column.caseless or not _is_cased_code(own))]
+    alike = Counter(map(folded, fitting))
+    return [level for level in fitting if alike[folded(level)] == 1]
+
+
 def _aliases(column: Column) -> dict[str, str]:
     filled = [level for level in column.levels if level]
     found = {guard(level).lower(): level for level in filled if guard(level) != level}
@@ -150,9 +157,7 @@ def _aliases(column: Column) -> dict[str, str]:
     for level, value in zip(filled, numbers, strict=True):
         if math.isfinite(value) and abs(value) < 2**53 and times[value] == 1:
             found |= dict.fromkeys((repr(value), repr(value).removesuffix(".0")), level)
-    fitting = [level for level in filled if column.caseless or not _is_cased_code(level)]
-    alike = Counter(map(folded, fitting))
-    for level in (level for level in fitting if alike[folded(level)] == 1):
+    for level in caseless_levels(column):
         # SQLite lowers the case of ASCII letters only.
         cases = (level, level.lower(), level.upper(), level.title())
         found |= {text.encode(errors="replace").lower().decode().rstrip("."): level for text in cases}

@@ -6,6 +6,7 @@ from satisfit.conditions import Constraint, to_text
 from satisfit.conditions import nodes as n
 from satisfit.conditions.wording import level_text, name_text
 from satisfit.data.schema import Column, Schema
+from satisfit.exports.cells import caseless_levels
 
 
 def to_rules(constraints: Sequence[Constraint], schema: Schema) -> str:
@@ -36,7 +37,11 @@ def _domain(column: Column) -> list[n.Condition]:
 def _declared(test: n.Condition, schema: Schema) -> str:
     """A lone value is listed too, as only a list declares values."""
     if isinstance(test, n.Among):
-        case = " ignoring case" * schema.column(test.column).caseless
-        standing = "tendency: " * schema.column(test.column).open
+        column = schema.column(test.column)
+        words = column.caseless or (
+            not column.values and any(own.lower() != own.upper() for own in test.levels)
+        )
+        case = " ignoring case" * (words and {"", *caseless_levels(column)} >= {*test.levels})
+        standing = "tendency: " * column.open
         return f"{standing}{name_text(test.column)} in ({', '.join(map(level_text, test.levels))}){case}"
     return to_text(test, schema)

@@ -109,10 +109,11 @@ def _time(steps: Steps, text: str, required: bool) -> str:
 def _offset(reading: Reading) -> str:
     """The seconds by which the zone after a time is ahead of UTC."""
     hours, minutes = real("SUBSTR(shift, 1, 3)"), real("SUBSTR(shift, 1, 1) || SUBSTR(shift || '00', 4, 2)")
+    zones = cases("named", reading.zones.items())
     signed = f"(shift LIKE '+__%' OR shift LIKE '-__%') AND LTRIM(SUBSTR(shift, 2), {DIGITS}) = ''"
     return (
         f"CASE WHEN {signed} THEN 3600 * {hours} + 60 * {minutes}"
-        f" WHEN LTRIM(named, 'apm') = '' THEN {reading.offset} ELSE {cases('named', reading.zones.items())} END"
+        f" WHEN LTRIM(named, 'apm') = '' THEN {reading.offset} ELSE {zones} END"
     )
 
 

@@ -36,6 +36,11 @@ def cell_fits(name: str, schema: Schema, dialect: Dialect, column: Callable[[str
     return f"COALESCE({reader.fits(coder.cell(name), reader.is_blank()) or '1 = 1'}, 1 = 0)"
 
 
+def number(name: str, schema: Schema, dialect: Dialect, column: Callable[[str], str] = quoted) -> str:
+    """SQL for a cell's number, which is NULL if it has none. Of a label or a key, it is the text."""
+    return _TypedCoder(schema, dialect, column).cell(name)
+
+
 class _TypedCoder(Coder):
     def __init__(self, schema: Schema, dialect: Dialect, column: Callable[[str], str]) -> None:
         super().__init__(schema)
