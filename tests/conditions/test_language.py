@@ -129,6 +129,14 @@ def test_a_file_may_speak_of_a_value_that_it_declares_and_the_table_lacks(tmp_pa
     assert [rule.text() for rule in read_rules(path, SCHEMA)] == path.read_text().splitlines()
 
 
+def test_a_long_table_is_read_as_its_rows_are_one_by_one():
+    rows = [f'("a, \\"{k}", {k / 4 - 9}, 2024-01-{k % 28 + 1:02})' for k in range(70)] + [
+        "(in, 7, 2024-02-01)"
+    ]
+    quick, slow = (parse(f"(id, a, day) in ({gap.join(rows)},)", SCHEMA) for gap in (", ", " ,"))
+    assert quick == slow and quick.rows[1] == ('a, "1', "-8.75", "19724")
+
+
 def test_a_long_table_is_cut_short_for_a_reader_and_control_characters_are_spelt_out():
     table = Determines(("zip",), "city\n", tuple((str(1000 + k), f"\x1b{k}") for k in range(120)))
     assert Constraint(table, evidence=40).describe() == (

@@ -187,3 +187,9 @@ def test_solvers_keep_the_names_of_a_linear_program(solver, name, tmp_path):
 @pytest.mark.parametrize("solver", ["cbc", "glpsol"])
 def test_solvers_read_a_program_without_rules(solver, tmp_path):
     assert "optimal" in solved(solver, to_lp([], Schema.boolean(2)), tmp_path)[1].lower()
+
+
+def test_a_model_of_a_list_of_rows_exports_its_rules(tmp_path):
+    rows = [[0, 1, "a"], [1, 0, "b"], [1, 1, "a"]] * 20
+    satisfit.learn(rows, seed=0).export(tmp_path / "rule.rules")
+    assert [row.line for row in satisfit.validate(tmp_path / "rule.rules", [*rows, [0, 0, "b"]]).bad] == [61]

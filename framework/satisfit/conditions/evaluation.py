@@ -67,8 +67,7 @@ def _truths(condition: n.Condition, table: Table, known: Known) -> Truths:
         case n.Truth(column):
             return _decided(table.cells(column) == 1, table.cells(column) == MISSING)
         case n.Among(column, levels):
-            own, codes = _labels(column, table)
-            return _decided(codes_of(own, numbered(levels)) >= 0, np.equal(own, None))[codes]
+            return _among(column, set(levels), table)
         case n.Blank(column) if schema.column(column).numeric:
             return _decided(table.cells(column) == BLANK, np.isnan(table.cells(column)))
         case n.Blank(column):
@@ -174,6 +173,12 @@ def _labels(name: str, table: Table) -> tuple[NDArray[np.object_], NDArray[Any] 
     return np.array([None]), np.zeros(len(table), np.int8)
 
 
+def _among(name: str, wanted: set[str], table: Table) -> Truths:
+    labels, codes = _labels(name, table)
+    listed = np.fromiter(map(wanted.__contains__, labels.tolist()), bool, len(labels))
+    return _decided(listed, labels == None)[codes]  # noqa: E711
+
+
 def _written(name: str, table: Table) -> tuple[NDArray[np.object_], NDArray[Any] | slice]:
     """The same of any column. A number is as its source had it, if that was kept, or as it is spelt."""
     column = table.schema.column(name)
@@ -193,7 +198,10 @@ def _filled(columns: Sequence[str], table: Table) -> Bools:
 def _unknown(columns: Sequence[str], table: Table) -> Bools:
     found = np.zeros(len(table), bool)
     for column in columns:
-        found |= truths(n.Blank(column), table) == UNDECIDED
+        if table.schema.column(column).discrete:
+            found |= table.cells(column) == MISSING
+        else:
+            found |= truths(n.Blank(column), table) == UNDECIDED
     return found
 
 
@@ -247,6 +255,8 @@ def _codes_in(listed: ListedColumn, key: str | n.DatePart, table: Table) -> Ints
         return listed.find_numbers(values(key, table))
     if table.schema.column(key).numeric:
         return listed.find_numbers(table.cells(key))
+    if table.schema.column(key).discrete:
+        return listed.find_levels(table.schema.column(key).levels)[table.cells(key)]
     labels, codes = _labels(key, table)
     return codes_of(labels, listed.distinct)[codes]
 
@@ -260,8 +270,9 @@ def _find(keys: Sequence[str | n.DatePart], index: Index, table: Table) -> Ints:
 def determined_codes(dependency: n.Determines, table: Table) -> Ints:
     """The code that its discrete column must have in each row: `MISSING` if any will do, and -2 if none."""
     target, levels = dependency.index.columns[-1], table.schema.column(dependency.column).levels
-    codes = codes_of(list(target.distinct), numbered(levels))
-    by_row = np.append(np.where(codes < 0, -2, codes)[target.codes], MISSING)
+    codes = np.full(len(target.distinct) + 1, -2)
+    codes[target.find_levels(levels)[:-1]] = np.arange(len(levels))
+    by_row = np.append(codes[target.codes], MISSING)
     return by_row[_find(dependency.keys, dependency.index, table)]
 
 

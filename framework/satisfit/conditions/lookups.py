@@ -17,7 +17,8 @@ ABSENT = -1
 
 def cell_text(value: float) -> str:
     """How a listed row holds a number: in plain digits, and a date as its count. A blank is empty."""
-    return "" if value == BLANK else f"{Decimal(repr(float(value) + 0)):f}".removesuffix(".0")
+    text = "" if value == BLANK else repr(float(value) + 0)
+    return f"{Decimal(text):f}" if "e" in text else text.removesuffix(".0")
 
 
 def cell_number(text: str) -> float:
@@ -48,6 +49,19 @@ class ListedColumn:
     def __init__(self, cells: Sequence[str]) -> None:
         self.distinct = numbered(cells)
         self.codes = codes_of(cells, self.distinct)
+        self._levels: tuple[tuple[str, ...], Ints] = ((), np.full(1, ABSENT))
+
+    def find_levels(self, levels: tuple[str, ...]) -> Ints:
+        """The code of each level, and then `ABSENT` for an unknown cell. The last answer is kept."""
+        known = self._levels
+        if known[0] is not levels:
+            known = self._levels = levels, np.append(codes_of(levels, self.distinct), ABSENT)
+        return known[1]
+
+    @cached_property
+    def _order(self) -> tuple[Floats, Ints]:
+        order = np.argsort(self.numbers)
+        return self.numbers[order], np.append(order, ABSENT)
 
     @cached_property
     def numbers(self) -> Floats:
@@ -61,8 +75,8 @@ class ListedColumn:
 
     def find_numbers(self, numbers: Floats) -> Ints:
         """The code of each number, or `ABSENT`."""
-        order = np.argsort(self.numbers)
-        return np.append(order, ABSENT)[_places(self.numbers[order], numbers)]
+        rising, codes = self._order
+        return codes[_places(rising, numbers)]
 
 
 class Index:

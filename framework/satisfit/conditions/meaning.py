@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -39,6 +40,7 @@ _NOT_TESTS = {
     "sorted increasing decreasing ascending descending monotonic sequential": "No rule reads the rows' order",
 }
 """Words after `is` that sound like tests, which the language lacks, and what to do instead."""
+_PLAIN = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?")
 _FEW_NUMBERS = 12
 """A list of more numbers is looked up, and not compared one by one."""
 _EXAMPLES = {"month": "2024-01", "day": "2024-01-31", "second": "2024-01-31 18:30", "clock": "18:30"}
@@ -325,6 +327,12 @@ class Meaning:
             return self.words.level(key, value.content)
         if not value.content:
             return ""
+        if (
+            value.kind == "NUMBER"
+            and not (isinstance(key, Column) and key.unit)
+            and _PLAIN.fullmatch(value.text)
+        ):
+            return cell_text(float(value.text))
         if isinstance(key, Column):
             constant = self._constant(key, value)
         else:

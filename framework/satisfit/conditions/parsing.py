@@ -17,7 +17,7 @@ from satisfit.conditions.vocabulary import Vocabulary, shown
 from satisfit.data.schema import Schema
 from satisfit.plugin.registry import Registry
 
-MOST_CHARACTERS = 5_000_000
+MOST_CHARACTERS = 20_000_000
 _NO_RULE = re.compile(r"\s*((#|--|//).*)?")
 
 

@@ -1,9 +1,9 @@
 """The grammar of a rule, and the tree of its words. What the words mean is left to `meaning`."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.text import printable
@@ -41,7 +41,7 @@ part: PART _DEFINED rule
 ?signed: atom | PLUS signed | NUMBER (WORD | NAME) -> scaled
 ?atom: PART | WORD | NAME | TEXT | NUMBER | MOMENT | list | WORD "(" items ")" -> call
 list: "(" items ")" | "{" items "}" | "[" items "]" -> brackets
-items: (rule (_COMMA rule)* _COMMA?)?
+items: (RUN* rule (_COMMA RUN* rule)* _COMMA?)?
 
 _IFF.5: /<=+>|<-+>|⇔|↔|iff\b|exactly\s+(when|if)\b|if\s+and\s+only\s+if\b/i
 _XOR.4: /xor\b/i
@@ -88,11 +88,21 @@ COMMENT.9: /(#|(--|\/\/)\s).*|\[(in every row kept; )?(weak: )?evidence [0-9,]+\
 %ignore COMMENT
 %ignore /\s+/
 """
+# The parser takes 20 microseconds a word, so a run of plain values or rows in a long table is one token.
+_CELLS = {
+    "TEXT": r'"(?:[^"\\]|\\.)*+"',
+    "MOMENT": r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?: [0-9]{2}:[0-9]{2}:[0-9]{2})?",
+    "NUMBER": r"-?[0-9]+(?:\.[0-9]+)?",
+    "WORD": r"[^\W\d]\w*+",
+}
+_CELL = f"(?:{'|'.join(_CELLS.values())})"
+_ITEM = rf"{_CELL}|\({_CELL}(?:, ?{_CELL})*+\)"
+_RUN = rf"RUN.8: /(?:(?:{_ITEM}), ?){{30,1000}}(?=\s*[^\s)\]}}])/"
+_KINDS = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _CELLS.items()))
 _ESCAPE = re.compile(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U00(?:0[0-9a-f]|10)[0-9a-f]{4}|[nrt\\\"'`])")
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(NamedTuple):
     """`kind` is a rule of the grammar or, in capitals, a token. `text` is the node as it was typed."""
 
     kind: str
@@ -104,7 +114,7 @@ class Node:
         """The text without its quotes and escapes."""
         if self.kind not in ("NAME", "TEXT"):
             return self.text
-        return _ESCAPE.sub(_unescaped, self.text[1:-1])
+        return _ESCAPE.sub(_unescaped, self.text[1:-1]) if "\\" in self.text else self.text[1:-1]
 
 
 ABSENT = Node("", "")
@@ -119,7 +129,7 @@ def _unescaped(escape: re.Match[str]) -> str:
 def _parser() -> Any:
     from lark import Lark
 
-    return Lark(_GRAMMAR, parser="lalr", propagate_positions=True)
+    return Lark(_GRAMMAR + _RUN, parser="lalr", propagate_positions=True)
 
 
 def tree_of(text: str) -> Node:
@@ -142,8 +152,16 @@ def _node(tree: Any, text: str, depth: int) -> Node:
     children = tree.children
     if tree.data in ("list", "brackets", "call"):
         children = [*children[:-1], *children[-1].children]
-    parts = tuple(_node(child, text, depth + 1) for child in children)
-    return Node(str(tree.data), text[tree.meta.start_pos : tree.meta.end_pos], parts)
+    parts: list[Node] = []
+    for child in children:
+        parts += _run(child) if getattr(child, "type", "") == "RUN" else [_node(child, text, depth + 1)]
+    return Node(str(tree.data), text[tree.meta.start_pos : tree.meta.end_pos], tuple(parts))
+
+
+def _run(text: str) -> Iterator[Node]:
+    for item in re.findall(_ITEM, text):
+        cells = tuple([Node(str(cell.lastgroup), cell[0]) for cell in _KINDS.finditer(item)])
+        yield Node("list", item, cells) if item.startswith("(") else cells[0]
 
 
 def _complaint(text: str, at: int) -> str:

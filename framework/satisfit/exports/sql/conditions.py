@@ -16,6 +16,8 @@ from satisfit.exports.sql.calendar import date_part
 from satisfit.exports.sql.patterns import matching
 from satisfit.exports.sql.text import FEW_CASES, chain, floored, listed, literal, whole
 
+_HASHED_ROWS = 20_000
+"""PostgreSQL scans a list of rows, and does not hash it, if that takes more than its `work_mem`."""
 _BLANK_KEY = -1e300
 """Stands for a blank number among keys, since NULL equals nothing."""
 Key = str | n.DatePart
@@ -154,7 +156,9 @@ class Coder:
             return "1 = 1" if literals else "1 = 0"
         if len(keys) == 1:
             return f"{self._key(keys[0])} IN ({', '.join(literals)})"
-        return f"({', '.join(map(self._key, keys))}) IN (VALUES ({'), ('.join(literals)}))"
+        lists = (literals[at : at + _HASHED_ROWS] for at in range(0, len(literals), _HASHED_ROWS))
+        row = ", ".join(map(self._key, keys))
+        return " OR ".join(f"({row}) IN (VALUES ({'), ('.join(own)}))" for own in lists)
 
     def _determines(self, keys: tuple[Key, ...], name: str, rows: tuple[tuple[str, ...], ...]) -> str:
         groups = _by_last(rows)

@@ -10,8 +10,8 @@ from satisfit.conditions import is_check
 from satisfit.data.schema import BLANK, Column
 from satisfit.data.table import Table
 from satisfit.distributions.fitted import Fitted
+from satisfit.engines.counting.clauses import Clauses
 from satisfit.exports import statements_of
-from satisfit.models.covering.clauses import Clauses
 from satisfit.models.covering.numbers import Numbers, thresholds
 
 Values = Sequence[int] | Ints
