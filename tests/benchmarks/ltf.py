@@ -104,7 +104,6 @@ CASES = [
         rows=20_000,
         seconds=120,
         parts={"densifier": "online"},
-        settings={"densifier.gamma": GAMMA},
         checks={
             "g covers 99%": lambda run: conditions_of_g(run)[0] >= 0.99,
             "g is 1/64-dense": lambda run: conditions_of_g(run)[1] >= GAMMA,

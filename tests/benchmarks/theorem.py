@@ -14,7 +14,6 @@ from satisfit_plugins.ltf.halfspace import Halfspace
 from satisfit_plugins.ltf.parts import count, dyer_generator
 
 PAPER = {"densifier": "online", "sq_learner": "sq-halfspace"}
-GAMMA = {"densifier.gamma": 1 / 64}
 DRAWS = 50_000
 CURVE_ROWS = (300, 1000, 3000, 10_000, 30_000, 100_000)
 
@@ -54,7 +53,7 @@ def fill(run):
     return float(f / g)
 
 
-def case(name, target, rows, settings=GAMMA, **more):
+def case(name, target, rows, settings=(), **more):
     checks = {"within 0.05": lambda run: distance(run) <= 0.05, "TV by draws": distance, "fill of g": fill}
     return Case(
         name,
@@ -64,7 +63,7 @@ def case(name, target, rows, settings=GAMMA, **more):
         tv=0.05,
         seconds=180,
         parts=PAPER,
-        settings=settings,
+        settings=dict(settings),
         checks=checks,
         **more,
     )
@@ -80,7 +79,7 @@ CASES = [
         "told the density, n=20, share 2^-10",
         "ltf",
         20_000,
-        GAMMA | {"pipeline.density": 2**-10},
+        {"densifier.gamma": 1 / 64, "pipeline.density": 2**-10},
         n=20,
         options={"log2_density": -10},
     ),
@@ -91,8 +90,8 @@ def plot_curve(options):
     """Random halfspaces on 30 bits at share 2^-10. A line is the median of the seeds, a dot one run."""
     figure, lines = Figure(figsize=(6, 3.6), layout="constrained"), []
     axes = figure.subplots()
-    for label, parts, settings in (("online + sq-halfspace", PAPER, GAMMA), ("default parts", {}, {})):
-        shared = {"n": 30, "options": {"log2_density": -10}, "parts": parts, "settings": settings}
+    for label, parts in (("online + sq-halfspace", PAPER), ("default parts", {})):
+        shared = {"n": 30, "options": {"log2_density": -10}, "parts": parts}
         cases = (
             Case(label, "ltf", "ltf", rows=rows, checks={"tv": distance}, **shared) for rows in CURVE_ROWS
         )

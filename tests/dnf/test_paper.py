@@ -27,7 +27,7 @@ def test_the_pool_holds_every_term_and_none_larger_than_the_target(seed, guessed
     f = random_dnf(16, rng=rng, terms=3, width=6)
     density = math.log2(f(cube(16)).mean())
     sample = Sample.of(draw(f, 3000, rng))
-    (candidate,) = intersect_rows(
+    *_, candidate = intersect_rows(
         Task(sample=sample, log2_density=density if guessed else None, **setting(16, rng))
     )
     assert all(term in candidate.features.terms for term in f.terms)
@@ -39,7 +39,33 @@ def test_too_many_rounds_are_refused_with_their_number():
     rng = np.random.default_rng(0)
     task = Task(sample=Sample.of(Space(100).draw(10, rng)), **setting(100, rng))
     with pytest.raises(TooHardError, match=r"needs 1\.1e15 rounds"):
-        list(intersect_rows(task, s=10))
+        list(intersect_rows(task, s=10, least_share=0.1))
+    with pytest.raises(TooHardError, match="rounds for s=40"):
+        list(intersect_rows(task, s=40))
+
+
+def test_told_no_s_it_doubles_and_the_sq_step_makes_the_result_right():
+    rng, every = np.random.default_rng(0), cube(16)
+    f = random_dnf(16, rng=rng, terms=6, width=5)
+    rows = draw(f, 5000, rng)
+    pools = list(intersect_rows(Task(sample=Sample.of(rows), **setting(16, rng))))
+    assert [each.label for each in pools][-2:] == ["s=2", "s=4"]
+    assert all((each.g(every) != f(every)).sum() > f(every).sum() / 2 for each in pools)
+    model = satisfit.learn(
+        rows, "dnf", seed=0, densifier="term-intersection", sq_learner="sparse-disjunction"
+    )
+    assert model.report["stage"] == "sq-learner"
+    assert (model.concept(every) == f(every)).all()
+
+
+def test_a_parity_is_not_taken_for_the_empty_term():
+    every = cube(10)
+    valid = every[:, :3].sum(axis=1) % 2 == 1
+    rows = np.random.default_rng(0).choice(every[valid], 3000)
+    model = satisfit.learn(
+        rows, "dnf", seed=0, densifier="term-intersection", sq_learner="sparse-disjunction"
+    )
+    assert (model.concept(every) == valid).all()
 
 
 class CoarseOracle(Oracle):

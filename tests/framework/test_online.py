@@ -53,7 +53,9 @@ def test_the_papers_gamma_takes_the_whole_space_for_all_but_the_sparsest_targets
 
 
 def test_without_a_guess_it_yields_the_smallest_g_and_measures_the_density():
-    (candidate,) = densify(gamma=1 / 64)
+    (candidate,) = densify()
+    with pytest.warns(UserWarning, match="gamma has no effect"):
+        assert densify(gamma=1 / 2)[0].g == candidate.g
     assert density_in(candidate.g) >= 1 / 8
     assert list(candidate.log2_densities) == [pytest.approx(-12, abs=0.1)]
 

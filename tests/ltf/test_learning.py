@@ -202,16 +202,14 @@ def test_the_ellipsoid_identifies_a_halfspace_within_its_mistake_bound(seed):
 def test_the_papers_densifier_meets_both_conditions(rng, told):
     target, rows = random_halfspace(16, rng=rng, log2_density=-10), cube(16)
     guess = np.log2(target(rows).mean()) if told else None
-    (candidate,) = online(task_for(draw(target, 1000, rng), rng, log2_density=guess), gamma=1 / 64)
+    (candidate,) = online(task_for(draw(target, 1000, rng), rng, log2_density=guess), gamma=guess and 1 / 64)
     assert candidate.g(rows[target(rows)]).mean() >= 0.99
     assert target(rows[candidate.g(rows)]).mean() >= 1 / 64
 
 
 def test_the_papers_densifier_runs_by_name(rng):
     target = random_halfspace(12, rng=rng, log2_density=-5)
-    model = satisfit.learn(
-        draw(target, 3000, rng), "ltf", seed=0, densifier="online", settings={"densifier.gamma": 1 / 64}
-    )
+    model = satisfit.learn(draw(target, 3000, rng), "ltf", seed=0, densifier="online")
     assert model.report["parts"]["densifier"] == "online"
     assert distance(target, model.concept, rng) <= 0.02
 

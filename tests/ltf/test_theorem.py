@@ -92,7 +92,7 @@ def test_outlier_removal_leaves_no_direction_to_a_rare_few():
     assert all(share == 0 or share > 1 / 100 for share in kept.mean(axis=0))
 
 
-@pytest.mark.parametrize(("n", "bias", "message"), [(200, 0.5, "at most 128"), (40, 2**-26, "gamma=1/64")])
+@pytest.mark.parametrize(("n", "bias", "message"), [(200, 0.5, "at most 128"), (40, 2**-26, "a denser g")])
 def test_a_job_past_its_limits_is_refused_before_any_draw(n, bias, message):
     oracle = Oracle(np.ones((1, n), np.uint8), np.ones(1), None, bias)
     with pytest.raises(TooHardError, match=message):
@@ -102,8 +102,7 @@ def test_a_job_past_its_limits_is_refused_before_any_draw(n, bias, message):
 def test_theorem_1_1_runs_with_no_density_given_and_is_counted_by_check(tmp_path):
     rng, rows = np.random.default_rng(0), cube(19)
     valid = random_halfspace(19, rng=rng, log2_density=-7)(rows)
-    settings = {"densifier.gamma": 1 / 64}
-    satisfit.learn(rng.choice(rows[valid], 6000), "ltf", settings=settings, **PAPER).save(tmp_path / "m.json")
+    satisfit.learn(rng.choice(rows[valid], 6000), "ltf", **PAPER).save(tmp_path / "m.json")
     model = satisfit.load(tmp_path / "m.json")
     held = model.concept(rows)
     assert (held & valid).sum() >= 0.95 * max(held.sum(), valid.sum())

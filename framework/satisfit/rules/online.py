@@ -1,6 +1,7 @@
 """The automatic densifier: Theorem 4.3 for any class with an online learner (the end of Appendix C)."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
@@ -51,21 +52,27 @@ def automatic_densifier(new_learner: Callable[[Space], OnlineLearner]) -> Densif
         With a right guess of the density and the default `gamma`, delta / 16M for mistake bound M, this is
         the paper's algorithm and has its guarantee. Otherwise it is a heuristic: some negative examples may
         be false, so it also stops when the hypotheses cease to shrink, and it yields the smallest. With no
-        guess that is its only stop, and it hands on the density that `estimate_fill` measures.
-        A refit keeps the g of a g and h that won, and takes the share of a lone winner as its guess.
+        guess that is its only stop, `gamma` plays no part, and it hands on the density that `estimate_fill`
+        measures. A refit keeps the g of a g and h that won, and hands on the share of a lone winner.
         """
         if gamma is not None and not 0 < gamma <= 1:
             raise SatisfitError(f"gamma is {gamma}. Choose a density above 0 and at most 1, such as 1/64.")
+        if gamma is not None and task.log2_density is None and task.start is None:
+            warnings.warn(
+                "the option gamma has no effect unless the densifier is told the density."
+                " Add --set pipeline.density=SHARE or --set pipeline.grid=true, or leave it out.",
+                stacklevel=2,
+            )
         learner, guess = new_learner(task.space), task.log2_density
         kind, start = type(learner.hypothesis()), task.start
         if isinstance(start, Conjunction) and type(start.g) is kind:
             yield _candidate(start.g, task, guess)
             return
-        if guess is None and start is not None and type(start) is kind:
-            guess = _log2_share(start, task, task.epsilon, task.delta)
         log2_gamma = math.log2(gamma or task.delta / (16 * max(1, learner.mistake_bound)))
         goal = -math.inf if guess is None else guess - log2_gamma - 2 * math.log2(1 + task.epsilon)
-        proved = gamma is None and task.log2_density is not None
+        proved = gamma is None and guess is not None
+        if guess is None and start is not None and type(start) is kind:
+            guess = _log2_share(start, task, task.epsilon, task.delta)
         g, log2_share = None, math.inf
         for h, log2_size in _covering_hypotheses(learner, task, goal, patient=proved):
             if log2_size < log2_share:

@@ -88,8 +88,8 @@ def _draws_wanted(effort: int, oracle: Oracle, lesson: Lesson) -> int:
     if count * lesson.space.n > MOST_CELLS * lesson.epsilon:
         raise TooHardError(
             f"the target fills about {oracle.bias:.1e} of g, and 'sq-halfspace' would need too many draws "
-            f"to err on only {lesson.epsilon:.1e} of g. Use --set densifier.gamma=1/64, a larger --epsilon, "
-            "or the default SQ learner."
+            f"to err on only {lesson.epsilon:.1e} of g. Use a denser g (with a told density, "
+            "--set densifier.gamma=1/64), a larger --epsilon, or the default SQ learner."
         )
     return count
 
