@@ -21,6 +21,9 @@ class Clauses:
         self.top = self.true = space.n + 1
         self.solver.add_clause([self.true])
         self._ladders = [(group, self._exactly_one(group)) for group in space.groups]
+        self._gates: dict[ex.Expression, int] = {}
+        for part in ex.shared_parts(rule):
+            self.gate(part)
         self._imply(self.true, rule)
 
     def solve(self, literals: Sequence[int]) -> bool:
@@ -58,11 +61,15 @@ class Clauses:
         """A literal that implies the rule."""
         if isinstance(rule, ex.Literal):
             return rule.bit + 1 if rule.value else -rule.bit - 1
-        self._imply(gate := self._new(), rule)
-        return gate
+        if rule not in self._gates:
+            self._imply(gate := self._new(), rule)
+            self._gates[rule] = gate
+        return self._gates[rule]
 
     def _imply(self, gate: int, rule: ex.Expression) -> None:
         match rule:
+            case _ if rule in self._gates:
+                self.solver.add_clause([-gate, self._gates[rule]])
             case ex.And(parts):
                 for part in parts:
                     self._imply(gate, part)

@@ -17,11 +17,11 @@ from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.engines.counting.solving import draw_roughly
 from satisfit.engines.growing.ledger import Pool, length
+from satisfit.learning.constraints.shuffling import Shuffler
 from satisfit.learning.context import Context
-from satisfit.learning.discovery.shuffling import Shuffler
 from satisfit.learning.refining.inequalities import KIND, Inequalities
 from satisfit.learning.refining.patterns import Patterns
-from satisfit.rules.proposers import Contrast, Revision
+from satisfit.rules.proposers import Contrast, hear
 
 _TESTED = 10
 """A constraint from `learn` stays, needed or not, until a valid row or this many invalid ones break it,
@@ -129,10 +129,8 @@ class Explainer:
             thorough=False,
             quick=True,
         )
-        for name, propose in self.context.proposers.items():
-            for offer in propose(contrast):
-                for new in offer.new if isinstance(offer, Revision) else (offer,):
-                    yield from _parts(replace(new, kind=name))
+        for hearing in hear(self.context.proposers, contrast):
+            yield from (part for offer in hearing.constraints for part in _parts(offer))
 
 
 def _parts(whole: Constraint) -> list[Constraint]:
