@@ -48,7 +48,7 @@ def test_the_summary_of_an_everyday_table_says_what_was_read_and_what_holds():
     verdict, rule, *_ = model.summary().split("\n\n")
     assert "Holds:" in verdict
     assert "total" in rule
-    assert "keys, not learned: id" in model.summary()
+    assert "keys: id" in model.summary()
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -33,7 +33,7 @@ def fresh(schema, sizes, seed=0):
             [uuid.UUID(bytes=RNG.bytes(16), version=4) for _ in range(300)],
             r"[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}",
         ),
-        ([f"{word}@{word[:2]}.invalid" for word in WORDS], r"user\d+@example\.invalid"),
+        ([f"{word}@{word[:2]}.invalid" for word in WORDS], r"[a-z._]+\d*@example\.(com|org|net)"),
     ],
 )
 def test_fresh_keys_are_new_distinct_and_of_the_same_shape(column, keys, shape):
@@ -53,12 +53,10 @@ def test_fresh_keys_are_new_distinct_and_of_the_same_shape(column, keys, shape):
         ("c", WORDS[:100] * 3),
         ("c", [""] * 300 + [" ".join(WORDS[at : at + 4]) for at in range(5)]),
         ("c", [" ".join(WORDS[at : at + 7]) for at in range(40)] * 20),
-        ("last_name", WORDS[:30] * 10),
         ("c", ["fine"] * 300 + [" ".join(WORDS[at : at + 5]) for at in range(40)]),
-        ("c", [f"{word} {other}" for word in WORDS[:40] for other in WORDS[:30]] * 12),
     ],
 )
-def test_names_and_free_text_become_placeholders(column, name, values):
+def test_unknown_words_and_free_text_become_placeholders(column, name, values):
     schema = column(values, name).schema
     assert list(filter(None, fresh(schema, [1, 999])))[:2] == [f"{name} 1", f"{name} 2"]
     assert not any(word in json.dumps(schema.to_json()) for word in WORDS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse, islice
 from typing import Any, Literal
 
 from satisfit.base.arrays import Rng
@@ -13,16 +14,17 @@ class ColumnSample:
 
     name: str
     values: Sequence[str]
-    """About 200 different cells from all over it, or all. None is blank, and dates are written 2024-01-31."""
+    """Different cells from all over it, at most 1,000 and no blank. Dates are written as 2024-01-31."""
     reads_as: Literal["text", "whole number", "number", "date"]
     distinct: int
     """The number of different cells in the whole column."""
     rows: float
     """The number of cells that are not blank."""
 
-    def share(self, test: Callable[[str], object]) -> float:
-        """The share of `values` that pass."""
-        return sum(bool(test(value)) for value in self.values) / len(self.values)
+    def mostly(self, test: Callable[[str], object], share: float = 0.9) -> bool:
+        """Whether that share of the `values` pass. It stops as soon as too many have failed."""
+        allowed = int(len(self.values) * (1 - share) + 1e-9)
+        return next(islice(filterfalse(test, self.values), allowed, None), None) is None
 
 
 @dataclass(frozen=True)
@@ -47,3 +49,5 @@ class StandInRequest:
     rng: Rng
     beside: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By the name of their kind, the cells that these rows have already, so that an email can suit a name."""
+    attempt: int = 0
+    """How often these cells have been refused. A short list of names may have run out."""

@@ -85,7 +85,7 @@ class Column:
         """The number that each level stands for, or None if the levels are mere labels."""
         if self.kind == "boolean":
             return (0.0, 1.0)
-        if not any(self.levels) or math.isnan(self.number(self.levels[-1])):
+        if self.content or not any(self.levels) or math.isnan(self.number(self.levels[-1])):
             return None
         values = tuple(map(self.number, self.levels))
         exact = all(abs(value) < 1e15 and round(value, 9) == value for value in values if value != BLANK)

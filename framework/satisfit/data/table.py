@@ -93,8 +93,9 @@ class Table:
         return f"{self.source}, {self.unit} {self.line(row)}"
 
     def key(self, row: int) -> str:
-        """The row's cell in the first column of keys, or "" if there is none."""
-        names = [c.name for c in self.schema.carried if c.kind == "key" and c.name in self.texts]
+        """The row's cell in the first column of keys that is not private, or "" if there is none."""
+        keys = [column.name for column in self.schema.carried if column.kind == "key" and not column.private]
+        names = [name for name in keys if name in self.texts]
         return (self.texts[names[0]][row] or "") if names else ""
 
     def cells(self, name: str) -> NDArray[Any]:

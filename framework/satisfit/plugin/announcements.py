@@ -49,6 +49,8 @@ class DirectClass:
     """A class of distributions that are not uniform on a set, with its `DirectLearner`.
 
     `codec` is a `Distribution` subclass. `random_target(n, *, rng, **options)` returns one.
+    A `conditional` class models the other columns given those that are `Column.given`, and completes such
+    rows as fast as it draws. Related tables are fitted by such a class first.
     """
 
     name: str
@@ -56,6 +58,7 @@ class DirectClass:
     codec: str
     learner: str
     random_target: str | None = None
+    conditional: bool = False
     summary: str = ""
 
 

@@ -46,6 +46,7 @@ CORE_COMMANDS = [
     Command("cover", "satisfit.cli.cover:cover", summary="Write few rows that hold every pair of values."),
     Command("score", "satisfit.cli.rows:score", summary="Accept or reject each row, with a reason."),
     Command("validate", "satisfit.cli.validate:validate", summary="List the rows that break a rule."),
+    Command("repair", "satisfit.cli.validate:repair", summary="Mend the rows that break a rule."),
     Command("count", "satisfit.cli.measure:count", summary="Count the rows that a rule accepts."),
     Command("check", "satisfit.cli.measure:check", summary="Test whether rows look drawn from a source."),
     Command("distance", "satisfit.cli.measure:distance", summary="Measure how far apart two sources are."),

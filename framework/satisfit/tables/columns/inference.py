@@ -1,25 +1,40 @@
-"""The kind of each column: Boolean, categorical, numeric, a date, a key or free text."""
+"""The type of each column: Boolean, categorical, numeric, a date, a key or free text; and whose it is.
+
+Each column is read alone first. Then those that give a person away in company are hidden, ids are told from
+catalogues, and keys get their shapes.
+"""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from satisfit.base.arrays import Ints
 from satisfit.data.schema import MOST_BITS, Column, Schema
-from satisfit.tables.columns.keys import carried_column
+from satisfit.plugin.registry import Registry
+from satisfit.tables.columns.carried import carried_column, with_pool, with_shape
 from satisfit.tables.columns.labels import (
     KEY_NAME,
+    SHORT_LIST,
     category_column,
+    holds_codes,
+    holds_digits,
     identifies,
     is_named_so,
     numbers_the_rows,
 )
+from satisfit.tables.columns.links import comes_in_bursts, determines, recurs
 from satisfit.tables.columns.numbers import date_column, number_column
-from satisfit.tables.columns.quantities import MARKS, PLAIN, Conventions, read_as, settle
+from satisfit.tables.columns.openness import is_open
+from satisfit.tables.columns.people import linked_to_people
+from satisfit.tables.columns.quantities import MARKS, PLAIN, Conventions, numbers_like, read_as, settle
+from satisfit.tables.columns.recognition import Finding, Recogniser
+from satisfit.tables.limits import MAX_LEVELS
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.spelling import as_argument, boolean_pair, boolean_word, show, truth
 
 Pair = tuple[str, str]
+_MANY_IDS = 64
 
 
 def infer_schema(
@@ -28,7 +43,12 @@ def infer_schema(
     categorical: Collection[str],
     conventions: Conventions,
     only: Collection[str] | None,
+    *,
+    private: Collection[str] = (),
+    public: Collection[str] = (),
+    registry: Registry | None = None,
 ) -> Schema:
+    """The options are those of `read_table`."""
     pairs = [
         boolean_pair(cells.values) if isinstance(cells.values, list) else None for cells in sheet.columns
     ]
@@ -37,24 +57,26 @@ def infer_schema(
         for pair, cells in zip(pairs, sheet.columns, strict=True)
         if pair and pair[0] in map(boolean_word, cells.texts) and (_varies(cells) or pair[0] in ("0", "-1"))
     }
+    reading = _Reading(sheet, numeric, private, public, Recogniser(registry))
     columns = []
     for place, (name, cells, pair) in enumerate(zip(sheet.names, sheet.columns, pairs, strict=True)):
         if only is not None and name not in only:
-            column = Column(name, "text", (), blanks=True)
-            if identifies(sheet, name, cells):
-                column = replace(carried_column(sheet, name, cells), blanks=True)
+            key = identifies(sheet, name, cells) and holds_codes(cells)
+            column = replace(carried_column(sheet, name, cells, key), blanks=True)
         elif name in categorical:
             column = category_column(sheet, name, cells, verbatim=True)
-        elif name not in numeric and pair and (pair[0] not in ("f", "n") or pair in in_use):
+        elif name not in (*numeric, *private) and pair and (pair[0] not in ("f", "n") or pair in in_use):
             column = Column(name, "boolean", _spellings(sheet, cells, pair, in_use), cells.dtype)
+        elif only is not None:
+            column = _column(sheet, name, cells, settle(sheet, place, conventions), name in numeric, False)
         else:
-            column = _column(
-                sheet, name, cells, settle(sheet, place, conventions), name in numeric, only is None
-            )
+            column = reading.alone(name, cells, settle(sheet, place, conventions))
         columns.append(_in_declared_order(column, cells) if cells.categories and column.discrete else column)
+    if any(column.kind != "boolean" for column in columns):
+        columns = reading.finished(reading.together(columns) if only is None else columns)
     schema = Schema(tuple(columns), sheet.named, sheet.header, sheet.frame)
     if not schema.modelled and only is None:
-        name = columns[0].name
+        name = next((column for column in columns if not column.private), columns[0]).name
         raise sheet.error(
             f"it holds only keys and free text, such as column {show(name)}, so there is no rule to learn. "
             f"If its values are categories, add --categorical {as_argument(name)}."
@@ -62,7 +84,111 @@ def infer_schema(
     return schema
 
 
+@dataclass
+class _Reading:
+    sheet: Sheet
+    numeric: Collection[str]
+    private: Collection[str]
+    public: Collection[str]
+    recognise: Recogniser
+    ways: dict[str, str | None] = field(default_factory=dict)
+    """How each column whose type was not given is read as numbers or dates."""
+    findings: dict[str, Finding] = field(default_factory=dict)
+    things: set[str] = field(default_factory=set)
+
+    def alone(self, name: str, cells: Cells, way: str | None) -> Column:
+        """A column, by its name and its own cells."""
+        self.ways[name], sheet = way, self.sheet
+        found = None if name in self.numeric else self.recognise(sheet, name, cells, way)
+        if found and found.kind.personal and name in self.public:
+            found = None
+        if found:
+            self.findings[name] = found
+        if name in self.private or (found and found.kind.personal):
+            return self.hidden(name, cells)
+        if found and found.kind.trait:
+            found = None
+        if found is None and (way or name not in self.public):
+            return _column(sheet, name, cells, way, name in self.numeric, True)
+        if found is None or found.kind.holds_things:
+            self.things.add(name)
+        few = len(cells.values) <= SHORT_LIST and (found is None or found.kind.holds_things)
+        # A column of ids that all differ lists its table's own rows, and new rows need new ones.
+        own_key = holds_digits(cells) and len(cells.values) > max(2, 0.95 * len(sheet))
+        if not own_key and (few or recurs(cells)) and len(cells.values) <= MAX_LEVELS:
+            column = category_column(sheet, name, cells, verbatim=name in sheet.nominal)
+        else:
+            key = own_key if name in self.things else bool(found and found.kind.check)
+            column = carried_column(sheet, name, cells, key)
+        return found.mark(column) if found else column
+
+    def hidden(self, name: str, cells: Cells) -> Column:
+        """As somebody's details: a number that is never a level, or else a key or a text."""
+        way, found = self.ways[name], self.findings.get(name)
+        found = None if found and (found.kind.trait or found.kind.holds_things) else found
+        column = None
+        if way not in (None, PLAIN, *MARKS):
+            column = date_column(self.sheet, name, cells, way)
+        elif way and not (found or name in self.things or KEY_NAME.fullmatch(name) or _are_codes(cells, way)):
+            usual = _column(self.sheet, name, cells, way, name in self.numeric, True)
+            column = number_column(self.sheet, name, cells, way, True) if usual.values else usual
+        if column is None or not column.numeric:
+            key = holds_codes(cells) or bool(found and found.kind.check)
+            column = carried_column(self.sheet, name, cells, key)
+        self.things.discard(name)
+        return replace(found.mark(column) if found else column, private=True)
+
+    def together(self, columns: list[Column]) -> list[Column]:
+        """The columns, after what they show of each other."""
+        table = dict(zip(columns, self.sheet.columns, strict=True))
+        traits = [name for name, found in self.findings.items() if found.kind.trait]
+        changed = {}
+        for column, reason in list(linked_to_people(table, traits, self.things)):
+            if column.name in self.public or column.name not in self.ways:
+                continue
+            if column.name in self.things and not holds_digits(table[column]):
+                pooled = carried_column(self.sheet, column.name, table[column], False)
+                changed[column] = replace(pooled, content=column.content)
+            else:
+                changed[column] = replace(self.hidden(column.name, table[column]), doubt=reason)
+        for column, cells in table.items():
+            if column in changed or column.private or column.content or column.name not in self.ways:
+                continue
+            if column.discrete and column.name not in self.public and _is_an_event(column, table):
+                changed[column] = carried_column(self.sheet, column.name, cells, True)
+            elif column.name not in self.numeric and _is_a_catalogue(column, table):
+                changed[column] = category_column(self.sheet, column.name, cells)
+        for column, cells in table.items():
+            if changed.get(column, column).large and column.name in self.ways:
+                self.things.discard(column.name)
+                changed[column] = carried_column(self.sheet, column.name, cells, holds_codes(cells))
+        return [changed.get(column, column) for column in columns]
+
+    def finished(self, columns: list[Column]) -> list[Column]:
+        """With each key's shape, each pool of things, and whether each category is open."""
+        table = dict(zip(columns, self.sheet.columns, strict=True))
+        modelled = {own: cells for own, cells in table.items() if own.discrete or own.numeric}
+        order, finished = _time_order(modelled), []
+        for column, cells in table.items():
+            found = self.findings.get(column.name)
+            if column in modelled:
+                column = replace(column, open=is_open(column, cells, self.sheet.weights, order))
+            elif column.name in self.things and column.kind == "text":
+                kin = {own: table[own] for own in table if own.name in self.things and own != column}
+                kin = {
+                    own: kin[own] for own in kin if own.content == column.content != "" and own.kind != "key"
+                }
+                column = with_pool(column, cells, kin)
+            elif not cells.empty.all():
+                column = with_shape(
+                    column, self.sheet, modelled, bool(column.content and found and found.kind.draw)
+                )
+            finished.append(column)
+        return finished
+
+
 def _column(sheet: Sheet, name: str, cells: Cells, way: str | None, numeric: bool, keys: bool) -> Column:
+    """A column of no known kind."""
     column = None
     if way not in (None, PLAIN, *MARKS):
         if not (KEY_NAME.fullmatch(name) and cells.sample[0].isdigit()):
@@ -73,20 +199,53 @@ def _column(sheet: Sheet, name: str, cells: Cells, way: str | None, numeric: boo
     if keys and way and column and not numeric and len(sheet.columns) > 1 and column.precision == 0:
         if name in sheet.nominal or cells.dtype.startswith("timedelta"):
             return column
-        # Among numbers, `comments` is a count, but `phone` is no amount.
-        named = KEY_NAME.fullmatch(name) or min(map(len, cells.sample)) >= 7
-        if (named and is_named_so(name, cells.counts(sheet.weights)[~cells.empty])) or (
+        if (KEY_NAME.fullmatch(name) and is_named_so(name, cells.counts(sheet.weights)[~cells.empty])) or (
             not column.spelling and numbers_the_rows(cells, read_as(cells, way))
         ):
-            return carried_column(sheet, name, cells)
+            return carried_column(sheet, name, cells, True)
         if column.numeric and KEY_NAME.fullmatch(name):
             column = None
     if column:
         return column
     declared = name in sheet.nominal and len(cells.values) <= MOST_BITS
     if keys and not declared and identifies(sheet, name, cells):
-        return carried_column(sheet, name, cells)
+        return carried_column(sheet, name, cells, holds_codes(cells) or bool(KEY_NAME.fullmatch(name)))
     return category_column(sheet, name, cells, verbatim=declared)
+
+
+def _is_an_event(column: Column, table: dict[Column, Cells]) -> bool:
+    """Whether recurring codes are the ids of orders or cases: each has its moment, and is not seen again."""
+    cells = table[column]
+    if len(cells.values) <= _MANY_IDS or column.unit or not holds_codes(cells):
+        return False
+    dated = any(own.unit and determines(cells, other) for own, other in table.items())
+    return dated or (20 * len(cells.values) > len(cells.index) and comes_in_bursts(cells))
+
+
+def _is_a_catalogue(column: Column, table: dict[Column, Cells]) -> bool:
+    """Whether whole numbers are codes, as postcodes are: many, of one length, and the key of some label."""
+    cells = table[column]
+    if column.kind != "integer" or column.spelling or not MOST_BITS < len(cells.values) <= MAX_LEVELS:
+        return False
+    numbers = np.sort(cells.numbers[~np.isnan(cells.numbers)])
+    if len(numbers) < 2 or numbers[0] < 1000 or len(str(int(numbers[0]))) != len(str(int(numbers[-1]))):
+        return False
+    # Measurements would seldom meet in so wide a range. A price recurs too, but because its product does.
+    room = (numbers[-1] - numbers[0]) / np.gcd.reduce(np.diff(numbers).astype(np.int64))
+    labels = [other for own, other in table.items() if not own.numeric and len(other.values) > 1]
+    if room < 3 * len(numbers) or len(cells.index) < 2 * len(numbers):
+        return False
+    if any(len(other.values) >= len(numbers) and determines(other, cells) for other in labels):
+        return False
+    return any(determines(cells, other) for other in labels)
+
+
+def _time_order(modelled: dict[Column, Cells]) -> Ints | None:
+    """The rows in the order of the first date that every one has."""
+    for column, cells in modelled.items():
+        if column.unit not in ("", "clock") and not (column.private or column.blanks):
+            return np.argsort(numbers_like(cells, column)[cells.index], kind="stable")
+    return None
 
 
 def _are_codes(cells: Cells, way: str) -> bool:

@@ -1,126 +1,193 @@
-"""Keys and free text. A model keeps a key's shape and nothing else; draws get fresh keys and placeholders.
-
-A shape such as `ORD-[0-9][0-9][A-Z]` numbers its keys, as digits do: a number that is too large for it widens
-the first place. `Column.fresh` is a progression of such numbers which holds none of the keys that were read.
-"""
+"""Finishing drawn rows: new keys, stand-ins for people, and the rules that no distribution states."""
 
 import math
-import re
 import string
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count, islice, takewhile
+from functools import cache
+from itertools import count, islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from satisfit.base.arrays import Rng
-from satisfit.data.schema import Column
+from satisfit.base.arrays import Bools, Rng
+from satisfit.base.errors import SatisfitError
+from satisfit.conditions import Blank, Call, Condition, Constraint, Not, Unique, columns_of, holds, to_text
+from satisfit.conditions.functions import bound
+from satisfit.data.kinds import StandInRequest
+from satisfit.data.schema import Column, Schema
 from satisfit.data.table import Table
-from satisfit.tables.sheet import Cells, Sheet
+from satisfit.plugin.registry import Registry, cause_of
+from satisfit.tables.columns.shapes import ALPHABETS, DIGIT, PLACE, drawn_in_shape
+from satisfit.tables.columns.taken import may_be_real
+from satisfit.tables.columns.uniqueness import Redraw, Unrepeated, first_of_each
+from satisfit.tables.spelling import show
 
-DIGIT = "[0-9]"
-ALPHABETS = {
-    f"[{ranges}]": "".join(filter(re.compile(f"[{ranges}]").match, sorted(string.printable)))
-    for ranges in (
-        "0-9",
-        "89ab",
-        "89AB",
-        "A-Z",
-        "a-z",
-        "0-9a-f",
-        "0-9A-F",
-        "0-9A-Z",
-        "0-9a-z",
-        "A-Za-z",
-        "0-9A-Za-z",
-    )
-}
-VAST = 2**62
-"""Among so many keys of one shape, a random one is new."""
+__all__ = ["DIGIT", "with_fresh_keys"]
 
-_PLACE = re.compile(r"\[[^]]+\]|\\?.", re.DOTALL)
-
-Shape = tuple[str, tuple[int, int, int]]
+_CROWDED = 3_000
+"""After so many refusals in a row a shape has run out of room, even under a check of two digits."""
+_HOPELESS = 50_000
+_MOST_TRIES = 100_000
+"""In one round, unless more cells than that are wanted."""
 
 
-def carried_column(sheet: Sheet, name: str, cells: Cells) -> Column:
-    """A key if the values have one shape, and else free text."""
-    texts = list(filter(None, cells.texts))
-    share = round(float(cells.counts(sheet.weights)[cells.empty].sum() / sheet.weights.sum()), 4)
-    column = Column(name, "text", (), cells.dtype, blanks=bool(cells.empty.any()), blank_share=share)
-    if cells.dtype.endswith("float64"):
-        texts = [text.removesuffix(".0") for text in texts]
-    shape = None if any(text.count(" ") > 3 for text in texts[:100]) else _counter(texts) or _pattern(texts)
-    if shape is None and all("@" in text and " " not in text for text in texts):
-        shape = f"user{DIGIT}@example.invalid", (1, 1, 0)
-    return column if shape is None else replace(column, kind="key", spelling=shape[0], fresh=shape[1])
+def with_fresh_keys(
+    tables: Iterable[Table],
+    rng: Rng,
+    *,
+    keep: bool = False,
+    checks: Sequence[Constraint] = (),
+    registry: Registry | None = None,
+    redraw: Redraw | None = None,
+    start: int = 0,
+) -> Iterator[Table]:
+    """These tables with their keys and text made up, blank at the data's rate, and never a real row's.
 
+    Keys differ across all the tables, and the laws and windows among `checks` hold. With `keep`, a table's
+    own cells stay, and only the unknown ones are filled in.
 
-def _literal(text: str) -> str:
-    return re.sub(r"[\[\\]", r"\\\g<0>", text)
-
-
-def _counter(texts: list[str]) -> Shape | None:
-    """One number, between texts that all keys share."""
-    shared = takewhile(lambda pair: pair[0] == pair[1], zip(min(texts), max(texts), strict=False))
-    prefix = "".join(letter for letter, _ in shared).rstrip(string.digits)
-    suffix = re.split("[0-9]", texts[0])[-1]
-    if not all(text.removeprefix(prefix).removesuffix(suffix).isdigit() for text in texts[:10]):
-        return None
-    middles = [text[len(prefix) :].removesuffix(suffix) for text in texts] if prefix or suffix else texts
-    digits, lengths = "".join(middles), set(map(len, middles))
-    if not (digits.isdigit() and digits.isascii() and all(lengths)) or max(lengths) > 40:
-        return None
-    width = min(lengths) if min(middles).startswith("0") else 1
-    numbers = np.array(list(map(int, middles)), object if max(lengths) > 18 else np.int64)
-    shape = _literal(prefix) + DIGIT * width + _literal(suffix)
-    return shape, _unused(numbers, 10 ** max(lengths))
-
-
-def _pattern(texts: list[str]) -> Shape | None:
-    """Equally long keys, with a fixed character or one of `ALPHABETS` in each place."""
-    joined, width = "".join(texts), len(texts[0])
-    if len(set(map(len, texts))) > 1 or not joined.isascii() or width > 128:
-        return None
-    shape, size, numbers = "", 1, np.zeros(len(texts), np.int64)
-    for codes in np.frombuffer(joined.encode(), np.uint8).reshape(-1, width).T:
-        seen = set(map(chr, np.flatnonzero(np.bincount(codes))))
-        name = next((name for name, letters in ALPHABETS.items() if seen <= set(letters)), None)
-        if len(seen) == 1:
-            shape += _literal(seen.pop())
-        elif name is None:
-            return None
-        else:
-            letters = np.frombuffer(ALPHABETS[name].encode(), np.uint8)
-            shape, size = shape + name, size * len(letters)
-            numbers = numbers * len(letters) + np.searchsorted(letters, codes) if size < VAST else numbers
-    return None if size == 1 else (shape, _unused(numbers, size) if size < VAST else (0, 1, size))
-
-
-def _unused(numbers: NDArray[np.int64 | np.object_], size: int) -> tuple[int, int, int]:
-    """The numbers after the last, or a residue class among them if that has more room, or plenty.
-
-    The ends are rounded, so that they give no key away. One of n + 1 classes is empty, and fewer often do.
+    A row that repeats what must be unique is replaced by `redraw(places)`, which returns other draws for
+    these places of the latest table. Without it such rows stay. `start` counts the rows that other calls
+    finish before these: serial numbers and keys with a number in them differ from theirs.
     """
-    low, high = int(numbers.min()), int(numbers.max())
-    grain = 10 ** max(0, len(str(high - low)) - 3)
-    start, after = -(-low // grain) * grain, (high // grain + 1) * grain
-    # The keys of an integer type must stay within it.
-    size = min([size, *(limit for limit in (2**31, 2**32, 2**63, 2**64) if high < limit)])
-    step = len(numbers) // 4 + 2
-    while (room := (high - start) // step - 1) > min(max(size - after, 100), 10**6):
-        used = np.bincount(((numbers - start) % step).astype(np.int64), minlength=step)
-        if not used.all():
-            return start + int(used.argmin()), step, room // 100 * 100
-        step *= 2
-    if size in (2**63, 2**64) and size - after < 2**32 < low:
-        return (low >> 32) - 1 << 32, 1, 0
-    return after, 1, 0
+    plugins = cache(lambda: registry or Registry.installed())
+    rules = [check.condition for check in checks if check.standing != "tendency"]
+    makers: list[_Maker] | None = None
+    for table in tables:
+        if makers is None:
+            schema = table.schema
+            makers = [_Maker(own, rules, plugins, rng, start) for own in sorted(schema.carried, key=_turn)]
+            unrepeated = Unrepeated([rule for rule in rules if _is_among_modelled(rule, schema)])
+        table = replace(table, texts=dict(table.texts) if keep else {})
+        table = unrepeated(table, redraw) if redraw else table
+        for maker in makers:
+            table = replace(table, texts={**table.texts, maker.column.name: maker.filled(table)})
+        yield table
+
+
+def _is_among_modelled(rule: Condition, schema: Schema) -> bool:
+    return isinstance(rule, Unique) and all(name in schema.places for name in rule.columns)
+
+
+def _turn(column: Column) -> tuple[int, bool]:
+    """A city comes after its state, and an email after the name that it is made from."""
+    choices = [part.get("choices", ()) for shape in column.shapes for part in shape["parts"]]
+    return len({choice[-2] for own in choices for choice in own}), column.kind == "key"
+
+
+class _Maker:
+    """Makes up one column's cells. Each is tried until it is new and breaks no rule."""
+
+    def __init__(
+        self, column: Column, rules: list[Condition], plugins: Callable[[], Registry], rng: Rng, start: int
+    ) -> None:
+        self.column, self.plugins, self.rng, self.made = column, plugins, rng, 0
+        own = [rule for rule in rules if column.name in columns_of(rule)]
+        self.rules = [rule for rule in own if not isinstance(rule, Unique)]
+        if column.check and (check := Call(column.check, (column.name,))) not in self.rules:
+            self.rules.append(check)
+        self.distinct = column.kind == "key" or any(isinstance(rule, Unique) for rule in own)
+        self.blank_share = 0 if Not(Blank(column.name)) in own else column.blank_share
+        self.used: set[Any] = set()
+        self.serials = count(start)
+        self.counting = start > 0 and any("from" in part for own in column.shapes for part in own["parts"])
+        self.supply = None if column.shapes or column.taken else _in_sequence(column, rng, start)
+
+    def filled(self, table: Table) -> NDArray[np.object_]:
+        own = table.texts.get(self.column.name)
+        cells = np.full(len(table), None, object) if own is None else np.array(own, object)
+        wanted = np.flatnonzero(np.equal(cells, None))
+        if not len(wanted):
+            return cells
+        # Names may repeat, so that memory stays flat, but a few tries keep them apart within one table.
+        self.used = self.used if self.distinct else set()
+        self.used.update(cells)
+        self.rules = [bound(rule, self.plugins()) if isinstance(rule, Call) else rule for rule in self.rules]
+        blank, refused = self.rng.random(len(table)) < self.blank_share, 0
+        for attempt in count():
+            places = np.repeat(wanted, max(1, min(2 ** min(attempt // 3, 20), _MOST_TRIES // len(wanted))))
+            tried = self._tried(table[places], blank[places], attempt)
+            fit = self._fit(table[places], tried)
+            blank[places[~fit]] = False  # A rule has refused the blank.
+            apart = self.distinct or (attempt < 4 and bool(self.column.taken))
+            chosen = first_of_each(places, fit, [(tried, self.used)] if apart and not self.supply else [])
+            cells[places[chosen]] = tried[chosen]
+            wanted = np.setdiff1d(wanted, places[chosen], assume_unique=True)
+            self.made, refused = self.made + len(chosen), 0 if len(chosen) else refused + len(places)
+            if not len(wanted):
+                return cells
+            self.counting = self.counting != (refused > _CROWDED) and bool(self.column.shapes)
+            if refused > _HOPELESS:
+                break
+        rules = " and ".join(to_text(rule, table.schema, brief=True) for rule in self.rules)
+        raise SatisfitError(
+            f"only {self.made:,} new values of column {show(self.column.name)} could be made up"
+            f"{f' that keep {rules}' * bool(rules)}. Ask for at most {self.made:,} rows, or give its cells."
+        )
+
+    def _tried(self, rows: Table, blank: Bools, attempt: int) -> NDArray[np.object_]:
+        tried, rows = np.full(len(rows), "", object), rows[~blank]
+        if self.supply:
+            tried[~blank] = list(islice((text for text in self.supply if text not in self.used), len(rows)))
+        elif self.column.shapes:
+            serials = self.serials if self.counting else None
+            tried[~blank] = drawn_in_shape(self.column.shapes, rows, self.rng, serials)
+        elif len(rows):
+            tried[~blank] = self._stand_ins(rows, attempt)
+        return tried
+
+    def _stand_ins(self, rows: Table, attempt: int) -> list[str]:
+        kind = self.plugins().column_kinds.get(self.column.content)
+        if kind is None or kind.draw is None:
+            raise SatisfitError(
+                f"column {show(self.column.name)} is of the kind '{self.column.content}', which no installed"
+                " plugin draws. Install its plugin."
+            )
+        # A first name and a last name are both of the kind `name`, and are joined.
+        beside: dict[str, Any] = {}
+        for other in rows.schema.carried:
+            if other.content and other.name in rows.texts and other != self.column:
+                texts = np.where(np.equal(rows.texts[other.name], None), "", rows.texts[other.name])
+                beside[other.content] = (
+                    beside[other.content] + " " + texts if other.content in beside else texts
+                )
+        request = StandInRequest(len(rows), self.column.style, self.rng, beside, attempt)
+        try:
+            drawn = list(islice(self.plugins().resolve(kind.draw)(request), len(rows)))
+            if len(drawn) < len(rows) or not all(isinstance(text, str) for text in drawn):
+                raise TypeError(f"it must return {len(rows)} strings")
+        except Exception as error:
+            raise SatisfitError(
+                f"the kind of column '{kind.name}' failed to draw: {cause_of(error)}"
+            ) from error
+        return drawn
+
+    def _fit(self, rows: Table, tried: NDArray[np.object_]) -> Bools:
+        beyond = self.counting and any("from" in part for part in self.column.shapes[0]["parts"])
+        fit = (tried == "") | ~may_be_real(tried.tolist(), "" if beyond else self.column.taken)
+        rows = replace(rows, texts={**rows.texts, self.column.name: tried})
+        for rule in self.rules:
+            fit[fit] = holds(rule, rows[fit])
+        return fit
+
+
+def _in_sequence(column: Column, rng: Rng, skipped: int) -> Iterator[str]:
+    """Endless distinct cells. A progression of some length is visited in a random order first."""
+    if column.kind == "text":
+        return (f"{column.name} {number}" for number in count(skipped + 1))
+    start, step, length = column.fresh
+    stride, shift = (int.from_bytes(rng.bytes(length.bit_length() // 8 + 8)) for _ in range(2))
+    while length and math.gcd(stride, length) != 1:
+        stride += 1
+    places = ((stride * at + shift) % length if at < length else at for at in count(skipped))
+    return map(_speller(column.spelling), (start + step * place for place in places))
 
 
 def _speller(shape: str) -> Callable[[int], str]:
-    places = _PLACE.findall(shape)
+    """`ORD-[0-9][0-9][A-Z]` numbers its keys as digits do. Too large a number widens the first place."""
+    places = PLACE.findall(shape)
     template = "".join("%s" if place in ALPHABETS else place[-1].replace("%", "%%") for place in places)
     first, *rest = [ALPHABETS[place] for place in places if place in ALPHABETS] or [string.digits]
 
@@ -136,47 +203,3 @@ def _speller(shape: str) -> Callable[[int], str]:
         return template % (lead, *reversed(letters)) if "%s" in template else shape + lead
 
     return spell
-
-
-def fresh_texts(column: Column, rng: Rng) -> Iterator[str]:
-    """Endless distinct cells. A progression of some length is visited in a random order first."""
-    if column.kind == "text":
-        return (f"{column.name} {number}" for number in count(1))
-    start, step, length = column.fresh
-    stride, shift = (int.from_bytes(rng.bytes(length.bit_length() // 8 + 8)) for _ in range(2))
-    while length and math.gcd(stride, length) != 1:
-        stride += 1
-    places = ((stride * at + shift) % length if at < length else at for at in count())
-    return map(_speller(column.spelling), (start + step * place for place in places))
-
-
-def with_fresh_keys(tables: Iterable[Table], rng: Rng, *, keep: bool = False) -> Iterator[Table]:
-    """These tables with fresh keys and placeholders, distinct across them all, and blank at the data's rate.
-
-    With `keep`, a table's own keys and texts stay, and only the unknown ones are filled in.
-    """
-    supplies: dict[str, Iterator[str]] = {}
-    for table in tables:
-        texts = {}
-        for column in table.schema.carried:
-            if column.name not in supplies:
-                supplies[column.name] = fresh_texts(column, rng)
-            own = table.texts.get(column.name) if keep else None
-            texts[column.name] = _filled(own, len(table), column, supplies[column.name], rng)
-        yield replace(table, texts=texts) if texts else table
-
-
-def _filled(
-    own: Sequence[str | None] | NDArray[np.object_] | None,
-    rows: int,
-    column: Column,
-    supply: Iterator[str],
-    rng: Rng,
-) -> NDArray[np.object_]:
-    cells = np.full(rows, None, object) if own is None else np.array(own, object)
-    unknown = np.flatnonzero([cell is None for cell in cells])
-    if len(unknown):
-        taken, blank = set(cells), rng.random(len(unknown)) < column.blank_share
-        cells[unknown[blank]] = ""
-        cells[unknown[~blank]] = list(islice((text for text in supply if text not in taken), (~blank).sum()))
-    return cells

@@ -22,24 +22,24 @@ KEY_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|idx|index|#|no\.?|nr\.?|key|row([\W_]?(id|no|num|number))?"
     r"|serial([\W_]?(no|number))?|unnamed: \d+|__index_level_\d+__)|.*[a-z](Id|ID)"
 )
-_PERSONAL_NAME = re.compile(
-    r"(?i)((first|last|full|given|family|middle|sur|fore|nick|user|customer|patient|employee)[\W_]?)?name"
-    r"|(.*[\W_])?(e-?mail|(tele)?phone([\W_]?(no|number))?|address|ssn|iban)|notes?|comments?"
-)
+_TEXT_NAME = re.compile(r"(?i)name|notes?|comments?")
 
 
 def identifies(sheet: Sheet, name: str, cells: Cells) -> bool:
     """Whether labels are keys, names or free text: too few rows share each for a rule to speak of it."""
     counts = cells.counts(sheet.weights)[~cells.empty]
     values, rows = len(counts), counts.sum()
-    if values > MOST_BITS or is_named_so(name, counts):
+    if values > MAX_LEVELS or is_named_so(name, counts):
         return True
     lone = np.count_nonzero(counts < 2)
     words = np.median([text.count(" ") + 1 for text in cells.sample or [""]])
     if values <= SHORT_LIST:
         return bool(values >= max(MIN_ROWS, 0.8 * rows) or (words >= 4 and lone > 2 and 2 * lone > values))
     personal = 10 * values >= rows and values >= 0.3 * sheet.distinct_rows
-    return bool(personal or lone > 0.75 * values or words >= 6)
+    if values > MOST_BITS:
+        personal = 4 * lone > rows or (personal and not holds_codes(cells))
+    # Sentences that recur this often come from a list, as the steps of a process do.
+    return bool(personal or lone > 0.75 * values or (words >= 6 and rows < 50 * values))
 
 
 def is_named_so(name: str, counts: Floats) -> bool:
@@ -48,7 +48,27 @@ def is_named_so(name: str, counts: Floats) -> bool:
     distinct = values >= 3 and (values == rows or values > max(MIN_ROWS, rows / 2))
     if KEY_NAME.fullmatch(name):
         return bool(distinct or values > max(64, rows / 20))
-    return bool(_PERSONAL_NAME.fullmatch(name) and (distinct or values > SHORT_LIST))
+    return bool(_TEXT_NAME.fullmatch(name) and (distinct or values > SHORT_LIST))
+
+
+def holds_codes(cells: Cells) -> bool:
+    """Whether the values are codes such as `A-17`, `ALFKI` or `SW1A 1AA`, and not words."""
+
+    def is_code(text: str) -> bool:
+        digits = sum(map(str.isdigit, text))
+        if " " not in text:
+            return len(text) <= 128 and (digits > 0 or (text.isupper() and len(text) < 13))
+        return (
+            text.count(" ") < 6
+            and digits > 0
+            and (2 * digits >= len(text) or not re.search(r"[^\W\d]{4}", text))
+        )
+
+    return sum(map(is_code, cells.sample)) >= 0.9 * max(1, len(cells.sample))
+
+
+def holds_digits(cells: Cells) -> bool:
+    return holds_codes(cells) and 2 * sum(not text.isalpha() for text in cells.sample) > len(cells.sample)
 
 
 def numbers_the_rows(cells: Cells, numbers: Floats) -> bool:

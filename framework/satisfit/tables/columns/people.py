@@ -1,0 +1,62 @@
+"""Columns that are private because of the company they keep. docs/privacy.md gives the reasons."""
+
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+from satisfit.data.schema import Column
+from satisfit.tables.columns.labels import KEY_NAME, SHORT_LIST, holds_codes, holds_digits
+from satisfit.tables.columns.links import determines, recurs, singles_out
+from satisfit.tables.sheet import Cells
+
+_MOST_COMPARED = 8
+"""The private columns, and the traits, that every other is compared with."""
+
+
+def linked_to_people(
+    table: dict[Column, Cells], traits: Collection[str], things: Collection[str]
+) -> Iterator[tuple[Column, str]]:
+    """Each other column that would give a person's record back, and why."""
+    private = {own: cells for own, cells in table.items() if own.private and len(cells.values) > 2}
+    people = dict(sorted(private.items(), key=lambda item: -len(item[1].values))[:_MOST_COMPARED])
+    described = dict(islice(((own, table[own]) for own in table if own.name in traits), _MOST_COMPARED))
+    # A shop and its manager go together too. Only among other details does a place or a thing mark a person.
+    recorded = len(private) + len(described) > 1
+    for column, cells in table.items():
+        if column.private or len(cells.values) < 3 or (column.name in things and not recorded):
+            continue
+        if reason := _reason(column, cells, people, described, column.name in things):
+            yield column, reason
+
+
+def _reason(
+    column: Column, cells: Cells, people: dict[Column, Cells], traits: dict[Column, Cells], thing: bool
+) -> str:
+    # A measurement that differs in every row is smoothed over anyway, unless it is among a few levels.
+    if column.numeric and not recurs(cells):
+        return ""
+    for own, persons in people.items():
+        # Nor can the name of a place or a thing be the key of a lookup, unless people recur.
+        if (not thing or holds_digits(cells) or recurs(persons)) and singles_out(cells, persons):
+            return f"singles out {own.name}"
+    if column.numeric or thing or (column.values and not KEY_NAME.fullmatch(column.name)):
+        return ""
+    named = [
+        own for own, persons in people.items() if not holds_codes(persons) and _shares_cells(cells, persons)
+    ]
+    if named:
+        return f"holds values of {named[0].name}"
+    least = 7 if KEY_NAME.fullmatch(column.name) else SHORT_LIST
+    if len(cells.values) <= least or not holds_codes(cells):
+        return ""
+    # An order determines its customer too, but is a key already, and nobody's own.
+    many = {
+        own: persons for own, persons in people.items() if column.discrete and len(persons.values) > least
+    }
+    others = (own for own, other in (traits | many).items() if own != column and determines(cells, other))
+    return next((f"determines {own.name}" for own in others), "")
+
+
+def _shares_cells(cells: Cells, persons: Cells) -> bool:
+    """Whether most of its values are among a private column's, as managers are among the staff."""
+    own = set(cells.sample)
+    return 2 * len(own.intersection(persons.texts)) > len(own)

@@ -1,0 +1,92 @@
+"""Asking the plugins' kinds of column what a column holds."""
+
+import json
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from satisfit.base.errors import SatisfitError
+from satisfit.data.kinds import ColumnSample, Recognition
+from satisfit.data.schema import Column
+from satisfit.plugin.announcements import ColumnKind
+from satisfit.plugin.registry import Registry, cause_of
+from satisfit.tables.columns.quantities import MARKS, PLAIN, read_as
+from satisfit.tables.sheet import SAMPLE, Cells, Sheet
+from satisfit.tables.spelling import BLANK_WORDS, show
+
+_MOST_TEXTS = 1_000
+_SURE = 0.5
+"""A recognition with less confidence is a guess."""
+_ENOUGH_TO_CHECK = 5
+"""So many different cells pass a check of one digit by chance once in 100,000 columns."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The kind that a column was recognised as."""
+
+    kind: ColumnKind
+    recognition: Recognition
+
+    def mark(self, column: Column) -> Column:
+        """The column with the kind's name, check and style."""
+        kind, guessed = self.kind, self.kind.personal and self.recognition.confidence < _SURE
+        style = json.loads(json.dumps(dict(self.recognition.style)))
+        column = replace(
+            column, content=kind.name, check=kind.check or "", style=style, private=kind.personal
+        )
+        return replace(column, doubt=f"looks like: {kind.name}" * guessed)
+
+
+class Recogniser:
+    def __init__(self, registry: Registry | None) -> None:
+        self._registry = registry
+
+    def __call__(self, sheet: Sheet, name: str, cells: Cells, way: str | None) -> Finding | None:
+        """The surest kind. A tie goes to a personal one, and then by the alphabet."""
+        sample = _sample(sheet, name, cells, way)
+        if not sample.values:
+            return None
+        registry = self._registry = self._registry or Registry.installed()
+        kinds = registry.column_kinds.values()
+        found = [Finding(kind, own) for kind in kinds if (own := _recognition(kind, sample, registry))]
+        return max(found, key=lambda own: (own.recognition.confidence, own.kind.personal), default=None)
+
+
+def _recognition(kind: ColumnKind, sample: ColumnSample, registry: Registry) -> Recognition | None:
+    try:
+        if kind.recognise:
+            found = registry.resolve(kind.recognise)(sample)
+            if not isinstance(found, Recognition | None):
+                raise TypeError(f"it returned {type(found).__name__}, not a Recognition or None")
+            return found
+        checkable = kind.check and sample.distinct >= _ENOUGH_TO_CHECK and sample.reads_as != "date"
+        return Recognition() if checkable and sample.mostly(registry.function(str(kind.check))) else None
+    except Exception as error:
+        message = f"the kind of column '{kind.name}' failed on column {show(sample.name)}: {cause_of(error)}"
+        if kind.personal:  # To go on without it might store somebody's details.
+            raise SatisfitError(f"{message}. Name the column in --private or --public.") from error
+        warnings.warn(message, stacklevel=2)
+        return None
+
+
+def _sample(sheet: Sheet, name: str, cells: Cells, way: str | None) -> ColumnSample:
+    filled = np.flatnonzero(~cells.empty)
+    places = filled[:: len(filled) // (_MOST_TEXTS if way is None else SAMPLE) + 1]
+    rows = float(sheet.weights[~cells.rows(cells.empty)].sum())
+    texts = [text for text in map(cells.text, places) if text.lower() not in BLANK_WORDS]
+    if way in (None, "clock"):
+        return ColumnSample(name, texts, "number" if way else "text", len(filled), rows)
+    if way not in (PLAIN, *MARKS):
+        seconds = read_as(cells, way)[places]
+        moments = np.datetime_as_string(seconds[np.isfinite(seconds)].astype("M8[s]")).tolist()
+        return ColumnSample(
+            name, [text.removesuffix("T00:00:00") for text in moments], "date", len(filled), rows
+        )
+    digits = [text.removesuffix(".0") for text in texts]
+    # A stray word does not hide a column of cards, and `+4915...` is a phone before it is a number.
+    whole = sum(text.removeprefix("+").isdigit() for text in digits) >= 0.9 * len(digits)
+    return ColumnSample(
+        name, digits if whole else texts, "whole number" if whole else "number", len(filled), rows
+    )

@@ -1,0 +1,182 @@
+"""Ways to reach a person: emails, phones, streets and IP addresses, and text that holds them."""
+
+import ipaddress
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from satisfit import ColumnSample, Recognition, StandInRequest
+from satisfit_plugins.kinds import functions, words
+from satisfit_plugins.kinds.names import handles
+from satisfit_plugins.kinds.templates import filled, templates_of
+from satisfit_plugins.kinds.words import BY_CONTENT, BY_NAME, CHECKED, GUESSED, is_called, name_ends
+
+_RESERVED_DOMAINS = ("example.com", "example.org", "example.net")
+"""RFC 2606 keeps them from ever receiving mail."""
+
+_PHONE = re.compile(r"\+?[\d(][\d ()./-]{5,22}\d( ?(x|ext\.?) ?\d{1,6})?")
+_PHONE_NAME = (
+    r"(.* )?((tele|cell|mobile)?phone|tel|mobile|cell|fax|msisdn|telefon[oe]?|telefoon|handy|mobil|movil"
+    r"|celular|portable|телефон|电话|電話)( ?(no|nr|num|number|nummer|home|work))?"
+)
+_REGIONS = ("US", "GB", "DE", "FR", "IN", "BR", "CN", "JP", "AU", "ES", "IT", "NL")
+"""Where a number without a country code is looked up."""
+
+_STREETS = {
+    "en_US": r"\b(street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|boulevard|blvd|court|ct|place|pl|terrace"
+    r"|close|crescent|square|highway|hwy|parkway|circle|suite|apt|flat|box)\b",
+    "de_DE": r"stra(ss|ß)e\b|str\.|(weg|platz|gasse|allee|ring|damm)\b",
+    "fr_FR": r"\b(rue|chemin|impasse|quai|allée)\b",
+    "es_ES": r"\b(calle|avenida|avda|paseo|plaza|camino|carrera|pasaje|ronda|cuesta|callejón|glorieta)\b",
+    "it_IT": r"\b(via|viale|piazza|corso|vicolo|strada|contrada|borgo)\b",
+    "pt_BR": r"\b(rua|praça|travessa|alameda|rodovia|largo)\b",
+    "nl_NL": r"(straat|laan|plein|gracht|singel|dreef|steeg|pad|hof)\b",
+    "sv_SE": r"(gatan|vägen|gränd|torget|stigen|vej|gade|veien|gata|katu)\b",
+    "pl_PL": r"\b(ul|ulica|al|aleja|plac)\b",
+    "ru_RU": r"\b(ул|улица|пр|пер|наб)\b",
+    "zh_CN": r"[路街号]",
+    "ja_JP": r"丁目|番地",
+}
+_STREET_NAME = (
+    r"(.* )?(address|addr|street|residence|stra(ss|ß)e|anschrift|adresse|adres|adress|direccion|domicilio"
+    r"|indirizzo|endereco|rue|calle|адрес|地址|住所)( ?(line|one|two))*"
+)
+_DETAIL = re.compile(
+    r"\w@[\w-]+\.\w|\+\d[\d ()-]{8,}\d|\(?\b\d{3}\)?[ .-]\d{2,3}[ .-]\d{4}\b|\b0\d{2,4} \d{3,4} ?\d{3,4}\b"
+)
+_SECRET_NAME = r"e ?mail( address)?|password|passwd|pwd|passwort|secret|(api|access|auth) (key|token)"
+
+
+def recognise_email(sample: ColumnSample) -> Recognition | None:
+    if sample.reads_as == "text" and sample.mostly(lambda text: "@" in text and functions.email(text), 0.7):
+        return Recognition(CHECKED, {"case": words.case_of(sample)})
+    return None
+
+
+def draw_email(request: StandInRequest) -> list[str]:
+    domains = words.pick(_RESERVED_DOMAINS, request.count, request.rng)
+    return words.in_case(map("@".join, zip(handles(request), domains, strict=True)), request)
+
+
+def _is_dialable(text: str, region: str | None) -> bool:
+    import phonenumbers
+
+    with suppress(phonenumbers.NumberParseException):
+        return phonenumbers.is_valid_number(phonenumbers.parse(text, region))
+    return False
+
+
+def _dialling_code(text: str) -> int:
+    """The length of `+44 2` or `(02`: what must stay for a number to look like one of its country."""
+    found = re.match(r"(\+\d{1,3}\D+|\+\d\d)?[(0 ]*\d", text)
+    return found.end() if found else 0
+
+
+def recognise_phone(sample: ColumnSample) -> Recognition | None:
+    def fits(text: str) -> bool:
+        return bool(_PHONE.fullmatch(text)) and sum(map(str.isdigit, text)) >= 7
+
+    named = is_called(sample, _PHONE_NAME)
+    if (
+        sample.reads_as == "date"
+        or (sample.reads_as == "number" and not named)
+        or not sample.mostly(fits, 0.7)
+    ):
+        return None
+    numbers = list(filter(fits, sample.values))
+    few = replace(sample, values=numbers[:: len(numbers) // 20 + 1])
+    # Bare digits are valid in some country by chance, unless they are many and long.
+    spaced = few.mostly(lambda text: re.search(r"^[+(0]|\d\D+\d+\D+\d", text) and len(text) > 9, 0.7)
+    long = sample.distinct > 7 and few.mostly(lambda text: len(text) > 9)
+    if not (named or spaced or long):
+        return None
+    regions = _REGIONS if named or spaced else _REGIONS[:1]
+    region = next((own for own in regions if few.mostly(lambda text: _is_dialable(text, own), 0.8)), "")  # noqa: B023
+    if not (named or spaced or region):
+        return None
+    international = few.mostly(lambda text: text[0] in "+(", 0.7)
+    confidence = BY_CONTENT if international else BY_NAME + 0.1 if named else GUESSED + 0.05
+    return Recognition(confidence, {"templates": templates_of(numbers, _dialling_code, 7), "region": region})
+
+
+def draw_phone(request: StandInRequest) -> list[str]:
+    """Where the column's numbers fit their country's plan, so do nearly all of these."""
+    drawn, region = filled(request), request.style["region"]
+    wrong = list(range(request.count)) if region else []
+    for _ in range(8):
+        wrong = [at for at in wrong if not _is_dialable(drawn[at], region)]
+        for at, text in zip(wrong, filled(replace(request, count=len(wrong))), strict=True):
+            drawn[at] = text
+    return drawn
+
+
+def recognise_street(sample: ColumnSample) -> Recognition | None:
+    def numbered(text: str) -> bool:
+        return bool(re.search(r"^\d+\w?,? +\D\D|[^\W\d]\.?,? +\d+\w?($|,|\n|/)|\d[号番]", text))
+
+    named = is_called(sample, _STREET_NAME)
+    if sample.reads_as != "text" or not (named or sample.mostly(numbered, 0.6)):
+        return None
+    few = [text.casefold() for text in sample.values[:: len(sample.values) // 100 + 1]]
+    found = {locale: {text for text in few if re.search(own, text)} for locale, own in _STREETS.items()}
+    share = len(set.union(*found.values())) / len(few)
+    # `12 Tyler Mews`: no listed word, but a house number before a name that differs from cell to cell.
+    streets = {re.sub(r"^\d+\w?,? +", "", text) for text in few if re.match(r"\d+\w?,? +\w\w+ +\D", text)}
+    likely = len(streets) > max(7, 0.6 * len(few))
+    if not (share >= 0.5 or likely or (named and (share or sample.distinct > 2))):
+        return None
+    style = {
+        "locale": max(found, key=lambda locale: len(found[locale])),
+        "case": words.case_of(sample),
+        "number": "first" if sample.mostly(re.compile(r"\d").match, 0.5) else "last",
+        "town": sample.mostly(lambda text: re.search(r"[,\n].*\d{4}|,.*,", text), 0.6),
+    }
+    style["number"] = style["number"] if sample.mostly(re.compile(r"\d").search, 0.3) else ""
+    return Recognition(BY_CONTENT if share >= 0.5 else BY_NAME + 0.05 if named else GUESSED, style)
+
+
+def draw_street(request: StandInRequest) -> list[str]:
+    fake, style = words.faker_for(request), request.style
+    numbers = (10 ** request.rng.uniform(0, 3, request.count)).astype(int).tolist()
+    if style["town"]:
+        return words.in_case((fake.address().replace("\n", ", ") for _ in numbers), request)
+    form = {"first": "{0} {1}", "last": "{1} {0}"}.get(style["number"], "{1}")
+    return words.in_case((form.format(number, fake.street_name().strip()) for number in numbers), request)
+
+
+def _is_ip_address(text: str) -> bool:
+    with suppress(ValueError):
+        return (text.count(".") == 3 or text.count(":") > 1) and bool(ipaddress.ip_address(text))
+    return False
+
+
+def recognise_ip_address(sample: ColumnSample) -> Recognition | None:
+    if sample.reads_as != "text" or not sample.mostly(_is_ip_address, 0.7):
+        return None
+    # Versions such as 1.2.0.3 have small numbers only.
+    versions = sample.mostly(re.compile(r"\d(\.\d\d?){3}").fullmatch) and not name_ends(
+        sample, "ip( address)?"
+    )
+    six = sample.mostly(lambda text: ":" in text, 0.5)
+    return None if versions else Recognition(BY_CONTENT + 0.05, {"six": six})
+
+
+def draw_ip_address(request: StandInRequest) -> list[str]:
+    """From ranges that are nobody's on the internet (RFC 1918 and 3849)."""
+    network = ipaddress.ip_network("2001:db8::/32" if request.style["six"] else "10.0.0.0/8")
+    places = request.rng.integers(min(network.num_addresses, 2**62), size=request.count)
+    return [str(network[place]) for place in places.tolist()]
+
+
+def recognise_personal_text(sample: ColumnSample) -> Recognition | None:
+    if sample.reads_as != "text":
+        return None
+    if (
+        name_ends(sample, _SECRET_NAME)
+        and sample.distinct > 2
+        and sample.mostly(lambda text: len(text) > 7, 0.5)
+    ):
+        return Recognition(BY_NAME)
+    # One cell is enough: as a label, it would be stored. A number alone is for the other kinds to judge.
+    worded = (text for text in sample.values if "@" in text or re.search(r"[^\W\d]{3}\W* ", text))
+    return Recognition(BY_NAME + 0.01) if any(map(_DETAIL.search, worded)) else None

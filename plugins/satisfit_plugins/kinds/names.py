@@ -1,0 +1,224 @@
+"""People's names, known by Faker's lists for about ninety locales, and logins."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from string import ascii_uppercase
+
+from satisfit import ColumnSample, Recognition, StandInRequest
+from satisfit_plugins.kinds import words
+from satisfit_plugins.kinds.words import BY_CONTENT, BY_NAME, GUESSED, ROLE, is_called, name_ends, pick
+
+_FIRST = "(first|given|fore|middle|nick|christian) ?name|fname|vorname|prenom|voornaam|imie|fornamn|имя"
+_LAST = (
+    "(last|family|sur|maiden) ?name|lname|nachname|familienname|nom de famille|apellidos?|cognome|sobrenome"
+    "|achternaam|nazwisko|efternamn|фамилия"
+)
+_NAME = "name|nom|nombre|nome|naam|namn|navn"
+_FULL = (
+    f"(full|legal|ship|shipping|billing|{ROLE}) ?({_NAME})"
+    f"|({_NAME}) (completo|complet|(de |du |del )?({ROLE}))|фио|姓名|氏名"
+)
+_TITLES = {
+    "mr",
+    "mrs",
+    "ms",
+    "miss",
+    "master",
+    "dr",
+    "prof",
+    "rev",
+    "sir",
+    "herr",
+    "frau",
+    "mme",
+    "sr",
+    "sra",
+}
+_PARTICLES = {"de", "del", "da", "dos", "do", "di", "du", "la", "le", "van", "von", "der", "den", "jr", "bin"}
+_TOKEN = re.compile(r"""[^\s,.()"]+""")
+_IDEOGRAPHS = re.compile("[\u4e00-\u9fff\uac00-\ud7af]{2,5}")
+_MOST_WORDS = 6
+
+
+@cache
+def _listed(role: str, locale: str) -> list[str]:
+    lists = (f"{role}_names", f"{role}_names_male", f"{role}_names_female", f"unisex_{role}_names")
+    # A locale without a list of its own inherits John Doe.
+    names = set(words.listed(words.providers("person")[locale], *lists))
+    return sorted(names - {"John", "Jane", "Doe"} if len(names) > 3 and locale[:2] != "en" else names)
+
+
+@cache
+def _known(role: str) -> frozenset[str]:
+    names = (name for locale in words.providers("person") for name in _listed(role, locale))
+    return frozenset(map(str.casefold, names))
+
+
+def _parts(text: str) -> list[str]:
+    """Its words, without titles, particles and initials."""
+    found = [word for word in _TOKEN.findall(text.casefold()) if word not in _TITLES | _PARTICLES]
+    return [word for word in found if len(word) > 1 or not word.isascii()]
+
+
+def _has_shape(text: str) -> bool:
+    return not re.search(r"[\d@_/&:+=<>#%]", text) and 0 < len(_parts(text)) <= _MOST_WORDS
+
+
+def _is_known(word: str, *roles: str) -> bool:
+    return word not in words.ordinary_words() and any(word in _known(role) for role in roles)
+
+
+def _is_full_name(text: str) -> bool:
+    """Whether a listed name stands beside another word, and no ordinary word does."""
+    if _IDEOGRAPHS.fullmatch(text):
+        return any(text[:size] in _known("last") for size in (1, 2))
+    parts = _parts(text)
+    if len(_TOKEN.findall(text)) < 2 or not _has_shape(text):
+        return False
+    names = [word for word in parts if word in _known("first") or word in _known("last")]
+    titled = any(word in _TITLES for word in _TOKEN.findall(text.casefold())[:2])
+    ordinary = any(word in words.ordinary_words() for word in parts if word not in names)
+    listed = any(_is_known(word, "first") for word in parts) or _is_known(parts[-1], "last")
+    return titled or (listed and not ordinary and text.casefold() not in words.places())
+
+
+def _is_single_name(text: str, *roles: str) -> bool:
+    word = text.casefold()
+    return len(word) > 2 and _is_known(word, *roles) and word not in words.places()
+
+
+def _may_be_name(text: str) -> bool:
+    """Two or three capitalised words, none of which is ordinary."""
+    parts = _parts(text)
+    return 1 < len(parts) < 4 and text[0].isupper() and words.ordinary_words().isdisjoint(parts)
+
+
+def _confidence(sample: ColumnSample) -> float:
+    if name_ends(sample, f"{_FIRST}|{_LAST}|{_FULL}") and sample.mostly(_has_shape, 0.5):
+        return BY_NAME + 0.1  # `store manager name` is no store.
+    # Several people may share a cell, as the authors of a book do.
+    sample = replace(
+        sample, values=[re.sub(r"(?<=\w) ?[&;/].*|(\w \S+), \S+ \S.*", r"\1", text) for text in sample.values]
+    )
+    if not sample.mostly(_has_shape, 0.7):
+        return 0
+    spaced = sample.mostly(lambda text: " " in text or "," in text or not text.isascii(), 0.5)
+    if name_ends(sample, f"{ROLE}|[a-z]+ed by") or is_called(sample, _NAME):
+        if sample.mostly(lambda text: _is_full_name(text) or _is_single_name(text, "first", "last"), 0.4):
+            return BY_NAME
+        unknown = sample.mostly(lambda text: words.ordinary_words().isdisjoint(_parts(text)), 0.8)
+        if unknown and sample.distinct > 2 and sample.mostly(lambda text: not text.islower()):
+            return GUESSED
+    if spaced and sample.mostly(_is_full_name, 0.6):
+        # A few labels may be names by chance, as Royal Gala and Granny Smith are.
+        return BY_CONTENT if sample.distinct > 7 and sample.mostly(_is_full_name, 0.8) else GUESSED
+    if spaced:
+        return GUESSED * (sample.distinct > 7 and sample.mostly(_may_be_name, 0.8))
+    if sample.distinct < 3 or not sample.mostly(lambda text: len(text) > 2, 0.7):
+        return 0
+    first = sample.mostly(lambda text: _is_single_name(text, "first"), 0.7)
+    either = sample.distinct > 7 and sample.mostly(lambda text: _is_single_name(text, "first", "last"), 0.7)
+    return GUESSED * (first or either)
+
+
+def _form(text: str, alone: str, surname_first: bool) -> str:
+    """`Braund, Mr. Owen H.` as `{last}, Mr. {first} {initial}.`"""
+    if _IDEOGRAPHS.fullmatch(text) and not alone:
+        return "{last}{first}"
+    tokens = [
+        token for token in re.findall(r"[^\s,]+,?", text.split("(")[0]) if token.casefold() not in _PARTICLES
+    ]
+    named = [at for at, token in enumerate(tokens) if _parts(token)]
+    if not named:
+        return "{first} {last}"
+    surname = named[0] if surname_first or tokens[named[0]].endswith(",") else named[-1]
+    roles = dict(zip((at for at in named if at != surname), ("{first}", "{middle}"), strict=False))
+    roles[surname] = "{first}" if len(tokens) == 1 and alone != "last" else "{last}"
+    form = []
+    for at, token in enumerate(tokens):
+        word = token.rstrip(".,")
+        role = word if word.casefold() in _TITLES else "{initial}" if len(word) == 1 else ""
+        if role := roles.get(at, role):
+            form.append(role + token[len(word) :])
+    return " ".join(form).rstrip(",")
+
+
+def _locale(parts: list[str]) -> str:
+    """The locale whose lists hold most of these words. English speakers have names from everywhere."""
+    seen = set(parts) | {part[:size] for part in parts if _IDEOGRAPHS.fullmatch(part) for size in (1, 2)}
+
+    def fit(locale: str) -> float:
+        lists = [_listed(role, locale) for role in ("first", "last")]
+        if min(map(len, lists)) < 30 or locale == "en":
+            return -1
+        lists += [_listed("first", "en")] * (locale == "en_US")
+        return len(seen.intersection(name.casefold() for own in lists for name in own)) + (locale == "en_US")
+
+    return max(words.providers("person"), key=fit)
+
+
+def recognise_name(sample: ColumnSample) -> Recognition | None:
+    if sample.reads_as != "text" or not (confidence := _confidence(sample)):
+        return None
+    some = [parts for text in sample.values[:: len(sample.values) // 200 + 1] if (parts := _parts(text))]
+
+    def known(role: str, place: int) -> int:
+        return sum(parts[place] in _known(role) for parts in some)
+
+    alone = "first" if name_ends(sample, _FIRST) else "last" if name_ends(sample, _LAST) else ""
+    if not alone and known("last", 0) > known("first", 0) and not sample.mostly(_IDEOGRAPHS.fullmatch, 0.5):
+        alone = "last"
+    surname_first = known("last", 0) + known("first", -1) > known("first", 0) + known("last", -1)
+    forms = words.commonest(_form(text, alone, surname_first) for text in sample.values)
+    if alone and sample.mostly(lambda text: len(_parts(text)) == 1, 0.7):
+        forms = {f"{{{alone}}}": 1}
+    locale = _locale([word for parts in some for word in parts])
+    return Recognition(confidence, {"forms": forms, "locale": locale, "case": words.case_of(sample)})
+
+
+def draw_name(request: StandInRequest) -> list[str]:
+    count, rng = request.count, request.rng
+    first, last = (_listed(role, request.style["locale"]) for role in ("first", "last"))
+    lists = {"first": first, "middle": first, "last": last, "initial": list(ascii_uppercase)}
+    drawn = {role: pick(names, count, rng) for role, names in lists.items()}
+    # A table may hold every listed name, so a few are blends of two.
+    for at in range(count if request.attempt > 12 else 0):
+        for role in ("first", "last"):
+            drawn[role][at] = drawn[role][at][:3] + drawn["middle"][at][-3:].lower()
+    names = [
+        re.sub(r"\{(\w+)\}", lambda role: drawn[role[1]][at], form)  # noqa: B023
+        for at, form in enumerate(pick(request.style["forms"], count, rng))
+    ]
+    return words.in_case(names, request)
+
+
+def handles(request: StandInRequest) -> list[str]:
+    """`ann.lee`, `alee7` and the like, from each row's own name where it has one."""
+    count, rng = request.count, request.rng
+    firsts, lasts = (pick(_listed(role, "en_US"), count, rng) for role in ("first", "last"))
+    names, styles = request.beside.get("name", [""] * count), rng.integers(4, size=count).tolist()
+    numbers = rng.integers(1, 10 ** min(2 + request.attempt // 4, 9), count) * (request.attempt > 2)
+    drawn = []
+    for name, first, last, style, number in zip(names, firsts, lasts, styles, numbers.tolist(), strict=True):
+        own = [word for word in re.findall("[a-z]{2,}", words.unaccented(name)) if word not in _TITLES]
+        one, other = (own[0], own[-1]) if len(own) > 1 else (own[0] if own else first.lower(), last.lower())
+        handle = (f"{one}.{other}", f"{one}.{other}", f"{one[0]}{other}", f"{one}_{other}")[style]
+        drawn.append(f"{handle}{number or ''}")
+    return drawn
+
+
+def recognise_username(sample: ColumnSample) -> Recognition | None:
+    named = name_ends(sample, "user ?name|login|screen ?name|handle|nickname|benutzername|identifiant")
+    worded = sample.reads_as == "text" and sample.mostly(re.compile(r"@?[\w.-]+").fullmatch)
+    if not worded or sample.distinct < 3:
+        return None
+    # `eli.dormigan` names its owner, whatever the column is called.
+    dotted = sample.mostly(lambda text: re.fullmatch(r"[a-z]+[._][a-z]+\d*", text), 0.7)
+    if named or (dotted and sample.mostly(lambda text: _is_known(re.split("[._]", text)[0], "first"), 0.6)):
+        return Recognition(BY_NAME + 0.15 if named else GUESSED, {"case": words.case_of(sample)})
+    return None
+
+
+def draw_username(request: StandInRequest) -> list[str]:
+    return words.in_case(handles(request), request)

@@ -1,0 +1,97 @@
+"""What else marks a person: an id or a national number, a date of birth, and traits."""
+
+import re
+from importlib import import_module
+
+from satisfit import ColumnSample, Recognition
+from satisfit_plugins.kinds.words import BY_CONTENT, BY_NAME, CODE, GUESSED, ROLE, is_called, name_ends
+
+_ID_NAME = (
+    rf"({ROLE}|subject|account|acct|card|policy|passport|licen[cs]e|tax|national|insurance|badge"
+    rf"|personal|konto) ?({CODE})|({CODE}) (de |du |del )?({ROLE})|social security( number| no)?"
+    r"|ssn|sin|nino|nhs|mrn|dni|nie|cpf|bsn|pesel|aadhaar|iban|passport|personnummer|codice fiscale"
+    r"|(credit|debit) card|(licen[cs]e|number) plate"
+)
+_NATIONAL = {
+    "us.ssn": r"\d{3}-\d\d-\d{4}",
+    "ca.sin": r"\d{3}[ -]?\d{3}[ -]?\d{3}",
+    "gb.nhs": r"\d{3}[ -]?\d{3}[ -]?\d{4}",
+    "br.cpf": r"\d{3}\.?\d{3}\.?\d{3}-?\d\d",
+    "es.dni": r"\d{8}-?[A-Z]",
+    "nl.bsn": r"\d{8,9}",
+    "fr.nir": r"[12][\dAB ]{14,20}",
+    "de.idnr": r"[\d ]{11,14}",
+    "it.codicefiscale": r"[A-Z]{6}\w{10}",
+    "pl.pesel": r"\d{11}",
+    "se.personnummer": r"\d{6,8}[-+]?\d{4}",
+    "fi.hetu": r"\d{6}[-+A]\d{3}\w",
+    "in_.aadhaar": r"\d{4} ?\d{4} ?\d{4}",
+    "cn.ric": r"\d{17}[\dX]",
+}
+"""python-stdnum's modules for people's numbers, each with the shape that makes it worth importing."""
+_BIRTH_NAME = (
+    r".*(birth|geburt|naissance|nacimiento|nascita|nascimento|geboorte|urodzenia|fodelse|рожден|出生|生年月日).*"
+    r"|(.* )?(dob|d o b|born|bday|geboren)( .*)?"
+)
+_TRAIT_NAME = (
+    r"sex|gender|age|salary|wage|income|diagnosis|ethnicity|race|religion|marital( status)?|nationality"
+    r"|blood (type|group)|geschlecht|alter|gehalt|diagnose|sexe|salaire|sexo|edad|salario|diagnostico"
+)
+_SEXES = {"m", "f", "w", "male", "female", "man", "woman"}
+
+
+def _is_national(sample: ColumnSample) -> bool:
+    shaped = (module for module, shape in _NATIONAL.items() if sample.mostly(re.compile(shape).fullmatch))
+    return any(sample.mostly(import_module(f"stdnum.{module}").is_valid, 0.8) for module in shaped)
+
+
+def recognise_person_id(sample: ColumnSample) -> Recognition | None:
+    if sample.reads_as not in ("text", "whole number"):
+        return None
+    coded = sample.mostly(re.compile(r"\d").search, 0.7)
+    if coded and sample.distinct > 4 and _is_national(sample):
+        return Recognition(BY_CONTENT + 0.16)
+    long = sample.mostly(lambda text: len(text) > 7, 0.5) and coded
+    if name_ends(sample, _ID_NAME) and (long or sample.distinct > (2 if coded else 12)):
+        return Recognition(BY_NAME + 0.02)
+    # Small numbers under `passenger` are a count.
+    enough = sample.distinct > (2 if sample.reads_as == "text" or long else 12)
+    if (
+        coded
+        and enough
+        and is_called(sample, f"{ROLE}|subject|account")
+        and sample.mostly(lambda t: t.count(" ") < 2)
+    ):
+        return Recognition(BY_NAME)
+    # Long numbers of one length that recur are no measurements. Seconds since 1970 and 2024013112 are times.
+    length = len(sample.values[0])
+    number = re.compile(
+        r"(?!1\d{9}$|1\d{12}$|20[0-3]\d[01])\d{9,19}(?<!00)|\d{3}-\d\d-\d{4}|[*Xx -]{4,}\d{4}"
+    )
+    if sample.mostly(lambda text: len(text) == length and number.fullmatch(text), 0.8):
+        recurs = 2 < sample.distinct <= sample.rows / 2
+        return Recognition(GUESSED + 0.07) if recurs or sample.reads_as == "text" else None
+    return None
+
+
+def recognise_birth_date(sample: ColumnSample) -> Recognition | None:
+    """By content: days scattered over a generation or more, which nearly all lie long ago."""
+    if is_called(sample, _BIRTH_NAME) and sample.reads_as == "text":
+        return Recognition(BY_NAME) if sample.mostly(re.compile(r"\d{2}\D+\d{2}|\d{6}").search, 0.7) else None
+    if sample.reads_as != "date":
+        return None
+    if is_called(sample, _BIRTH_NAME):
+        return Recognition(BY_NAME)
+    years = sorted(int(text[:4]) for text in sample.values)
+    early, late = years[len(years) // 10], years[-1 - len(years) // 10]
+    # A series has a row for each day or month, or for most of them.
+    monthly = len({text[8:10] for text in sample.values}) < 5
+    scattered = sample.distinct < 150 * (years[-1] - years[0] + 1) or sample.rows > 5 * sample.distinct
+    if early >= 1900 and late <= 2012 and late - early >= 15 and scattered and not monthly:
+        return Recognition(GUESSED) if sample.mostly(lambda text: len(text) == 10) else None
+    return None
+
+
+def recognise_trait(sample: ColumnSample) -> Recognition | None:
+    sexes = 1 < sample.distinct < 4 and sample.mostly(lambda text: text.casefold() in _SEXES, 0.6)
+    return Recognition(GUESSED - 0.1) if sexes or name_ends(sample, _TRAIT_NAME) else None
