@@ -3,6 +3,7 @@
 import gzip
 import io
 import sys
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -264,3 +265,24 @@ def test_later_rows_may_have_another_letter_case(saved):
     found = read_like(saved("how,unit,gene\nPOST,mW,aa\npost,MW,aa\npost,mW,aA\n"), schema)
     assert found.faulty().tolist() == [False, True, True]
     assert found.codes[0, 0] == found.codes[1, 0]
+
+
+@pytest.mark.parametrize("last", ["", "NA,,soon,\n", "Total,1,,\n"])
+@pytest.mark.parametrize("pattern", ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S.%fZ", "%Y-%m-%d %H:%M:%S+05:30"])
+def test_the_fast_path_reads_keys_and_timestamps_as_the_slow_one(saved, monkeypatch, as_text, pattern, last):
+    rng, start = np.random.default_rng(0), datetime(2024, 1, 1)
+    moments = [(start + timedelta(seconds=seconds)).strftime(pattern) for seconds in rng.random(300) * 1e7]
+    text = "id,x,at,kind\n" + "".join(
+        f"K-{n % 290},{rng.random():.6f},{at * (n % 70 > 0)},{'ab'[n % 2]}\n" + "\n" * (n == 99)
+        for n, at in enumerate(moments)
+    )
+
+    def read():
+        table = read_table(saved(text))
+        later = read_like(saved(text + last + text[13:] * ("soon" in last)), table.schema, partial=False)
+        return table.schema, as_text(table), as_text(later), later.lines.tolist(), later.faulty().tolist()
+
+    slow = read()
+    monkeypatch.setattr(bulk, "ARROW_CELLS", 0)
+    monkeypatch.setattr(bulk, "CHUNK_BYTES", 2000)
+    assert read() == slow

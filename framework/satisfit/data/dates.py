@@ -189,6 +189,8 @@ def _iso_seconds(texts: Sequence[str]) -> Floats | None:
 
 def seconds_at(at: NDArray[np.datetime64]) -> Floats:
     """The seconds of moments, and NaN for NaT."""
+    if np.datetime_data(at.dtype)[0] in ("D", "s"):
+        return np.where(np.isnat(at), np.nan, at.astype("M8[s]", copy=False).view(np.int64))
     whole, micro = np.divmod(at.astype("M8[us]").view(np.int64), 10**6)
     return np.where(np.isnat(at), np.nan, with_fraction(whole.astype(float), micro / 1e6))
 

@@ -29,16 +29,17 @@ def split_dtype(dtype: str) -> tuple[str, str]:
 
 
 def arrow_numbers(array: Any) -> NDArray[Any]:
-    """An Arrow array of numbers or Booleans, a null being NaN. Arrow's own `to_numpy` imports pandas."""
+    """Numbers, times or Booleans, a null being NaN or NaT. Arrow's own `to_numpy` imports pandas."""
     valid, data = array.buffers()
     rows = slice(array.offset, array.offset + len(array))
 
     def bits(buffer: Any) -> Bools:
         return np.unpackbits(np.frombuffer(buffer, np.uint8), bitorder="little")[rows].view(bool)
 
-    name = arrow_name(array.type)
+    name = re.sub(",.*", "]", arrow_name(array.type))
     values = bits(data) if name == "bool" else np.frombuffer(data, name, rows.stop)[rows]
-    return np.where(bits(valid), values, np.nan) if array.null_count else values
+    blank = np.array("NaT", name) if values.dtype.kind in "mM" else np.nan
+    return np.where(bits(valid), values, blank) if array.null_count else values
 
 
 def arrow_name(kind: Any) -> str:

@@ -1,5 +1,6 @@
 """Rows at a table's edge that are no rows of it: units under the header, and totals at the foot."""
 
+import math
 import re
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from satisfit.tables.columns.quantities import MARKS, PLAIN, blanks_among, read_as, ways_of
 from satisfit.tables.sheet import Cells, Sheet
-from satisfit.tables.spelling import show
+from satisfit.tables.spelling import number, show
 
 MIN_ROWS = 5
 
@@ -18,7 +19,7 @@ def without_margins(sheet: Sheet) -> Sheet:
     """Each row that is left out gets a note. Rows that a program holds in memory have no margins."""
     if len(sheet) < MIN_ROWS or not sheet.header or not sheet.by_hand:
         return sheet
-    if sign := _units(sheet):
+    if _may_be_units(sheet) and (sign := _units(sheet)):
         sheet = _without(sheet, 0, f"it holds units, such as {show(sign)}")
     while len(sheet) >= MIN_ROWS and _holds_totals(sheet):
         sheet = _without(sheet, len(sheet) - 1, "it holds totals")
@@ -32,6 +33,11 @@ def _without(sheet: Sheet, row: int, reason: str) -> Sheet:
 
 def _alone(cells: Cells, row: int) -> bool:
     return np.count_nonzero(cells.index == cells.index[row]) == 1
+
+
+def _may_be_units(sheet: Sheet) -> bool:
+    """A quick look, which spares most tables a reading of all their cells."""
+    return all(math.isnan(number(cells.text(cells.index[0]))) for cells in sheet.columns)
 
 
 def _units(sheet: Sheet) -> str:
@@ -61,10 +67,17 @@ def _holds_totals(sheet: Sheet) -> bool:
     if not labels and len(filled) == len(sheet.columns) and not _alone(filled[0], -1):
         return False
     says = any(_TOTAL.fullmatch(cells.text(cells.index[-1])) for cells in labels)
-    adds = [_adds_up(cells) for cells in filled if set(ways_of(cells)) & {PLAIN, *MARKS}]
-    if says:
-        return bool(adds)
-    return bool(adds) and all(adds) and (len(adds) > 1 or len(filled) < len(sheet.columns))
+    amounts = (cells for cells in sorted(filled, key=_size) if set(ways_of(cells)) & {PLAIN, *MARKS})
+    if (first := next(amounts, None)) is None or says:
+        return first is not None
+    if not _adds_up(first):
+        return False
+    others = list(amounts)
+    return all(map(_adds_up, others)) and (bool(others) or len(filled) < len(sheet.columns))
+
+
+def _size(cells: Cells) -> int:
+    return len(cells.values)
 
 
 def _adds_up(cells: Cells) -> bool:

@@ -227,12 +227,12 @@ def encode(sheet: Sheet, schema: Schema, partial: bool = True) -> Table:
         if unfit.any():
             faults = np.full(len(sheet), "", object) if faults is None else faults
             phrases = np.full(len(unfit), "", object)
-            phrases[unfit] = [_fault(cells.texts[at], column) for at in np.flatnonzero(unfit)]
+            phrases[unfit] = [_fault(cells.text(at), column) for at in np.flatnonzero(unfit)]
             rows = cells.rows(unfit) & ((faults == "") | (not partial))
             faults[rows] += np.where(faults[rows] == "", "", "\n").astype(object) + phrases[cells.index[rows]]
     codes, numbers = (
-        _side_by_side(discrete, len(sheet), schema.code_type),
-        _side_by_side(numeric, len(sheet), float),
+        _side_by_side(discrete, len(sheet), schema.code_type, partial),
+        _side_by_side(numeric, len(sheet), float, partial),
     )
     place = (sheet.lines, faults, sheet.source, sheet.unit)
     return Table(schema, codes, numbers, sheet.weights, *place, texts, sheet.notes)
@@ -317,8 +317,21 @@ def _fault(text: str, column: Column) -> str:
     return f"unseen value {show(text)} in column {show(column.name)}"
 
 
-def _side_by_side(columns: Sequence[tuple[Any, Index]], rows: int, dtype: type) -> NDArray[Any]:
-    """A matrix, from each column's meanings and index. With no meanings, the index stands for itself."""
+def _side_by_side(
+    columns: Sequence[tuple[Any, Index]], rows: int, dtype: type, by_rows: bool
+) -> NDArray[Any]:
+    """A matrix, from each column's meanings and index. With no meanings, the index stands for itself.
+
+    Learners read a row at a time. A gate reads a column at a time, and is spared turning them over.
+    """
+    if not by_rows:
+        turned: NDArray[Any] = np.empty((len(columns), rows), dtype)
+        for line, (of, at) in zip(turned, columns, strict=True):
+            if of is None:
+                line[:] = at
+            else:
+                of.astype(dtype, copy=False).take(at, out=line, mode="clip")
+        return turned.T
     matrix: NDArray[Any] = np.empty((rows, len(columns)), dtype)
     if columns:
         for part in batches(rows, len(columns), max(CACHE_CELLS, 2048 * len(columns))):

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from itertools import chain, compress, islice
 from types import NoneType
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
 import numpy as np
@@ -19,6 +18,7 @@ from numpy.typing import NDArray
 
 from satisfit.base.arrays import Floats
 from satisfit.base.errors import SatisfitError
+from satisfit.data import dates
 from satisfit.data.table import Table
 from satisfit.tables.conversion import number_texts
 from satisfit.tables.dtypes import NULLABLE, arrow_name, arrow_numbers
@@ -140,14 +140,15 @@ def _as_printed(values: NDArray[Any]) -> Floats:
 
 def _moment_cells(column: NDArray[Any], dtype: str) -> Cells:
     """As ISO text that is no longer than the values need. With a zone in `dtype`, they are in UTC."""
-    values, index = np.unique(column, return_inverse=True)
+    ticks, index = np.unique(column.view(np.int64), return_inverse=True)
+    values = ticks.view(column.dtype)
     known = values[~np.isnat(values)]
     units = ("s", "ms") if "," in dtype else ("D", "s", "ms")
     unit = next((unit for unit in units if (known.astype(f"M8[{unit}]") == known).all()), "us")
-    texts = np.datetime_as_string(known, cast(Any, unit), "UTC" if "," in dtype else "naive").tolist()
-    return Cells.of(
-        [text.replace("T", " ") for text in texts] + [""] * (len(values) - len(known)), index, dtype
-    )
+    spelling = dates.ISO["day" if unit == "D" else "second"] + {"ms": ".%3f", "us": ".%6f"}.get(unit, "")
+    spelling += "Z" * ("," in dtype)
+    cells = Cells(dates.seconds_at(values), narrow(index, len(values)), dtype, spelling=spelling)
+    return cells if len(values) > MANY_NUMBERS else Cells.of(cells.texts, index, dtype)
 
 
 def from_arrow(source: str, table: Any) -> Sheet:
@@ -205,8 +206,7 @@ def arrow_cells(array: Any) -> Cells:
     if types.is_null(array.type) or not len(array):
         return object_cells([None] * len(array))
     if name.startswith(("datetime64", "timedelta64")):
-        ticks = arrow_numbers(array.view("int64").fill_null(np.iinfo(np.int64).min))
-        ticks = ticks.view(re.sub(",.*", "]", name))
+        ticks = arrow_numbers(array)
         return _moment_cells(ticks, name) if ticks.dtype.kind == "M" else array_cells(ticks)
     if types.is_floating(array.type) or (name.startswith(("int", "uint", "bool")) and not array.null_count):
         return array_cells(arrow_numbers(array))

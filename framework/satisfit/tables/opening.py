@@ -146,8 +146,8 @@ def _as_utf8(source: str, content: bytes, encoding: str) -> bytes:
 def _content(path: str, source: str) -> bytes:
     try:
         with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
-            _check_bytes(source, 0 if path == "-" else os.path.getsize(path))
-            content = _read_all(source, stream)
+            _check_bytes(source, size := 0 if path == "-" else os.path.getsize(path))
+            content = stream.read() if size else _read_all(source, stream)
         if content.startswith(b"\x1f\x8b"):
             return _read_all(source, gzip.GzipFile(fileobj=io.BytesIO(content)))
     except (gzip.BadGzipFile, EOFError, zlib.error):

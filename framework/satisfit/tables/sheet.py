@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bools, Floats, Ints, batches, row_keys
 from satisfit.base.errors import SatisfitError
+from satisfit.data import dates
 from satisfit.tables.spelling import BLANK_WORDS, UNSAVED, number, show, spell
 
 Index = NDArray[np.unsignedinteger[Any]]
@@ -34,8 +35,9 @@ def narrow(index: NDArray[Any], values: int) -> Index:
 class Cells:
     """One column: its distinct values, each of them in use, and each row's index into them.
 
-    The values are texts, the empty text for an empty cell. A column of very many numbers holds them as
-    floats instead, NaN for an empty cell. `dtype` is as in `Column`.
+    The values are texts, the empty text for an empty cell. A column of very many numbers or timestamps holds
+    them as floats instead, NaN for an empty cell. `dtype` is as in `Column`. In a large file that is read
+    for a schema, a column in which few values recur may list them again.
     """
 
     values: list[str] | Floats
@@ -45,6 +47,8 @@ class Cells:
     """As in `Column`."""
     typed: tuple[str, ...] = ()
     """Some of the texts that floats were read from."""
+    spelling: str = ""
+    """How the floats are written, if they are the seconds of timestamps."""
     memo: dict[object, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
     """The values under each way of reading that has been tried."""
 
@@ -74,10 +78,14 @@ class Cells:
         """The rows of these parts, in order."""
         if len(parts) == 1:
             return parts[0]
-        floats = any(not isinstance(part.values, list) for part in parts)
-        if floats and all(((np.abs(part.numbers) < 2**53) != part.empty).all() for part in parts):
-            joined = cls.of_numbers(np.concatenate([part.numbers[part.index] for part in parts]))
-            return replace(joined, typed=max(part.typed for part in parts))
+        main = max(parts, key=lambda part: len(part.index))
+        if not isinstance(main.values, list):
+            floats = [part.seconds() if main.spelling else part.numbers for part in parts]
+            if all(
+                ((np.abs(own) < 2**53) != part.empty).all() for own, part in zip(floats, parts, strict=True)
+            ):
+                rows = np.concatenate([own[part.index] for own, part in zip(floats, parts, strict=True)])
+                return replace(cls.of_numbers(rows), typed=main.typed, spelling=main.spelling)
         # A text's number is that of its first occurrence. The longest part keeps its index.
         firsts: dict[str, int] = {}
         numbers, moves = count(), {}
@@ -95,19 +103,33 @@ class Cells:
     def texts(self) -> list[str]:
         if isinstance(self.values, list):
             return self.values
+        if self.spelling:
+            return self._spelt(self.values)
         if (self.values % 1 == 0).all() and np.abs(self.values).max(initial=0) < 2**53:
             return list(map(str, self.values.astype(np.int64).tolist()))
         return list(map(spell, self.values.tolist()))
 
     def text(self, place: SupportsIndex) -> str:
         value = self.values[operator.index(place)]
-        return value if isinstance(value, str) else spell(value)
+        return value if isinstance(value, str) else self._spelt(np.array([value]))[0]
+
+    def _spelt(self, floats: Floats) -> list[str]:
+        if not self.spelling:
+            return list(map(spell, floats.tolist()))
+        texts = dates.spelt(np.nan_to_num(floats), self.spelling, "second")
+        return [text if known else "" for text, known in zip(texts, ~np.isnan(floats), strict=True)]
+
+    def seconds(self, order: str = "ymd", offset: int = 0) -> Floats:
+        """Each value as in `dates.seconds_of`."""
+        if isinstance(self.values, list) or not self.spelling or order == "clock":
+            return dates.seconds_of(self.texts, order, offset)
+        return self.values if dates.has_zone(self.spelling) else self.values - offset
 
     @cached_property
     def sample(self) -> list[str]:
         """Values from all over the column, and the longest, but none that says it is blank."""
         some = self.values[:: len(self.values) // (SAMPLE if isinstance(self.values, list) else 10) + 1]
-        texts = [*some, max(self.texts, key=len, default="")] if isinstance(some, list) else map(spell, some)
+        texts = [*some, max(self.texts, key=len, default="")] if isinstance(some, list) else self._spelt(some)
         return [text for text in dict.fromkeys(texts) if text and text.lower() not in BLANK_WORDS]
 
     @property
@@ -124,7 +146,7 @@ class Cells:
     def numbers(self) -> Floats:
         """Each value as a finite number, or NaN. A comma is the decimal mark where it can be nothing else."""
         if not isinstance(self.values, list):
-            return np.where(np.isfinite(self.values), self.values, np.nan)
+            return np.where(np.isfinite(self.values) & (not self.spelling), self.values, np.nan)
         texts = self.values
         commas = any("," in text and not _THOUSANDS.fullmatch(text) for text in texts)
         if commas and not any("." in text for text in texts):
@@ -289,4 +311,4 @@ class Sheet:
     def first(self, cells: Cells, chosen: Bools) -> tuple[int, str]:
         """The first row that holds one of the chosen values, and its text."""
         row = int(cells.rows(chosen).argmax())
-        return row, cells.texts[cells.index[row]]
+        return row, cells.text(cells.index[row])

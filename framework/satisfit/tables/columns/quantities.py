@@ -22,7 +22,6 @@ MARKS = (".", ",")
 _DOTTED = re.compile(r"(?!\d{1,3}(\.\d{3})+$)\d+(\.\d+){2,}")
 """A version or a network address, which shows that its neighbours 3.10 and 192.168.100.200 are no numbers."""
 _DATE_LIKE = re.compile(r"\d[-/:_ ]|[A-Za-z]\W*\d|\d\W*[A-Za-z]|\..*\.|^\d{8}")
-_NAMED_ZONE = re.compile(r"[A-Z]{3}$", re.MULTILINE)
 _YEAR = 365.25 * dates.DAY
 STRAYS = 50
 """Up to one cell in so many that is not like the others is a slip, and does not change what its column is."""
@@ -62,15 +61,15 @@ def read_as(cells: Cells, way: str, offset: int = 0) -> Floats:
     if way in (PLAIN, *MARKS):
         return amounts_in(cells, way)[0]
     if (way, offset) not in cells.memo:
-        cells.memo[way, offset] = dates.seconds_of(cells.texts, way, offset)
+        cells.memo[way, offset] = cells.seconds(way, offset)
     return cells.memo[way, offset]
 
 
 def blanks_among(cells: Cells, numbers: Floats, words: Collection[str] = BLANK_WORDS) -> Bools:
     """Which values are empty, or say that there is no number."""
     blank = cells.empty.copy()
-    odd = np.flatnonzero(np.isnan(numbers) & ~blank).tolist()
-    blank[odd] = [cells.texts[at].lower() in words for at in odd]
+    odd = np.flatnonzero(np.isnan(numbers) & ~blank).tolist() if isinstance(cells.values, list) else []
+    blank[odd] = [cells.text(at).lower() in words for at in odd]
     return blank
 
 
@@ -87,6 +86,8 @@ def ways_of(cells: Cells) -> list[str]:
 
 
 def date_ways(cells: Cells) -> list[str]:
+    if cells.spelling:
+        return ["ymd"]
     sample = cells.sample
     some = [text for text in sample[:: len(sample) // 10 + 1] if _DATE_LIKE.search(text)]
     if not some or all(np.isnan(dates.seconds_of(some, way)).all() for way in (*dates.ORDERS, "clock")):
@@ -175,7 +176,7 @@ def settle(sheet: Sheet, place: int, conventions: Conventions) -> str | None:
 def in_unknown_zones(cells: Cells, own: str) -> Bools:
     """Which values are in a zone of unknown offset, or have to be compared with one, the column's `own`."""
     if not isinstance(cells.values, list) or (
-        (not own or dates.is_known(own)) and not _NAMED_ZONE.search("\n".join(cells.values))
+        (not own or dates.is_known(own)) and not any(map(str.isalpha, {text[-3:] for text in cells.values}))
     ):
         return np.zeros(len(cells.values), bool)
     zones = list(map(dates.zone_of, cells.values))
@@ -203,7 +204,8 @@ def numbers_like(cells: Cells, column: Column) -> Floats:
     elif len(found) == 2 and not group and column.precision:
         way = "," if "," in "".join(cells.texts) else "."
     numbers, units = amounts_in(cells, way)
-    if foreign := [at for at, unit in units.items() if unit != amounts.symbol(column.spelling)]:
+    symbol = amounts.symbol(column.spelling)
+    if foreign := [at for at, unit in units.items() if unit != symbol]:
         numbers = numbers.copy()
         numbers[foreign] = np.nan
     return numbers

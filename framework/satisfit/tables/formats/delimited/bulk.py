@@ -1,26 +1,22 @@
 """Fast ways through large, regular files. Whatever is irregular is left to `records`."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from satisfit.base.arrays import Ints, batches
-from satisfit.data import amounts
-from satisfit.tables.dtypes import arrow_numbers
+from satisfit.base.arrays import batches
+from satisfit.data.schema import Schema
+from satisfit.tables.formats.delimited.arrow import TYPED, plans_for, read_chunks
 from satisfit.tables.formats.delimited.layout import head_records
 from satisfit.tables.formats.records import Block, Record, blocks, evened, records
-from satisfit.tables.formats.text import HEAD_LINES, Text
+from satisfit.tables.formats.text import Text
 from satisfit.tables.limits import check_size
-from satisfit.tables.sheet import CACHE_CELLS, Cells, byte_cells, narrow, transposed
-from satisfit.tables.spelling import all_numbers, clean
+from satisfit.tables.sheet import CACHE_CELLS, byte_cells, transposed
 
-CHUNK_BYTES = 1 << 24
+CHUNK_BYTES = 1 << 22
 """The text that is parsed at once."""
 ARROW_CELLS = 1_000_000
 """Below this size, importing pyarrow costs more than it saves."""
@@ -32,7 +28,7 @@ GRID_WORDS = 4
 _PLAIN = re.compile(r"[\w.+?*-]+")
 
 
-def body_blocks(text: Text, separator: str, first: Record) -> Iterator[Block]:
+def body_blocks(text: Text, separator: str, first: Record, schema: Schema | None = None) -> Iterator[Block]:
     """The rows of `text`, which must be as wide as `first`."""
     data, width = text.data, len(first[1])
     lines = _count_lines(data, text.start, len(data))
@@ -40,19 +36,34 @@ def body_blocks(text: Text, separator: str, first: Record) -> Iterator[Block]:
     check_size(text.source, lines // 2, width)
     sample = [cells for _, cells in head_records(text, separator) if len(cells) == width]
     words = [word for word in set().union(*sample) if len(word) > 1]
-    floats = {at: cells for at, cells in enumerate(zip(*sample, strict=True)) if _many_numbers(cells)}
-    large = lines * (width + FLOAT_COST * len(floats)) > ARROW_CELLS
-    while text.start < len(data):
-        stop = data.find(b"\n", text.start + CHUNK_BYTES) + 1 or len(data)
-        chunk = data[text.start : stop]
-        block = read_grid(chunk, separator, width, words)
-        if block is None and large:
-            block = _arrow_block(chunk, separator, width, floats)
-        if block is None:
+
+    def after(stop: int) -> Text:
+        return replace(
+            text, start=stop, line=text.line + _count_lines(data, text.start, stop) * (stop < len(data))
+        )
+
+    for chunk in _chunks(text):
+        if (
+            block := read_grid(data[chunk] if len(words) <= GRID_WORDS else b"", separator, width, words)
+        ) is None:
             break
         yield block[0], block[1] + text.line
-        text = replace(text, start=stop, line=text.line + _count_lines(data, text.start, stop))
+        text = after(chunk.stop)
+    plans = plans_for(first[1], sample, schema)
+    if lines * (width + FLOAT_COST * sum(plan.kind in TYPED for plan in plans)) > ARROW_CELLS:
+        block, stop = read_chunks(data, list(_chunks(text)), separator, plans)
+        if block is not None:
+            yield block[0], block[1] + text.line
+            text = after(stop)
     yield from blocks(evened(text, records(text, separator), first), width)
+
+
+def _chunks(text: Text) -> Iterator[slice]:
+    start = text.start
+    while start < len(text.data):
+        stop = text.data.find(b"\n", start + CHUNK_BYTES) + 1 or len(text.data)
+        yield slice(start, stop)
+        start = stop
 
 
 def _count_lines(data: bytes, start: int, stop: int) -> int:
@@ -87,80 +98,3 @@ def read_grid(data: bytes, separator: str, width: int, words: Sequence[str] = ()
     values = set().union(*(cells.texts for cells in columns))
     plain = all(_PLAIN.fullmatch(value) and not (separator and separator in value) for value in values)
     return (columns, np.arange(rows)) if plain else None
-
-
-def _arrow_block(
-    chunk: bytes, separator: str, width: int, floats: dict[int, tuple[str, ...]]
-) -> Block | None:
-    """The rows, if each line is one. The columns `floats`, with some texts, are tried as numbers first."""
-    import pyarrow
-
-    lines = _filled_lines(chunk)
-    for numeric in (floats, {}) if floats else (floats,):
-        with suppress(pyarrow.ArrowInvalid):
-            columns = _arrow_columns(chunk, separator, width, numeric)
-            if columns is not None and len(columns[0].index) == len(lines):
-                return columns, lines
-    return None
-
-
-def _many_numbers(cells: tuple[str, ...]) -> bool:
-    """Whether the numbers nearly all differ, and no dot in them could be a thousands separator."""
-    texts = list(filter(None, map(str.strip, cells)))
-    dotted = [text for text in texts if "." in text]
-    grouped = dotted and not any(math.isnan(amounts.parse(text, ",")[0]) for text in dotted)
-    return len(set(texts)) > 0.8 * max(len(texts), HEAD_LINES / 2) and all_numbers(texts) and not grouped
-
-
-def _filled_lines(chunk: bytes) -> Ints:
-    """Which lines are not blank, counted from 0."""
-    raw = np.frombuffer(chunk, np.uint8)
-    ends = np.flatnonzero(raw == ord("\n"))
-    if raw[-1] != ord("\n"):
-        ends = np.append(ends, len(raw))
-    lengths = np.diff(ends, prepend=-1) - 1
-    return np.flatnonzero(lengths > (raw[ends - 1] == ord("\r")))
-
-
-def _arrow_columns(
-    chunk: bytes, separator: str, width: int, floats: dict[int, tuple[str, ...]]
-) -> list[Cells] | None:
-    import pyarrow
-    from pyarrow import csv
-
-    words = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
-    types = {str(at): pyarrow.float64() if at in floats else words for at in range(width)}
-    table = csv.read_csv(
-        pyarrow.BufferReader(pyarrow.py_buffer(chunk)),
-        csv.ReadOptions(column_names=list(types), block_size=len(chunk) + 1, use_threads=False),
-        csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-        csv.ConvertOptions(column_types=types, null_values=[""]),
-    )
-    columns = []
-    for at, column in enumerate(table.combine_chunks().columns):
-        cells = (_float_cells if at in floats else _word_cells)(column.chunk(0))
-        # Here an empty cell may be a blank line or a run of spaces.
-        if cells is None or ((separator == " " or width == 1) and cells.empty.any()):
-            return None
-        columns.append(replace(cells, typed=tuple(map(str.strip, floats.get(at, ())))))
-    return columns
-
-
-def _float_cells(array: Any) -> Cells | None:
-    """None if a cell spells NaN or infinity, or has more digits than a float holds."""
-    numbers = arrow_numbers(array)
-    finite = np.count_nonzero(np.isfinite(numbers)) + array.null_count == len(array)
-    return Cells.of_numbers(numbers) if finite and not (np.abs(numbers) >= 2**53).any() else None
-
-
-def _word_cells(array: Any) -> Cells | None:
-    """None if a cell spans lines, or has spaces before a quote, which pyarrow does not skip."""
-    texts = array.dictionary.to_pylist()
-    lines, index = "\n".join(["", *texts]), arrow_numbers(array.indices)
-    if lines.count("\n") > len(texts):
-        return None
-    if "\n'" not in lines and list(map(str.strip, texts)) == texts:
-        return Cells(texts, narrow(index, len(texts)))
-    if any(text.startswith(" ") and text.lstrip().startswith('"') for text in texts):
-        return None
-    return Cells.of(list(map(clean, texts)), index)

@@ -68,7 +68,7 @@ def _read(text: Text, separator: str, first: Record, header: bool | None, schema
     check_size(text.source, 0, len(raw))
     top = [clean(cell) for cell in raw]
     body = text.from_line(line + 1 + sum(cell.count("\n") for cell in raw))
-    columns, lines = joined(text.source, body_blocks(body, separator, first), len(top))
+    columns, lines = joined(text.source, body_blocks(body, separator, first, schema), len(top))
     sheet = Sheet.of(text.source, top, columns, lines, origins=tuple(range(len(top))))
     if header is not False and (repeats := repeated_headers(top, columns)) is not None:
         sheet, header = sheet.keep(~repeats), True
@@ -86,6 +86,8 @@ def _read(text: Text, separator: str, first: Record, header: bool | None, schema
 
 def _heads_groups(top: list[str], columns: list[Cells]) -> bool:
     """Whether columns after the first lack names, and the row below is like no other in any column."""
+    if all(top[1:]):
+        return False
     filled = [(name, cells) for name, cells in zip(top, columns, strict=True) if not cells.empty.all()]
     return not all(name for name, _ in filled[1:]) and all(
         len(cells.index) > 2
