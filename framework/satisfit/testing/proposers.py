@@ -83,7 +83,7 @@ def _hear(
 
     rows = table.distinct()
     kept = grow(
-        rows, {"checked": examined}, draw, reference=reference, rng=rng, margin=_MARGIN, rounds=2, lifts=0
+        rows, {"checked": examined}, draw, reference=reference, rng=rng, margin=_MARGIN, rounds=2, redraws=0
     )
     if errors:
         raise errors[0]
