@@ -87,8 +87,8 @@ def test_nothing_is_found_in_unconstrained_rows(seed):
     assert learned(np.ones(2**N, bool), 3000, seed).predict(EVERY).all()
 
 
-@pytest.mark.parametrize("bold", [False, True])
-def test_constraints_too_tight_to_draw_from_are_kept_only_if_bold(bold):
+@pytest.mark.parametrize("keep_undrawable", [False, True])
+def test_constraints_too_tight_to_draw_from_are_kept_only_if_bold(keep_undrawable):
     schema, rng = Schema.of_space(Space(12)), np.random.default_rng(0)
     sums = [
         Constraint(parse(f"x{at} + x{at + 1} + x{at + 2} + x{at + 3} = 1", schema), 10) for at in (1, 5, 9)
@@ -104,7 +104,9 @@ def test_constraints_too_tight_to_draw_from_are_kept_only_if_bold(bold):
     valid = every[holds(AllOf(tuple(c.condition for c in sums)), every)]
     rows = valid[rng.integers(len(valid), size=500)].distinct()
     proposers = {"sums": lambda contrast: [*sums, Revision(tuple(sums))]}
-    assert len(grow(rows, proposers, draw, reference="uniform", rng=rng, bold=bold)) == (3 if bold else 1)
+    assert len(
+        grow(rows, proposers, draw, reference="uniform", rng=rng, keep_undrawable=keep_undrawable)
+    ) == (3 if keep_undrawable else 1)
 
 
 def test_a_fit_comes_in_though_its_shadows_have_used_up_the_allowance_for_junk():

@@ -4,6 +4,11 @@
 class SatisfitError(ValueError):
     """Bad input or usage. The message says what was found, what was needed and what to do next."""
 
+    @property
+    def cause(self) -> str:
+        """The message without its advice, which is for a user who asked for that very job."""
+        return str(self).partition(". ")[0]
+
 
 class EmptySetError(SatisfitError):
     """A draw was asked of a set that has no rows."""

@@ -251,13 +251,13 @@ class Constrained(Distribution):
         return np.where(able, np.abs(slope), 1.0)
 
     def describe(self) -> str:
-        """All the constraints first, and so without those that the inner distribution lists last."""
         lines = [constraint.describe(self.schema) for constraint in self.statements()]
-        inner = self.inner.describe()
-        if self.inner.rule and inner.endswith(listed := f":\n{self.inner.rule.describe()}"):
-            inner = inner.removesuffix(listed).rpartition("\n")[0]
+        return "\n".join([*lines, *[""] * bool(lines), self.outline()])
+
+    def outline(self) -> str:
         kept = f"About {self.share:.1%} of its draws are kept, so scores are right to {self.accuracy:.1%}."
-        return "\n".join([*lines, *[""] * bool(lines), inner, *[kept] * (self.share < 1)])
+        inner = self.inner.outline().partition("\nEvery draw obeys:")[0]
+        return "\n".join([inner, *[kept] * (self.share < 1)])
 
     def description_length(self) -> float:
         return self.inner.description_length() + sum(constraint.length for constraint in self.constraints)

@@ -61,6 +61,10 @@ class Distribution(ABC):
     def describe(self) -> str:
         """The distribution for a reader."""
 
+    def outline(self) -> str:
+        """`describe` without the `statements`, for where those are printed already."""
+        return self.describe()
+
     @abstractmethod
     def description_length(self) -> float:
         """The nats that it takes to write it down."""

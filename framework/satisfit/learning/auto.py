@@ -35,7 +35,7 @@ T = TypeVar("T")
 
 
 @dataclass(eq=False)
-class Standing:
+class Contender:
     """How far a class got."""
 
     plan: Plan
@@ -49,9 +49,9 @@ class Standing:
 class Auto:
     def __init__(self, plans: list[Plan], rows: Rows, context: Context) -> None:
         self._rows, self._context = rows, context
-        self._standings = [Standing(plan) for plan in plans]
-        self._rules = [standing for standing in self._standings if isinstance(standing.plan, RulePlan)]
-        self._direct = [standing for standing in self._standings if isinstance(standing.plan, DirectPlan)]
+        self._contenders = [Contender(plan) for plan in plans]
+        self._rules = [contender for contender in self._contenders if isinstance(contender.plan, RulePlan)]
+        self._direct = [contender for contender in self._contenders if isinstance(contender.plan, DirectPlan)]
         classes = context.toolkit.registry.classes
         self._general = [one for one in self._rules if getattr(classes[one.plan.name], "general", False)]
         self._judges: dict[int, Judge] = {}
@@ -61,19 +61,21 @@ class Auto:
         best = None
         skewed = bool(self._direct) and too_skewed(self._rows.fit, self._context.epsilon)
         if skewed:
-            for standing in self._rules:
-                standing.note = "dropped: some rows recur too often for any uniform rule"
+            for contender in self._rules:
+                contender.note = "dropped: some rows recur too often for any uniform rule"
         else:
             best = self._best_rule()
         if best is not None and self._fits(best):
-            for standing in self._direct:
-                standing.note = "not tried: the best rule passed its tests"
+            for contender in self._direct:
+                contender.note = "not tried: the best rule passed its tests"
             return best
         finalists = self._direct_finalists(best)
         if not finalists:
             best = self._best_rule() if skewed else best
             if best is None:
-                causes = "; ".join(f"{standing.plan.name} {standing.note}" for standing in self._standings)
+                causes = "; ".join(
+                    f"{contender.plan.name} {contender.note}" for contender in self._contenders
+                )
                 raise SatisfitError(f"no class could learn this table: {causes}")
             return best
         direct = choose(finalists, self._rows, self._context)
@@ -89,7 +91,9 @@ class Auto:
         """Its class. Where plain uniform failed its tests, a general class may find more in all the rows."""
         lost = winner.stage == "uniform" and not self._fits(winner)
         others = [one for one in self._general if lost and one.entrant]
-        return [one.plan for one in self._standings if one.plan.name == winner.concept_class or one in others]
+        return [
+            one.plan for one in self._contenders if one.plan.name == winner.concept_class or one in others
+        ]
 
     def runners_up(self, winner: Entrant) -> list[Plan]:
         """The rule classes that ran in full and did about as well as it, its own included."""
@@ -97,57 +101,57 @@ class Auto:
         return [one.plan for one in self._rules if one.entrant and self._gain(one.entrant) >= least]
 
     def _best_rule(self) -> Entrant | None:
-        single = [standing for standing in self._rules if standing not in self._general]
+        single = [contender for contender in self._rules if contender not in self._general]
         best = self._best_of(single)
         if best is not None:
-            found = [standing.entrant for standing in single if standing.entrant]
+            found = [contender.entrant for contender in single if contender.entrant]
             best = plainest([best, *(one for one in found if one is not best and same_set(one, best))])
-        for standing in self._general:
-            best = self._with_general(standing, best)
+        for contender in self._general:
+            best = self._with_general(contender, best)
         return best
 
-    def _best_of(self, standings: list[Standing]) -> Entrant | None:
+    def _best_of(self, contenders: list[Contender]) -> Entrant | None:
         small = self._rows.fit.codes.size <= _SMALL_CELLS
         if not small:
-            self._trials(standings)
+            self._trials(contenders)
         best, leader = None, None
-        for standing in sorted(standings, key=lambda standing: -self._gain(standing.scout)):
-            if standing.failed:
+        for contender in sorted(contenders, key=lambda contender: -self._gain(contender.scout)):
+            if contender.failed:
                 continue
-            if not small and best and leader and (why := self._hopeless(standing, leader, best)):
-                standing.note = f"dropped early: {why}"
-            elif entrant := self._in_full(standing):
+            if not small and best and leader and (why := self._hopeless(contender, leader, best)):
+                contender.note = f"dropped early: {why}"
+            elif entrant := self._in_full(contender):
                 best = entrant if best is None else choose([best, entrant], self._rows, self._context)
-                leader = standing if best is entrant else leader
+                leader = contender if best is entrant else leader
         return best
 
-    def _trials(self, standings: list[Standing]) -> None:
+    def _trials(self, contenders: list[Contender]) -> None:
         """If no trial finds anything, longer ones are still cheaper than running every class in full."""
         for size in _SCOUT_ROWS, 4 * _SCOUT_ROWS:
-            for standing in standings:
-                if not standing.failed:
-                    self._scout(standing, size)
-            blind = all(self._gain(standing.scout) <= self._context.epsilon for standing in standings)
+            for contender in contenders:
+                if not contender.failed:
+                    self._scout(contender, size)
+            blind = all(self._gain(contender.scout) <= self._context.epsilon for contender in contenders)
             if not blind or len(self._rows.fit) < 3 * size:
                 return
 
-    def _with_general(self, standing: Standing, best: Entrant | None) -> Entrant | None:
+    def _with_general(self, contender: Contender, best: Entrant | None) -> Entrant | None:
         """A class that holds the others' rules is slow, and may only restate one. So it has to be ahead."""
         if best is None:
-            return self._in_full(standing)
-        self._scout(standing)
+            return self._in_full(contender)
+        self._scout(contender)
         if not self._fits(best):
-            if direct := self._far_behind([best, standing.scout], 2):
-                standing.note = f"dropped early: '{direct}' was far ahead in a trial"
+            if direct := self._far_behind([best, contender.scout], 2):
+                contender.note = f"dropped early: '{direct}' was far ahead in a trial"
                 return best
-        elif standing.scout is None or not (
-            self._ahead(standing.scout, best) or self._exposes(standing.scout, best)
+        elif contender.scout is None or not (
+            self._ahead(contender.scout, best) or self._exposes(contender.scout, best)
         ):
-            standing.note = (
-                standing.note or f"dropped early: '{best.concept_class}' fits, and this trial was no better"
+            contender.note = (
+                contender.note or f"dropped early: '{best.concept_class}' fits, and this trial was no better"
             )
             return best
-        entrant = self._in_full(standing)
+        entrant = self._in_full(contender)
         if entrant is None or choose([best, entrant], self._rows, self._context) is best:
             return best
         pair, rng = [best.distribution, entrant.distribution], stream(self._context.seed, "general")
@@ -180,29 +184,29 @@ class Auto:
         if len(self._direct) > 1 or (rule and not small):
             self._scout_direct()
         leader, finalists = None, []
-        for standing in sorted(
+        for contender in sorted(
             self._direct, key=lambda one: -self._gain(one.scout) if one.scout else math.inf
         ):
-            if leader and standing.failed:
+            if leader and contender.failed:
                 continue
-            if rule and standing.scout and not small and self._outclasses(rule, standing.scout):
-                standing.note = f"dropped early: '{rule.concept_class}' was far ahead of this trial"
+            if rule and contender.scout and not small and self._outclasses(rule, contender.scout):
+                contender.note = f"dropped early: '{rule.concept_class}' was far ahead of this trial"
             elif (
                 leader
                 and leader.scout
-                and standing.scout
-                and self._plainly_beats(leader.scout, standing.scout)
+                and contender.scout
+                and self._plainly_beats(leader.scout, contender.scout)
             ):
-                standing.note = f"dropped early: '{leader.plan.name}' was ahead in a trial"
-            elif entrant := self._in_full(standing):
-                leader = leader or standing
+                contender.note = f"dropped early: '{leader.plan.name}' was ahead in a trial"
+            elif entrant := self._in_full(contender):
+                leader = leader or contender
                 finalists.append(entrant)
         return finalists
 
     def _scout_direct(self) -> None:
-        for standing in self._direct:
-            if standing.scout is None and not standing.note:
-                self._scout(standing)
+        for contender in self._direct:
+            if contender.scout is None and not contender.note:
+                self._scout(contender)
 
     def _far_behind(self, rules: list[Entrant | None], nats: float) -> str | None:
         """The name of a direct class whose trial is that far ahead of each of these rules."""
@@ -221,45 +225,45 @@ class Auto:
         advantage, noise = self._advantage(one, other)
         return advantage > _PLAIN_LEAD + 2 * noise
 
-    def _hopeless(self, standing: Standing, leader: Standing, best: Entrant) -> str | None:
+    def _hopeless(self, contender: Contender, leader: Contender, best: Entrant) -> str | None:
         lead, gain, least = self._gain(leader.scout), self._gain(best), self._context.epsilon
         # A dense rule that needed many rows may be a near miss, too slight for the tests to see.
         if gain <= least or (gain < _SPARSE_GAIN and lead < (0.4 if leader.long_trial else 0.8) * gain):
             return None
         if self._fits(best):
-            trial = self._gain(standing.scout)
-            slack = lead / 2 if standing.long_trial else min(0.2 * lead, 0.3)
-            if standing.scout is None or trial <= max(lead - slack, least):
+            trial = self._gain(contender.scout)
+            slack = lead / 2 if contender.long_trial else min(0.2 * lead, 0.3)
+            if contender.scout is None or trial <= max(lead - slack, least):
                 return f"'{leader.plan.name}' fits, and this trial was weak"
-            own, other = (one.distribution.description_length() for one in (best, standing.scout))
+            own, other = (one.distribution.description_length() for one in (best, contender.scout))
             wordy = trial < gain + 0.01 and other > 2 * own + 100
             return f"'{leader.plan.name}' fits, and this trial was longer and no better" if wordy else None
-        direct = self._far_behind([standing.scout], 1)
+        direct = self._far_behind([contender.scout], 1)
         return f"'{direct}' was far ahead in a trial" if direct else None
 
-    def _attempt(self, standing: Standing, work: Callable[[], T]) -> T | None:
+    def _attempt(self, contender: Contender, work: Callable[[], T]) -> T | None:
         """One class's failure, whatever it is, must not stop the others."""
         try:
             return work()
         except TooHardError as error:
-            standing.note = f"not tried: {str(error).split('. ')[0]}"
+            contender.note = f"not tried: {error.cause}"
         except (Exception, SystemExit) as error:
-            standing.note = f"failed: {cause_of(error)}"
-        standing.failed = True
+            contender.note = f"failed: {cause_of(error)}"
+        contender.failed = True
         return None
 
-    def _scout(self, standing: Standing, size: int = _SCOUT_ROWS) -> None:
-        few, standing.long_trial = thinned(self._rows.fit, size), size > _SCOUT_ROWS
-        entrants = self._attempt(standing, lambda: run(standing.plan, few, self._context, quick=True))
-        standing.scout = max(entrants or [], key=self._gain, default=None)
+    def _scout(self, contender: Contender, size: int = _SCOUT_ROWS) -> None:
+        few, contender.long_trial = thinned(self._rows.fit, size), size > _SCOUT_ROWS
+        entrants = self._attempt(contender, lambda: run(contender.plan, few, self._context, quick=True))
+        contender.scout = max(entrants or [], key=self._gain, default=None)
 
-    def _in_full(self, standing: Standing) -> Entrant | None:
-        standing.note = ""
-        start = standing.scout if standing.long_trial else None
-        standing.entrant = self._attempt(
-            standing, lambda: champion(standing.plan, self._rows, self._context, start)
+    def _in_full(self, contender: Contender) -> Entrant | None:
+        contender.note = ""
+        start = contender.scout if contender.long_trial else None
+        contender.entrant = self._attempt(
+            contender, lambda: champion(contender.plan, self._rows, self._context, start)
         )
-        return standing.entrant
+        return contender.entrant
 
     @property
     def _held_out(self) -> Table:
@@ -313,12 +317,12 @@ class Auto:
     def ranking(self, chosen: str) -> list[dict[str, Any]]:
         """One line per class, the winner first."""
         lines = []
-        for standing in self._standings:
-            entrant = standing.entrant or standing.scout
-            line: dict[str, Any] = {"class": standing.plan.name, "status": standing.note or "compared"}
-            if standing.plan.name == chosen:
+        for contender in self._contenders:
+            entrant = contender.entrant or contender.scout
+            line: dict[str, Any] = {"class": contender.plan.name, "status": contender.note or "compared"}
+            if contender.plan.name == chosen:
                 line["status"] = "chosen"
-            elif standing.entrant and standing.entrant.stage == "uniform":
+            elif contender.entrant and contender.entrant.stage == "uniform":
                 line["status"] = "found nothing"
             if entrant is not None:
                 rule = entrant.distribution.rule

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from satisfit.base.arrays import Bits
@@ -13,6 +13,7 @@ from satisfit.data.table import Table
 from satisfit.distributions.distribution import Distribution
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.learning.constraints import Findings
+from satisfit.learning.journal import Journal
 from satisfit.rules.concept import Concept
 from satisfit.rules.oracle import Shortfall
 from satisfit.rules.parts import Progress
@@ -83,10 +84,15 @@ class Context:
     keep_records: bool
     progress: Progress
     emphasis: float = 1.0
+    journal: Journal = field(default_factory=Journal)
     findings: Findings | None = None
     """The table's constraints, inside which a direct learner is fitted. Without them, it has `required`."""
 
     @cached_property
     def invalid(self) -> Bits | None:
         """The invalid rows, for a rule on bits. Beside a numeric column their bits alone may be valid."""
-        return None if self.invalid_rows is None or self.schema.numeric else self.invalid_rows.bits()
+        return (
+            None
+            if self.invalid_rows is None or self.schema.numeric or self.schema.large
+            else self.invalid_rows.bits()
+        )

@@ -7,7 +7,7 @@ from satisfit.base.arrays import Bools, Rng
 from satisfit.base.errors import TooHardError
 from satisfit.base.intervals import clopper_pearson
 from satisfit.base.seeds import stream
-from satisfit.conditions import AllOf, Constraint, columns_of, holds, is_discrete
+from satisfit.conditions import AllOf, Constraint, columns_of, holds, is_check, is_discrete
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.distributions.constrained import Constrained, discrete_rule
@@ -41,6 +41,10 @@ def direct_entrants(
     Where numbers lie evenly within their inequalities, it also gets the rows with what those cut off.
     """
     constraints = list(context.findings.binding if context.findings else context.required)
+    checks = context.findings.checks if context.findings else ()
+    _ = [
+        each for each in checks if each.standing == "tendency" and not is_check(each.condition, table.schema)
+    ]
     table = obeying(table, constraints)
     views = {"": (table, constraints)}
     if uncut := without_cuts(table, constraints, stream(context.seed, "uncut")):
@@ -48,7 +52,7 @@ def direct_entrants(
     entrants = []
     for label, (rows, shaping) in views.items():
         if start is None or start.label == label or start.label not in views:
-            recoding = choose_recoding(shaping, rows)
+            recoding = choose_recoding(shaping, rows)  # TENDENCIES
             task = _task(plan, rows, recoding, constraints, context, rng, learn_rule, quick, start)
             task.progress("fitting")
             held = (_held(inner, recoding, constraints, context, rng, quick) for inner in plan.learner(task))

@@ -117,7 +117,10 @@ class RuleRun:
     def _counted(self, concept: Concept) -> Uniform | None:
         key = _identity(concept)
         if key not in self._rules:
-            self._rules[key] = counted(concept, self._context, self._rng)
+            name = (
+                "" if self._quick or self._context.pipeline.grid else f"a rule of class '{self._plan.name}'"
+            )
+            self._rules[key] = counted(concept, self._context, self._rng, name)
         return self._rules[key]
 
     def _enter(

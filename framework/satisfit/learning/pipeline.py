@@ -3,21 +3,19 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from satisfit.base.errors import SatisfitError
 from satisfit.base.seeds import stream
-from satisfit.conditions import Constraint, columns_of, is_check
-from satisfit.data.schema import Schema
+from satisfit.conditions import Constraint, columns_of, holds, is_check
 from satisfit.data.table import Table
-from satisfit.distributions.toolkit import Toolkit
+from satisfit.distributions.distribution import Distribution
 from satisfit.learning.auto import Auto
 from satisfit.learning.constraints import Findings, find_constraints
 from satisfit.learning.constraints.search import has_only_flags
-from satisfit.learning.contest import Rows, champion, judge_of
+from satisfit.learning.contest import Rows, champion, judge_of, run
 from satisfit.learning.context import Context, Entrant
 from satisfit.learning.direct import obeying
 from satisfit.learning.exclusions import exclusions, generalise_invalid
 from satisfit.learning.lists import fit_to_list
-from satisfit.learning.plan import Plan, learnable, make_plan
+from satisfit.learning.plan import make_plan, plans_for
 from satisfit.learning.refit import keeping_lone_rows, refit
 from satisfit.learning.report import make_report
 from satisfit.models.model import Model
@@ -25,16 +23,19 @@ from satisfit.rules.policy import Policy
 
 
 def learn_table(table: Table, concept_class: str, context: Context) -> Model:
-    schema, toolkit, progress = context.schema, context.toolkit, context.progress
-    plans, unsuited = _plans(concept_class, schema, toolkit)
+    toolkit, progress, journal = context.toolkit, context.progress, context.journal
+    plans, unsuited = plans_for(concept_class, context.schema, toolkit)
     toolkit.settings.refuse_unused()
-
     parts = Rows.of(table, stream(context.seed, "split"))
-    findings = _constraints(table, parts, context)
+
+    findings, provisional = _constraints(table, parts, context)
     required = tuple(each for each in context.required if each in findings.binding)
-    context = replace(context, findings=findings.provisional, required=required)
-    auto = Auto(list(plans.values()), parts, context) if concept_class == "auto" else None
-    winner = auto.choose() if auto else champion(plans[concept_class], parts, context)
+    context = replace(context, required=required, proposers=journal.listening(context.proposers))
+
+    trial = replace(context, findings=provisional)
+    auto = Auto(list(plans.values()), parts, trial) if concept_class == "auto" else None
+    winner = auto.choose() if auto else champion(plans[concept_class], parts, trial)
+
     context = replace(context, findings=findings)
     final = refit(winner, auto.to_refit(winner) if auto else [plans[concept_class]], parts, context)
     final = keeping_lone_rows(final, auto.runners_up(winner) if auto else [], parts, context)
@@ -48,20 +49,31 @@ def learn_table(table: Table, concept_class: str, context: Context) -> Model:
     progress("counting")
     if rule := final.distribution.rule:
         rule.forget_rough_count()
-    model = Model(final.distribution, toolkit.registry, checks=_checks(findings, final, context))
+    model = Model(final.distribution, toolkit.registry, checks=_checks(findings, final))
+    model.offers = journal.outcomes(findings.offers, final.distribution, model.checks)
     model.report = make_report(
         model, table, verdict, plans[final.concept_class], winner, final, parts, context
     )
-    model.report["ranking"] = auto.ranking(final.concept_class) + unsuited if auto else []
-    model.report |= {"time_order": findings.time_order, "search_notes": list(findings.notes)}
-    model.offers = findings.offers
+    model.report |= {
+        "ranking": auto.ranking(final.concept_class) + unsuited if auto else [],
+        "time_order": findings.time_order,
+        "search_notes": list(dict.fromkeys([*findings.notes, *journal.notes])),
+        "gate": _gate(winner, _checks(provisional, winner), parts.verdict),
+    }
     if shortfall := final.shortfall or winner.shortfall:
         model.report["shortfall"] = asdict(shortfall)
     return model
 
 
-def _constraints(table: Table, rows: Rows, context: Context) -> Findings:
-    """What the user requires, what the rows obey, and what keeps out the rows that were given as invalid."""
+def fit_density(table: Table, findings: Findings, concept_class: str, context: Context) -> Distribution:
+    """One fit of a direct class inside these constraints, with no rows held out and so no verdict."""
+    plan, rows = make_plan(concept_class, table.schema, context.toolkit), table.distinct()
+    rows = rows[stream(context.seed, "split").permutation(len(rows))]
+    return run(plan, rows, replace(context, schema=table.schema, findings=findings))[0].distribution
+
+
+def _constraints(table: Table, rows: Rows, context: Context) -> tuple[Findings, Findings]:
+    """For all the rows, and for all but the verdict's. Both keep out the rows that were given as invalid."""
     context.progress("looking for constraints")
     findings = find_constraints(
         table,
@@ -80,37 +92,22 @@ def _constraints(table: Table, rows: Rows, context: Context) -> Findings:
         patterns = exclusions(obeying(valid, laws), invalid, keep_records=context.keep_records)
         return replace(found, binding=(*found.binding, *patterns))
 
-    provisional = excluding(findings.provisional or findings, rows.training)
-    return replace(excluding(findings, rows.every), provisional=provisional)
+    return excluding(findings, rows.every), excluding(findings.provisional or findings, rows.training)
 
 
-def _checks(findings: Findings, final: Entrant, context: Context) -> list[Constraint]:
-    """A rule class states its own constraints on the modelled columns, so it needs only the others."""
-    if final.stage == "direct":
-        return list(findings.checks)
-    return [
-        each
-        for each in findings.checks
-        if not each.kind or len(columns_of(each.condition)) == 1 or is_check(each.condition, context.schema)
-    ]
+def _checks(findings: Findings, entrant: Entrant) -> list[Constraint]:
+    """A rule class has its own account of how the modelled columns go together, so it needs only the rest."""
+    schema = entrant.distribution.schema
+
+    def needed(each: Constraint) -> bool:
+        return not each.kind or len(columns_of(each.condition)) == 1 or is_check(each.condition, schema)
+
+    return [each for each in findings.checks if entrant.stage == "direct" or needed(each)]
 
 
-def _plans(name: str, schema: Schema, toolkit: Toolkit) -> tuple[dict[str, Plan], list[dict[str, Any]]]:
-    """The classes to try, and a ranking line for each that does not suit the table or the chosen parts."""
-    if name != "auto":
-        return {name: make_plan(name, schema, toolkit)}, []
-    plans, unsuited = {}, {}
-    for candidate in learnable(toolkit):
-        try:
-            plans[candidate] = make_plan(candidate, schema, toolkit)
-        except SatisfitError as error:
-            unsuited[candidate] = error
-    if not plans:
-        meant = [part.concept for part in toolkit.chosen.values() if part.concept in unsuited] or list(
-            unsuited
-        )
-        raise unsuited[meant[0]] if meant else SatisfitError("no class is installed. See: satisfit plugins")
-    lines = [
-        {"class": key, "status": f"not tried: {str(why).split('. ')[0]}"} for key, why in unsuited.items()
-    ]
-    return plans, lines
+def _gate(winner: Entrant, checks: list[Constraint], unseen: Table) -> dict[str, Any]:
+    """How many of the verdict's rows keep every law that was found without them."""
+    passed = winner.distribution.accepts(unseen) if len(unseen) else unseen.complete()
+    for check in checks:
+        passed &= check.standing != "law" or holds(check.condition, unseen)
+    return {"rows": unseen.total, "passed": float(unseen.weights @ passed)}

@@ -43,6 +43,22 @@ def proposers(toolkit: Toolkit) -> dict[str, Proposer]:
     return {name: toolkit.settings.bind(registry.resolve(part.target), (name,)) for name, part in parts}
 
 
+def plans_for(name: str, schema: Schema, toolkit: Toolkit) -> tuple[dict[str, Plan], list[dict[str, Any]]]:
+    """The classes to try, and a ranking line for each that does not suit the table or the chosen parts."""
+    if name != "auto":
+        return {name: make_plan(name, schema, toolkit)}, []
+    plans, unsuited = {}, {}
+    for candidate in learnable(toolkit):
+        try:
+            plans[candidate] = make_plan(candidate, schema, toolkit)
+        except SatisfitError as error:
+            unsuited[candidate] = error
+    if not plans:
+        meant = [*(part.concept for part in toolkit.chosen.values() if part.concept in unsuited), *unsuited]
+        raise unsuited[meant[0]] if meant else SatisfitError("no class is installed. See: satisfit plugins")
+    return plans, [{"class": key, "status": f"not tried: {why.cause}"} for key, why in unsuited.items()]
+
+
 def make_plan(name: str, schema: Schema, toolkit: Toolkit) -> Plan:
     """Raises `SatisfitError` if the parts do not fit each other or the table."""
     owner = toolkit.registry.concept_class(name)
@@ -56,6 +72,11 @@ def make_plan(name: str, schema: Schema, toolkit: Toolkit) -> Plan:
             f"column '{column.name}' holds measurements, which a rule of class '{name}' cannot model."
             f" Leave it out with --drop {column.name}, treat it as labels with --categorical {column.name},"
             " or use --class auto."
+        )
+    for column in schema.large:
+        raise TooHardError(
+            f"column '{column.name}' has too many values for a rule of class '{name}'."
+            f" Leave it out with --drop {column.name}, or use --class auto."
         )
     return rule_plan(owner, schema, toolkit)
 

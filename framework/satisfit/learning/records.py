@@ -20,8 +20,8 @@ from satisfit.learning.context import Context, Entrant
 from satisfit.learning.tournament import description_cost
 from satisfit.rules.compound import Except
 from satisfit.rules.concept import Concept
+from satisfit.rules.policy import SHORT_LIST
 
-SHORT_LIST = 20
 _SPARSE = 2.5
 """Rows are records only if independent columns would hit one of them at most once in `exp(_SPARSE)` draws."""
 _COMPRESSED, _COPIED, _STEEP = 0.7, 0.03, math.log(100)

@@ -12,13 +12,17 @@ from satisfit.rules.estimate import Estimate
 TOURNAMENT_EPSILON = 0.01
 
 
-def counted(concept: Concept, context: Context, rng: Rng) -> Uniform | None:
-    """The concept with its share, or None if it is empty or Check says "no"."""
+def counted(concept: Concept, context: Context, rng: Rng, name: str = "") -> Uniform | None:
+    """The concept with its share, or None if it is empty or Check says "no". That is noted under `name`."""
     try:
         estimate: Estimate = context.toolkit.counter(
             concept, context.schema.space, epsilon=TOURNAMENT_EPSILON, delta=context.delta, rng=rng
         )
-    except (TooHardError, EmptySetError):
+    except EmptySetError:
+        return None
+    except TooHardError as error:
+        if name:
+            context.journal.notes.append(f"{name} was left out, as it could not be counted: {error.cause}")
         return None
     return Uniform(concept, context.schema, context.toolkit, estimate) if estimate.share else None
 

@@ -121,7 +121,7 @@ class Hearing:
                 named = tuple(replace(constraint, kind=name) for constraint in revision.new)
                 hearing.offers.append(replace(revision, new=named))
         except Exception as error:
-            hearing.failure = f"the proposer '{name}' failed, so the rule may lack its constraints: {error!r}"
+            hearing.failure = failure_of(name, error)
         hearing.skipped = contrast.notes[earlier:]
         return hearing
 
@@ -132,6 +132,10 @@ class Hearing:
     def warn(self) -> None:
         if self.failure:
             warnings.warn(self.failure, RuntimeWarning, stacklevel=3)
+
+
+def failure_of(name: str, error: Exception) -> str:
+    return f"the proposer '{name}' failed, so the rule may lack its constraints: {error!r}"
 
 
 def hear(proposers: Mapping[str, Proposer], contrast: Contrast) -> list[Hearing]:

@@ -12,7 +12,7 @@ from satisfit.engines.clauses.groups import groups_of, merge_values
 from satisfit.engines.clauses.junk import LONE
 from satisfit.engines.clauses.literals import Clause
 from satisfit.engines.clauses.seeds import distinct_bits, seeds
-from satisfit_plugins.cnf.growing import Draft, Search
+from satisfit_plugins.cnf.growing import Beam, Draft
 from satisfit_plugins.cnf.pruning import prune
 from satisfit_plugins.cnf.workbench import Workbench
 
@@ -28,15 +28,15 @@ _FEW_ROWS, _FEW_BITS, _FEW_CONSTRAINTS = 64, 24, 8
 class Budget:
     """Limits on one fit, in rounds and diagram nodes. None is a time, so a seed fixes the result."""
 
-    searches: tuple[Search, ...]
+    searches: tuple[Beam, ...]
     """Each is used once those before it find nothing."""
     rounds: int
     passes: int
     work: float
 
 
-FULL = Budget((Search(2, 3e7), Search(8, 4e6), Search(14, 3e7)), rounds=60, passes=4, work=1e6)
-QUICK = Budget((Search(2, 1e7), Search(6, 2e6)), rounds=12, passes=1, work=6e4)
+FULL = Budget((Beam(2, 3e7), Beam(8, 4e6), Beam(14, 3e7)), rounds=60, passes=4, work=1e6)
+QUICK = Budget((Beam(2, 1e7), Beam(6, 2e6)), rounds=12, passes=1, work=6e4)
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def _seeded(draft: Draft, start: Sequence[Clause]) -> Draft:
     return draft
 
 
-def _grow(draft: Draft, budget: Budget, searches: Sequence[Search]) -> bool:
+def _grow(draft: Draft, budget: Budget, searches: Sequence[Beam]) -> bool:
     """Run rounds until the hardest search finds nothing. Says whether any clause was added."""
     deadline, before, level = draft.bench.work + budget.work / 2, len(draft.clauses), 0
     for _ in range(budget.rounds):

@@ -24,7 +24,7 @@ _MANY_BITS = 300
 
 
 @dataclass(frozen=True)
-class Search:
+class Beam:
     """How hard one round looks."""
 
     width: int
@@ -79,7 +79,7 @@ class Draft:
         """Enough draws that a gap worth a clause holds dozens of them."""
         return self.bench.draw(self.clauses, int(np.clip(4 * self.data.total, 6000, 24_000)))
 
-    def grow(self, search: Search) -> bool:
+    def grow(self, search: Beam) -> bool:
         """Run one round, and say whether another like it is worth running."""
         data, bench = self.data, self.bench
         log_size = bench.log_size(self.clauses)

@@ -21,6 +21,8 @@ MAX_BITS = 2000
 _ROWS, _DRAWS, _FEW_ROWS = 20_000, 20_000, 1000
 _SEARCHES = ((3, 3e7), (8, 3e6))
 """Widths, each with its effort."""
+_EARLY_SHARE = 1 / 3
+"""Of that effort, against a density, until the round is thorough."""
 _JUNK_RATE = 0.05
 """A clause may be broken by this share of the rows that would have broken it by chance."""
 _SURE_ROWS, _SURE_SHARE, _ROWS_PER_SURE_GROUP = 50, 0.02, 100
@@ -86,10 +88,11 @@ def _searched(contrast: Contrast, data: Observed, draws: Bits, prices: Prices) -
     # A gap among a few distinct rows shows only in their copies.
     seen = data.count if uniform else max(data.count, min(data.total, _FEW_ROWS))
     probes = [(left, seen / len(left))]
+    share = 1 if uniform or contrast.thorough else _EARLY_SHARE
     found = [
         gap
         for width, effort in _SEARCHES[: 1 if contrast.quick else None]
-        for gap in gaps(data.rows, probes, bits, exception_price=price, width=width, effort=effort)
+        for gap in gaps(data.rows, probes, bits, exception_price=price, width=width, effort=effort * share)
     ]
 
     def admits(clause: Clause) -> bool:

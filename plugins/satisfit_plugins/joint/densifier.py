@@ -46,7 +46,7 @@ def constraint_search(task: Task) -> Iterator[Candidate]:
         rng=task.rng,
         start=task.start.statements(schema) if isinstance(task.start, Conjunction) else (),
         given=task.known.statements(schema) if task.known else (),
-        bold=True,
+        keep_undrawable=True,
         quick=task.quick,
         keep_records=task.keep_records,
         progress=task.progress,

@@ -1,7 +1,6 @@
 """The one compiled loop of the clause search. Importing this module imports numba."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from satisfit.engines.bits import Words
 from satisfit.engines.compiling import compiled
@@ -11,12 +10,10 @@ _1, _2, _4, _56 = map(np.uint64, (1, 2, 4, 56))
 
 
 @compiled
-def overlaps(sets: Words, by_word: Words) -> NDArray[np.float32]:
-    """How many rows each of `sets` shares with each column of `by_word`, which has a line for each word."""
-    counts = np.empty((len(sets), by_word.shape[1]), np.float32)
-    sums = np.empty(by_word.shape[1], np.uint64)
-    for number in range(len(sets)):
-        sums[:] = 0
+def add_overlaps(sets: Words, by_word: Words, counts: Words) -> None:
+    """Count the rows that each of `sets` shares with each column of `by_word`, which has a line per word."""
+    for number in range(sets.shape[0]):
+        sums = counts[number]
         for place in range(sets.shape[1]):
             word, line = sets[number, place], by_word[place]
             if word:
@@ -26,5 +23,3 @@ def overlaps(sets: Words, by_word: Words) -> NDArray[np.float32]:
                     both -= both >> _1 & _PAIRS
                     both = (both & _NIBBLES) + (both >> _2 & _NIBBLES)
                     sums[column] += ((both + (both >> _4)) & _BYTES) * _ONES >> _56
-        counts[number] = sums
-    return counts

@@ -1,11 +1,12 @@
 """A beam search for conjunctions that are common among a rule's draws and rare among the rows."""
 
+import sys
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from satisfit.base.arrays import Bits, Floats
+from satisfit.base.arrays import Bits, Floats, batches
 from satisfit.engines.bits import Words, pack
 from satisfit.engines.clauses.literals import Clause, clause_of
 
@@ -13,13 +14,16 @@ MAX_EXCEPTION_RATE = 0.2
 _LEAST_DEFICIT = 3.0
 _FOUND_PER_WIDTH = 200
 _WIDEST_BEAM = 1500
+_COMPILED_EFFORT, _CACHED_WORDS = 1e7, 1 << 16
+"""With less effort, numpy has the same counts before numba has been imported."""
 _MERIT_PER_OWN_NAT, _LEAST_OWN_NATS = 8, 0.25
 
 
 class _Side:
     """The rows of one table that meet each conjunction in the beam, 64 to a word."""
 
-    def __init__(self, rows: Bits, bits: list[int]) -> None:
+    def __init__(self, rows: Bits, bits: list[int], compiled: bool) -> None:
+        self._compiled = compiled
         self.ones: Words = pack(rows)[bits]
         self.beam: Words = pack(np.ones((len(rows), 1), np.uint8))
         self._by_word = np.ascontiguousarray(self.ones.T)
@@ -27,9 +31,17 @@ class _Side:
 
     def extension_counts(self) -> Floats:
         """For each conjunction and each further literal, the number of rows that meet both."""
-        from satisfit.engines.clauses.kernel import overlaps  # It loads numba.
+        counts = np.zeros((len(self.beam), len(self.ones)), np.uint64)
+        if self._compiled:
+            from satisfit.engines.clauses.kernel import add_overlaps  # It loads numba.
 
-        ones = overlaps(self.beam, self._by_word)
+            add_overlaps(self.beam, self._by_word, counts)
+        else:
+            for some in batches(len(self.beam), self.ones.size, _CACHED_WORDS):
+                counts[some] = np.bitwise_count(self.beam[some, None] & self.ones).sum(
+                    axis=2, dtype=np.uint32
+                )
+        ones = counts.astype(np.float32)
         sizes = np.bitwise_count(self.beam).sum(axis=1, keepdims=True, dtype=np.float32)
         return np.hstack([ones, sizes - ones])
 
@@ -67,7 +79,8 @@ def gaps(
     credits little of it to one whose last literal added none: else one large gap's variants crowd out the
     rest. `effort` is the word operations that it may spend on each width.
     """
-    data, others = _Side(rows, bits), [_Side(table, bits) for table, _ in probes]
+    compiled = effort > _COMPILED_EFFORT or "numba" in sys.modules
+    data, others = _Side(rows, bits, compiled), [_Side(table, bits, compiled) for table, _ in probes]
     sides = [data, *others]
     beam = int(np.clip(effort / max(1, sum(side.ones.size for side in sides)), 8, _WIDEST_BEAM))
     literals = np.concatenate([np.add(bits, 1), -np.add(bits, 1)])

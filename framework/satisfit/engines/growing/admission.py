@@ -46,7 +46,7 @@ def admit(ledger: Ledger, rule: list[Constraint], offers: Sequence[Offer], margi
             break
         longer, fresh, postponed = _drawable(ledger, rule, chosen)
         waiting += postponed
-        if longer is rule and ledger.bold and _is_plain(ledger, rule, pool, chosen[0], margin):
+        if longer is rule and ledger.keep_undrawable and _is_plain(ledger, rule, pool, chosen[0], margin):
             return _beyond_draws(ledger, rule, pool, [chosen[0], *waiting], margin)
         rule, pool = longer, fresh
     return rule

@@ -10,6 +10,7 @@ from satisfit.base.arrays import Bools
 from satisfit.base.errors import EmptySetError, TooHardError
 from satisfit.conditions import Condition, Constraint, holds
 from satisfit.data.table import Table
+from satisfit.rules.policy import Policy
 from satisfit.rules.proposers import Draw
 
 FEWEST_DRAWS = 100
@@ -72,10 +73,10 @@ class Ledger:
         *,
         size: int,
         most_junk: float,
-        most_lifts: int,
-        bold: bool,
+        most_redraws: int,
+        keep_undrawable: bool,
     ) -> None:
-        self._most_junk, self.most_lifts, self.bold = most_junk, most_lifts, bold
+        self._most_junk, self.most_redraws, self.keep_undrawable = most_junk, most_redraws, keep_undrawable
         self.beyond_draws = False
         """The source of draws refuses the rule as it stands."""
         self.rows, self.total, self.size = Pool(rows), rows.total, size
@@ -119,13 +120,13 @@ class Ledger:
 
     def exceptions(self, broken: float) -> float:
         """Naming the rows that a rule rejects."""
-        return broken * (1 + math.log(self.total / broken)) if broken else 0.0
+        return Policy().exceptions_length(broken, self.total)
 
     def rejected(self, rule: Iterable[Constraint]) -> float:
         return self.rows.weight(self.rows.everything ^ self.rows.obeying(rule))
 
     def _most_rejected(self, fitted: bool) -> float:
-        """A fit has a reserve. Its shadows, which come first, may have used up all the rest."""
+        """A fit has a reserve. The bans and quotas that it implies come first, and may use up the rest."""
         return self._most_junk * self.total * (1.5 if fitted else 1)
 
     def gain(self, new: Sequence[Constraint], pool: Pool, draws: int, rows: int) -> float:

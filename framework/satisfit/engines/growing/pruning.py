@@ -9,7 +9,7 @@ from satisfit.engines.growing.admission import Offer
 from satisfit.engines.growing.ledger import FEWEST_DRAWS, Ledger, Pool, length
 
 _BLOCK_NATS = 1.5
-"""Constraints are lifted together, and share their draws, until they cut about this much."""
+"""Constraints are withheld together, and share their draws, until they cut about this much."""
 _THINNEST = 12
 _STRONG_DRAWS = 2000
 _STRONG = 0.2
@@ -24,12 +24,12 @@ def prune(ledger: Ledger, rule: list[Constraint], suspects: Sequence[Constraint]
     """
     kept = {c.condition: c for c in rule}
     blocks = _blocks(ledger, _by_merit(ledger, [c for c in suspects if c.condition not in ledger.undrawable]))
-    for _ in range(ledger.most_lifts):
+    for _ in range(ledger.most_redraws):
         if not blocks:
             break
         block = blocks.pop(0)
-        lifted = {c.condition for c in block}
-        others = [c for c in kept.values() if c.condition not in lifted]
+        withheld = {c.condition for c in block}
+        others = [c for c in kept.values() if c.condition not in withheld]
         pool = _pool(ledger, others, block)
         usable = pool is not None and len(pool) >= FEWEST_DRAWS
         if len(block) > 1 and not (
@@ -39,7 +39,7 @@ def prune(ledger: Ledger, rule: list[Constraint], suspects: Sequence[Constraint]
         elif pool and usable:
             staying = _paying(ledger, pool, ledger.rows.obeying(others), block)
             kept = {
-                key: staying.get(key, c) for key, c in kept.items() if key in staying or key not in lifted
+                key: staying.get(key, c) for key, c in kept.items() if key in staying or key not in withheld
             }
     return list(kept.values())
 

@@ -14,6 +14,7 @@ from satisfit.engines.growing.admission import admit, revise
 from satisfit.engines.growing.ledger import FEWEST_DRAWS, Ledger
 from satisfit.engines.growing.pruning import covered, displace, prune
 from satisfit.rules.parts import silent
+from satisfit.rules.policy import Policy
 from satisfit.rules.proposers import Contrast, Draw, Proposer, Reference, Revision, hear
 
 _DRAWS, _QUICK_DRAWS, _MOST_CELLS = (6000, 24_000), 4000, 12_000_000
@@ -34,13 +35,15 @@ def grow(
     start: Sequence[Constraint] = (),
     given: Sequence[Constraint] = (),
     quick: bool = False,
+    thorough: bool = True,
     keep_records: bool = False,
-    margin: float = 3.0,
+    margin: float = Policy.margin,
     most_junk: float = 0.1,
     rounds: int | None = None,
-    lifts: int = 120,
-    bold: bool = False,
+    redraws: int = 120,
+    keep_undrawable: bool = False,
     progress: Callable[[str], None] = silent,
+    lifts: int | None = None,
 ) -> list[Constraint]:
     """The constraints that pay for themselves, each with its kind and its evidence given all the others.
 
@@ -49,28 +52,39 @@ def grow(
     many again for a fit. Where a proposer states less evidence than the draws do, its figure stands. A
     proposer that raises an error is warned of, and not called again.
 
+    Unless it is `thorough`, no round is, so proposers skip their costly searches.
+
     `start` is an earlier rule, which may be revised or dropped. `given` holds in every draw, and is not
-    returned. A pass that judges each constraint given the others calls `draw` at most `lifts` times. Beyond
+    returned. A pass that judges each constraint given the others calls `draw` at most `redraws` times. Beyond
     that, and with `quick`, a constraint keeps the evidence on which it came in.
 
-    A constraint that `draw` refuses is turned away. With `bold`, one that plainly holds is kept, with all
-    other offers that do, and growth ends there.
+    A constraint that `draw` refuses is turned away. With `keep_undrawable`, one that plainly holds is kept,
+    with all other offers that do, and growth ends there.
     """
+    redraws = redraws if lifts is None else lifts
     for constraint in given:
         rows = rows[holds(constraint.condition, rows)]
     if not len(rows):
         return []
     size = min(np.clip(4 * rows.total, *_DRAWS), max(_QUICK_DRAWS, _MOST_CELLS / len(rows.schema.columns)))
     size = _QUICK_DRAWS if quick else int(size)
-    ledger = Ledger(rows, draw, given, size=size, most_junk=most_junk, most_lifts=lifts, bold=bold)
+    ledger = Ledger(
+        rows,
+        draw,
+        given,
+        size=size,
+        most_junk=most_junk,
+        most_redraws=redraws,
+        keep_undrawable=keep_undrawable,
+    )
     rule, working, pruned = list(start), dict(proposers), False
     memory: dict[str, Any] = {}
     dropped: Counter[Condition] = Counter()
     first, waited = (1, _PATIENCE) if start else (0, 0)
     rounds = rounds or (_QUICK_ROUNDS if quick else _WARM_ROUNDS if start else _ROUNDS)
     for number in range(first, first + rounds):
-        pool, thorough = ledger.pool(rule), waited >= _PATIENCE or number == first + rounds - 1
-        ledger.beyond_draws |= pool is None and bold
+        pool, due = ledger.pool(rule), waited >= _PATIENCE or number == first + rounds - 1
+        ledger.beyond_draws |= pool is None and keep_undrawable
         if pool is None or len(pool) < FEWEST_DRAWS or ledger.full:
             break
         progress(f"round {number + 1}, {len(rule):,} constraints so far")
@@ -85,7 +99,7 @@ def grow(
             draw=ledger.draw,
             rng=rng,
             round=number,
-            thorough=thorough,
+            thorough=due and thorough,
             quick=quick,
             keep_records=keep_records,
             memory=memory,
@@ -93,8 +107,8 @@ def grow(
         heard = _offers(working, contrast, ledger)
         offers = [offer for offer in heard if all(dropped[c.condition] < _CHANCES for c in offer.new)]
         before, rule = rule, _step(ledger, rule, offers, margin, quick)
-        settled = _same(before, rule) and thorough
-        waited = _PATIENCE if _same(before, rule) else 0 if thorough else waited + 1
+        settled = _same(before, rule) and (due or not thorough)
+        waited = _PATIENCE if _same(before, rule) else 0 if due else waited + 1
         pruned &= _same(before, rule)
         if settled and not quick and not pruned:
             rule, pruned = prune(ledger, rule, rule), True

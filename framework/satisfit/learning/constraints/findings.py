@@ -1,10 +1,10 @@
 """What the search for constraints hands to the later stages."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from satisfit.base.arrays import Bools
 from satisfit.conditions import Constraint
+from satisfit.learning.constraints.offers import Offer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +19,7 @@ class Findings:
     """The column that puts the rows in order of time."""
     notes: tuple[str, ...] = ()
     """Which proposers failed, and what they skipped."""
-    offers: list[dict[str, Any]] = field(default_factory=list)
-    """Each `proposer`'s `constraint`, its `evidence`, `exceptions` and `length`, its `outcome`, and `why`."""
+    offers: tuple[Offer, ...] = ()
+    """All that the proposers offered, each with why it was kept or dropped."""
     provisional: "Findings | None" = None
     """The same without the rows that were held out, so that a model can still be judged on those."""

@@ -13,6 +13,8 @@ from satisfit.rules.proposers import Proposer
 
 _FEWEST_ROWS, _SEARCHED_ROWS, _HELD_OUT = 50, 8000, 0.2
 _ROUNDS, _REDRAWS, _MOST_LEVELS = 2, 8, 64
+_MANY_FLAGS = 8
+"""Fitting a budget takes seconds. It is tried on tables of options, and not on those of measurements."""
 _FIRM = 10
 """The evidence that a constraint needs beyond twice its length."""
 _ROWS_PER_CONSTRAINT = 150
@@ -58,9 +60,11 @@ def gaps(
         reference="density",
         rng=rng,
         keep_records=policy.keep_records,
+        thorough=len(rows.schema.numeric) < 2
+        or sum(own.width == 1 for own in rows.schema.discrete) >= _MANY_FLAGS,
         most_junk=0,
         rounds=_ROUNDS,
-        lifts=_REDRAWS,
+        redraws=_REDRAWS,
     )
     offers = [Offer(each, (each.evidence or 0) / fit.total) for each in found]
     unseen = Table.concatenate([held, last])

@@ -226,5 +226,5 @@ class _Search:
             junk=self.junk.copy(),
             time_order=self.order.column if self.order else None,
             notes=tuple(dict.fromkeys(self.notes)),
-            offers=[offer.to_json(schema) for offer in offers],
+            offers=tuple(map(replace, offers)),
         )

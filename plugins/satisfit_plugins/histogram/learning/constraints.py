@@ -34,7 +34,7 @@ from .raking import LEAST_RAKED_SHARE, rake
 MOST_BITS = 2000
 _MINED_CELLS, _SEARCHED_ROWS = 8_000_000, 12_000
 _HEAVIEST = 8
-_SWEEPS, _LIFTS = 12, 8
+_SWEEPS, _REDRAWS = 12, 8
 _LEAST_SHARE = 0.02
 _WEAK_DRAWS, _EVEN_SHARE = 10_000, 0.1
 """In the search for weak clauses, even draws stand for this share of the rows."""
@@ -170,7 +170,7 @@ class Miner:
             given=given,
             keep_records=task.keep_records,
             most_junk=0,
-            lifts=_LIFTS,
+            redraws=_REDRAWS,
         )
 
     def weak(self, firm: Sequence[Constraint]) -> list[Constraint] | None:

@@ -65,7 +65,8 @@ def _plain_sweeps(
     step, odds = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
     for block in range(len(offsets)):
         for wall in range(walls):
-            sums[wall] = constants[wall]
+            for lane in range(LANES):
+                sums[wall, lane] = constants[wall]
         for bit in range(n):
             own, given = x[bit], start[block * LANES : (block + 1) * LANES, bit]
             for lane in range(LANES):
@@ -77,7 +78,7 @@ def _plain_sweeps(
                         total[lane] += weight * own[lane]
         for sweep in range(len(moves)):
             for move in range(moves.shape[1]):
-                first, second = moves[sweep, move]
+                first, second = moves[sweep, move, 0], moves[sweep, move, 1]
                 own, other, chance = x[first], x[second], noise[offsets[block, sweep, move] :]
                 if second < 0:
                     for lane in range(LANES):

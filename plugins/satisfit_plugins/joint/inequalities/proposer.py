@@ -6,14 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from satisfit import Bits, Constraint, Contrast, Floats, Revision, Table
+from satisfit import SHORT_LIST, Bits, Constraint, Contrast, Floats, Revision, Table
 from satisfit.conditions import AllOf, holds
 from satisfit_plugins.joint.inequalities.features import Features
 from satisfit_plugins.joint.inequalities.sigmoids import Points, Soft, second_moments
 from satisfit_plugins.joint.inequalities.signs import narrowest, shift
 
 NAME = "inequalities"
-_SHORT_LIST, _FEWEST_ROWS, _MOST_ROWS = 20, 30, 30_000
+_FEWEST_ROWS, _MOST_ROWS = 30, 30_000
 _MOST_CELLS = 6_000_000
 """Of the draws in a round, and of the rows."""
 _MOST_BROKEN = 0.08
@@ -30,14 +30,14 @@ def propose(contrast: Contrast) -> Iterator[Revision]:
     if contrast.reference == "independent" or not contrast.thorough or not contrast.schema.space.n:
         return
     old = tuple(c for c in contrast.constraints if c.kind == NAME)
-    others = [c for c in contrast.constraints if c.kind != NAME and not _is_a_shadow(c, contrast)]
+    others = [c for c in contrast.constraints if c.kind != NAME and not _is_a_symptom(c, contrast)]
     done = contrast.memory.setdefault(NAME, [])
     stage = _next_stage(done, bool(old), contrast)
     if stage is None or len(table := _rows(contrast, others)) < _FEWEST_ROWS:
         return
     bits = table.bits()
     # A weight for each value of a column that nearly singles out the rows would spell out the records.
-    most_levels = np.inf if contrast.keep_records else max(_SHORT_LIST, len(table) / 4)
+    most_levels = np.inf if contrast.keep_records else max(SHORT_LIST, len(table) / 4)
     means = table.weights @ bits / table.total, contrast.draw_bits.mean(axis=0)
     features = Features(contrast.schema, *means, most_levels)
     rows = Points(features(bits), np.log(table.weights, dtype=np.float32))
@@ -51,7 +51,7 @@ def propose(contrast: Contrast) -> Iterator[Revision]:
         yield Revision(new, old, fitted=True)
 
 
-def _is_a_shadow(constraint: Constraint, contrast: Contrast) -> bool:
+def _is_a_symptom(constraint: Constraint, contrast: Contrast) -> bool:
     """Whether the rows that break it, unlike junk, mostly obey the rest of the rule.
 
     Heavy items are so rare that a ban or a quota pays at first. Under that, their weights cannot be found.
@@ -108,7 +108,7 @@ def _search(
 ) -> tuple[Constraint, ...]:
     from satisfit_plugins.joint.inequalities.fitting import information
     from satisfit_plugins.joint.inequalities.rounding import inequalities
-    from satisfit_plugins.joint.inequalities.search import EFFORTS, Search
+    from satisfit_plugins.joint.inequalities.search import EFFORTS, PlaneSearch
     from satisfit_plugins.joint.inequalities.sources import Chains, Fixed, Source
 
     planes = [_softened(plane, rows) for c in old if (plane := features.plane_of(c.condition)) is not None]
@@ -127,7 +127,7 @@ def _search(
             source, model = chains, leaning
     if not (source := source or Fixed(features, contrast, rows, others, 2 * effort.draws)):
         return ()
-    search = Search(features, rows, source, model, effort, skewed=not uniform)
+    search = PlaneSearch(features, rows, source, model, effort, skewed=not uniform)
     search.run()
     if stage == "rough":
         search.keep_sharpest()

@@ -46,7 +46,7 @@ EFFORTS = {
 }
 
 
-class Search:
+class PlaneSearch:
     """A model, with the `rows` and fresh `draws` weighed under it.
 
     With `skewed`, the tilt stays. Otherwise it is only scaffolding, and is gone after two rounds.
