@@ -116,7 +116,8 @@ def main():
     options = arguments.parse_args()
     chosen = {name: case for name, case in cases(options.data).items() if wanted(name, options)}
     if options.list:
-        return print("\n".join(chosen))
+        print("\n".join(chosen))
+        return
     sides, lines, ratios = [sys.executable, *filter(None, [options.other])], [], []
     with tempfile.TemporaryDirectory(prefix="satisfit-") as place:
         root = Path(place)
