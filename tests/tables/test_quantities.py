@@ -235,7 +235,7 @@ def test_fresh_rows_have_known_levels():
 def test_each_column_is_accounted_for(saved):
     rows = "".join(f'{n},{n + 12}/01/2024,"${n * 1001:,}.50",{"ab"[n % 2]},,{n % 3}\n' for n in range(1, 15))
     assert describe_columns(read_table(saved("id,day,price,kind,note,n\n" + rows)).schema) == [
-        "keys, not learned: id",
+        "keys: id",
         "dates, day first: day",
         "numbers: price (as $1,250.50)",
         "categories: kind (2), note (1)",

@@ -9,6 +9,7 @@ from satisfit.base.errors import SatisfitError
 from satisfit.base.files import plain_suffix
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
+from satisfit.plugin.registry import Registry
 from satisfit.tables.columns.inference import infer_schema
 from satisfit.tables.columns.numbers import require_no_stray_words
 from satisfit.tables.columns.quantities import Conventions, blanks_among, read_as, ways_of
@@ -32,6 +33,8 @@ def read_table(
     weight: Weight = None,
     numeric: Sequence[str] = (),
     categorical: Sequence[str] = (),
+    private: Sequence[str] = (),
+    public: Sequence[str] = (),
     missing: str = "value",
     header: bool | None = None,
     encoding: str | None = None,
@@ -39,6 +42,7 @@ def read_table(
     decimal: str | None = None,
     dates: str | None = None,
     only: Collection[str] | None = None,
+    registry: Registry | None = None,
 ) -> Table:
     """Read rows and infer their schema.
 
@@ -50,6 +54,9 @@ def read_table(
     `numeric`, `categorical` and `header` override what would be inferred. `decimal` ("." or ",") and `dates`
     ("day-first", "month-first" or "year-first") settle cells that can be read in two ways. With `only`, these
     columns are never keys or free text, and all others are.
+
+    `private` and `public` override whether a column holds somebody's details. `registry` supplies the kinds
+    of column; by default the installed plugins do.
     """
     if missing not in MISSING_RULES:
         raise SatisfitError(f"--missing is {missing!r}. Choose one of {', '.join(MISSING_RULES)}.")
@@ -58,7 +65,7 @@ def read_table(
         weight is None
         and only is None
         and missing == "value"
-        and not any(map(len, (drop, where, numeric, categorical)))
+        and not any(map(len, (drop, where, numeric, categorical, private, public)))
     )
     if isinstance(data, Table) and plain and len(data) and data.complete().all():
         return data
@@ -74,13 +81,20 @@ def read_table(
     categories = {found.names[place] for place in places_of(found, categorical, "--categorical")}
     if both := numbers & categories:
         raise found.error(f"column {show(min(both))} is both --numeric and --categorical. Choose one.")
+    hidden = {found.names[place] for place in places_of(found, private, "--private")}
+    shown = {found.names[place] for place in places_of(found, public, "--public")}
+    for option, names in (("--public", shown), ("--categorical", categories)):
+        if both := hidden & names:
+            raise found.error(f"column {show(min(both))} is both --private and {option}. Choose one.")
     found = found.without(spent)
     if not found.columns:
         raise found.error("no column is left. Drop fewer of them.")
     found.require_results()
     if missing != "value":
         found = _complete_rows(found, missing)
-    schema = infer_schema(found, numbers, categories, conventions, only)
+    schema = infer_schema(
+        found, numbers, categories, conventions, only, private=hidden, public=shown, registry=registry
+    )
     require_no_stray_words(found, schema, categories)
     schema = _with_layout(schema, found, data)
     check_size(found.source, 0, schema.space.n, "bits (one per value of a categorical column)")
