@@ -41,7 +41,7 @@ for rows in others:
         cases = errors.failure_cases.dropna(subset="index")
         found["pandera"].append({int(row): list(set(own.column)) for row, own in cases.groupby("index")})
     rows = rows.astype({name: float for name in past.select_dtypes("number")})
-    bad = detect_df(rows, rules, per_constraint=True, output_fields=None, type_checking="sloppy").detected()
+    bad = detect_df(rows, rules, per_constraint=True, output_fields=[], type_checking="sloppy").detected()
     flags = {} if bad is None else {
         flag: name for flag in bad for name in past
         if flag.startswith(name + "_") and flag.endswith("_ok") and "type" not in flag[len(name):]

@@ -48,6 +48,9 @@ def learn(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a one-page HTML report.")
     ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="List every constraint that was offered, and what became of it.")
+    ] = False,
     epsilon: Epsilon = 0.05,
     delta: Delta = 0.05,
     seed: Seed = None,
@@ -69,7 +72,7 @@ def learn(
         )
     with progress() as say:
         say("reading the rows")
-        table = satisfit.read_table(data, **reading)
+        table = satisfit.read_table(data, registry=context.obj, **reading)
         remark(table.notes)
         model = satisfit.learn(
             table,
@@ -98,4 +101,9 @@ def learn(
         write_page(model, table, report)
     if "-" not in (str(output), str(report)):
         saved = "" if output else "\n\nNot saved. To sample from it, add: -o model.json"
-        emit(model.report | {"rule": model.describe()}, model.summary() + saved, as_json)
+        data, text = model.report | {"rule": model.describe()}, model.summary()
+        if explain:
+            from satisfit.exports.summary import explanation
+
+            data, text = data | {"offers": list(model.offers)}, f"{text}\n\n{explanation(model)}"
+        emit(data, text + saved, as_json)

@@ -15,15 +15,6 @@ Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Wr
 Given = Annotated[
     list[str] | None, typer.Option(metavar="CONDITION", help="COL=VALUE, or a condition: 'age>=18'. Repeats.")
 ]
-Drop = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave a column out. Repeats.")]
-Where = Annotated[list[str] | None, typer.Option(metavar="COL=VALUE", help="Keep only these rows. Repeats.")]
-Weight = Annotated[
-    str | None, typer.Option(metavar="COL", help="The column with each row's number of copies.")
-]
-Header = Annotated[
-    bool | None,
-    typer.Option("--header/--no-header", help="Whether DATA starts with names. Detected by default."),
-]
 STDOUT = Path("-")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from satisfit.base.files import StrPath
+from satisfit.base.text import printable
 from satisfit.conditions import Constraint
 from satisfit.data.schema import Schema
 from satisfit.distributions import storage
@@ -32,6 +33,8 @@ class Fitted:
     ):
         self.distribution, self.registry, self.report = distribution, registry, report or {}
         self.checks, self.families = tuple(checks), families
+        self.offers: Sequence[dict[str, Any]] = ()
+        """What the proposers offered, and what became of each offer. It is not saved."""
 
     @property
     def schema(self) -> Schema:
@@ -58,10 +61,6 @@ class Fitted:
         """The rule as a function on bits."""
         return self.rule.concept
 
-    def describe(self) -> str:
-        """The rule in the user's column names."""
-        return self.distribution.describe()
-
     def save(self, path: StrPath) -> None:
         """Write a model file, atomically."""
         storage.write(path, storage.encode(self.parts))
@@ -77,5 +76,8 @@ def count_sentence(count: Count, model: Fitted) -> str:
     if rule.space.weights:
         return f"{count.describe()}, the total weight of the valid rows"
     size = f" = 2^{count.log2:.2f}" if count >= 10**6 else ""
-    numeric = rule is not model.distribution and model.schema.numeric
-    return count.describe() + size + (", over the columns that are not numeric" if numeric else "")
+    if rule is model.distribution or not (left := (*model.schema.numeric, *model.schema.large)):
+        return count.describe() + size
+    names = ", ".join(printable(column.name) for column in left[:3]) + ", ..." * (len(left) > 3)
+    others = f"combinations of the columns other than {names}"
+    return f"{count.describe()}{size} {others}; not the number of valid rows"

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath, read_text, write_text
-from satisfit.conditions import Constraint
+from satisfit.conditions import Constraint, bound
 from satisfit.data.schema import Schema
 from satisfit.data.space import Space
 from satisfit.distributions.constrained import Constrained
@@ -47,6 +48,7 @@ def decode(data: dict[str, Any], registry: Registry) -> Saved:
     """The inverse of `encode`. Call it within `opened`, which puts damage into words."""
     distribution = _decode(data, Schema.from_json(data["schema"]), registry)
     checks = [Constraint.from_json(check) for check in data.get("checks", ())]
+    checks = [replace(check, condition=bound(check.condition, registry)) for check in checks]
     return Saved(distribution, dict(data["report"]), checks, data.get("families"))
 
 

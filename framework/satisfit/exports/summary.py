@@ -1,18 +1,22 @@
 """Models and verdicts in words."""
 
+import math
 import textwrap
 from typing import Any
 
-from satisfit.base.text import aligned
+from satisfit.base.intervals import clopper_pearson
+from satisfit.base.text import aligned, printable
 from satisfit.distributions.distribution import Uniform
 from satisfit.distributions.fitted import Fitted, count_sentence
+from satisfit.exports.listing import listing
 from satisfit.rules.estimate import Count, scientific
 from satisfit.tables import describe_columns
 
 _LINES_LISTED = 20
-_RULE_LINES = 40
 _DIGITS = 80
 _WIDTH = 110
+_EASE = ((0.6, "hard to tell from"), (0.75, "fairly like"), (math.inf, "easy to tell from"))
+"""By the AUC of a classifier. The best published generators of tables get about 0.6."""
 _STAGES = {
     "densifier": "the densifier's g won",
     "sq-learner": "the SQ learner's h won",
@@ -33,20 +37,47 @@ def verdict_facts(report: dict[str, Any]) -> list[tuple[str, str]]:
     return facts
 
 
+def leading_facts(model: Fitted) -> list[tuple[str, str]]:
+    """The two answers that a user needs first: whether the rules hold of new rows, and how draws look."""
+    facts = [("Rules", _trust(model.report))]
+    if realism := model.report.get("realism"):
+        facts.append(("Draws", _realism(realism)))
+    return facts
+
+
+def _trust(report: dict[str, Any]) -> str:
+    if report["coverage"] is None:
+        return "untested, as there were too few rows to hold any out; new valid rows may well break them"
+    rows = report["held_out_rows"]
+    tested = report.get("gate") or {"rows": rows, "passed": report["coverage"] * rows}
+    low, high = clopper_pearson(tested["passed"], tested["rows"], report["delta"])
+    span = f"{math.floor(1000 * low) / 10:g}% to {math.ceil(1000 * high) / 10:g}%"
+    basis = f"{100 * (1 - report['delta']):.6g}% interval, from {tested['rows']:,.0f} held-out rows"
+    return f"expect {span} of new valid rows like these to pass ({basis})"
+
+
+def _realism(found: dict[str, Any]) -> str:
+    ease = next(words for below, words in _EASE if found["auc"] < below)
+    copied, natural = found["copied"], found["copied_by_real"]
+    copies = f"{copied:.1%} repeat one of your rows, as do {natural:.1%} of held-out rows"
+    return f"{ease} real rows (AUC {found['auc']:.2f}; guessing gets 0.50); " + (
+        copies if copied else "none that was tested repeats one of your rows"
+    )
+
+
 def model_facts(model: Fitted) -> list[tuple[str, str]]:
-    """What the verdict leaves unsaid: that a density's constraints held, and that records were withheld."""
+    """What the verdict leaves unsaid: what it is about, and what the search skipped or withheld."""
     report, facts = model.report, []
+    if report["verdict"] != "consistent" and not isinstance(model.distribution, Uniform):
+        facts.append(
+            ("", "It is about how often each row is drawn, not about the rules, which all draws obey.")
+        )
     if asked := report.get("refinement"):
         facts.append(("Refined", asked["summary"]))
-    doubted = report["verdict"] != "consistent" and not isinstance(model.distribution, Uniform)
-    if doubted and report["coverage"] and model.distribution.statements():
-        held = f"{report['coverage']:.1%} of the held-out rows obey the constraints below, and all draws do"
-        good = report["coverage"] >= 1 - report["epsilon"]
-        facts.append(("Holds", held + "; the verdict is about how often each row occurs" * good))
     if count := report.get("records_withheld"):
         sentence = f"{count:,} of your rows recur far more often than it draws them, as it may not list rows"
         facts.append(("Records", f"{sentence}; --keep-records allows that"))
-    return facts
+    return facts + [("Note", printable(note)) for note in report.get("search_notes", ())]
 
 
 def coverage_fact(report: dict[str, Any]) -> tuple[str, str]:
@@ -62,12 +93,14 @@ def coverage_fact(report: dict[str, Any]) -> tuple[str, str]:
 def learning_facts(model: Fitted) -> list[tuple[str, str]]:
     """(label, sentence) for the count, the coverage, the rows set aside and the parts."""
     report, facts = model.report, []
-    if report["count"] is not None:
+    # Beside numbers, a count of the other columns' combinations would be taken for the number of valid rows.
+    if report["count"] is not None and not (model.schema.numeric or model.schema.large):
         count = count_sentence(Count.of(model.rule.estimate, model.rule.space), model)
         if len(report["count"]) > _DIGITS:
             count = f"about 2^{report['log2_count']:.2f}; `satisfit count MODEL` prints the exact number"
         facts.append(("Count", count + ("; just the rows given" if report.get("complete_list") else "")))
-    facts.append(coverage_fact(report))
+    if isinstance(model.distribution, Uniform):
+        facts.append(coverage_fact(report))
     if span := report.get("log2_true_count_range"):
         ends = " to ".join(dict.fromkeys(f"{2**end:,.0f}" if end < 30 else scientific(end) for end in span))
         facts.append(
@@ -81,6 +114,10 @@ def learning_facts(model: Fitted) -> list[tuple[str, str]]:
         f"{len(lines):,} that the rule rejects, which may be junk; on line{'s' * (len(lines) > 1)} {listed}"
     )
     facts.append(("Set aside", suspects if lines else "no rows"))
+    if order := report.get("time_order"):
+        facts.append(
+            ("Time", f"by {printable(order)}; each law was learned on earlier rows and held on later ones")
+        )
     parts = ", ".join(
         f"{role} {name}" for role, name in report["parts"].items() if name and role != "learner"
     )
@@ -121,23 +158,19 @@ def _ranking(report: dict[str, Any]) -> str:
 
 
 def lay_out(facts: list[tuple[str, str]]) -> str:
-    return "\n".join(f"{label + ':':<11}{sentence}" for label, sentence in facts)
+    return "\n".join(f"{label and f'{label}:':<11}{sentence}" for label, sentence in facts)
 
 
 def summarise(model: Fitted, *, whole: bool = False) -> str:
     """The verdict, the rule and the figures. Unless `whole`, a long rule is cut short."""
-    lines = model.describe().splitlines()
-    if not whole and len(lines) > _RULE_LINES + 5:
-        lines[_RULE_LINES:] = [
-            f"... {len(lines) - _RULE_LINES:,} more lines; `satisfit show MODEL` prints all"
-        ]
-    body = textwrap.indent("\n".join(lines), "  ")
+    body = textwrap.indent(listing(model, whole=whole), "  ")
     rule = f"Rule ({model.concept_class}, {len(model.schema.columns):,} columns):\n{body}"
     if model.verdict is None:
         weights = model.rule.space.weights
         chances = ", ".join(f"{model.schema.names.bit(bit)} {chance}" for bit, chance in weights.items())
         return rule + (f"\nProbabilities other than 1/2: {chances}" if weights else "")
-    blocks = [lay_out(verdict_facts(model.report) + model_facts(model)), rule, lay_out(learning_facts(model))]
+    verdict = [*verdict_facts(model.report), *model_facts(model), *learning_facts(model)]
+    blocks = [lay_out(leading_facts(model)), rule, lay_out(verdict)]
     if reading := describe_columns(model.schema):
         wrapped = (
             textwrap.fill(line, _WIDTH, initial_indent="  ", subsequent_indent="    ") for line in reading
@@ -146,3 +179,16 @@ def summarise(model: Fitted, *, whole: bool = False) -> str:
     if model.report["ranking"]:
         blocks.append("Classes tried:\n" + textwrap.indent(_ranking(model.report), "  "))
     return "\n\n".join(blocks)
+
+
+def explanation(model: Fitted) -> str:
+    """For `learn --explain`: what each proposer offered, and what became of it."""
+    if not model.offers:
+        return "No proposer made an offer."
+    lines = ["Offers. Evidence is how many rows would have broken one by chance:"]
+    for offer in sorted(model.offers, key=lambda offer: offer["outcome"] == "dropped"):
+        evidence = "" if offer["evidence"] is None else f"evidence {offer['evidence']:,.0f}"
+        exceptions = f"exceptions {offer['exceptions']:,.0f}" if offer["exceptions"] else ""
+        details = "; ".join(filter(None, [f"from {offer['proposer']}", evidence, exceptions, offer["why"]]))
+        lines += [f"  {offer['outcome']:<10}{offer['constraint']}", f"{'':14}{details}"]
+    return "\n".join(lines)

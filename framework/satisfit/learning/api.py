@@ -9,7 +9,7 @@ from satisfit.base.errors import SatisfitError, require_accuracy
 from satisfit.base.files import StrPath
 from satisfit.base.jobs import limit_jobs
 from satisfit.base.seeds import settle
-from satisfit.conditions import AllOf, holds, is_rules_file
+from satisfit.conditions import AllOf, holds, is_check, is_rules_file
 from satisfit.data.table import Table
 from satisfit.distributions.constrained import discrete_rule
 from satisfit.distributions.toolkit import Toolkit
@@ -63,13 +63,14 @@ def learn(
         registry.concept_class(concept_class)
 
     progress("reading the rows")
-    table = read_table(rows, drop=drop, where=where, **reading)
+    table = read_table(rows, drop=drop, where=where, registry=registry, **reading)
     _require_enough(table)
     schema = table.schema
     source = require
     if not isinstance(require, Model | None) and not is_rules_file(require):
         source = open_source(require, options, registry)
     required = () if source is None else tuple(requirements(source, schema))
+    binding = [one for one in required if one.standing != "tendency" and not is_check(one.condition, schema)]
     formula = (
         source if isinstance(source, Model) and source.distribution is source.distribution.rule else None
     )
@@ -81,14 +82,14 @@ def learn(
         delta=float(delta),
         seed=settle(seed),
         required=required,
-        known=requirement(formula, schema) if formula else discrete_rule(required, schema),
+        known=requirement(formula, schema) if formula else discrete_rule(binding, schema),
         known_in_class=formula.concept if formula and same_bits(formula.schema, schema) else None,
         invalid_rows=None if invalid is None else _invalid_rows(invalid, table, reading.get("encoding")),
         proposers=proposers(toolkit),
         keep_records=keep_records,
         progress=progress,
     )
-    if required and not holds(AllOf(tuple(each.condition for each in required)), table).any():
+    if binding and not holds(AllOf(tuple(each.condition for each in binding)), table).any():
         raise SatisfitError("every row breaks the required formula. Check that it is for this table.")
     with limit_jobs(jobs):
         return learn_table(table, concept_class, context)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from satisfit.base.arrays import Bools, Floats, Rng
+from satisfit.base.arrays import Bools, Floats, Ints, Rng
 from satisfit.base.errors import EmptySetError, SatisfitError, require_accuracy
 from satisfit.base.files import StrPath
 from satisfit.base.seeds import stream
@@ -171,7 +171,13 @@ class Model(Fitted):
         from satisfit.tables import with_fresh_keys
 
         draws = self._draws(int(n), seed, given, unique, exclude, even)
-        return with_fresh_keys(draws, stream(seed, "keys"))
+        rng = stream(seed, "keys")
+
+        def redraw(places: Ints) -> Table:
+            more = self._draws(len(places), int(rng.integers(2**62)), given, False, exclude, even)
+            return Table.concatenate(list(more))
+
+        return with_fresh_keys(draws, rng, checks=self.checks, registry=self.registry, redraw=redraw)
 
     def _draws(
         self, n: int, seed: int | None, given: Given, unique: bool, exclude: Any, even: bool
@@ -256,8 +262,17 @@ class Model(Fitted):
                 f"{whole.place(place)} cannot be made valid: {scores.reason[place]}. Make some cells ?."
             )
         repeated = table[np.repeat(np.arange(len(table)), copies)]
-        filled = sampling.complete(self.distribution, repeated, stream(seed, "complete"))
-        return next(with_fresh_keys([filled], stream(seed, "keys"), keep=True))
+        rng = stream(seed, "complete")
+        filled = sampling.complete(self.distribution, repeated, rng)
+
+        def redraw(places: Ints) -> Table:
+            return sampling.complete(self.distribution, repeated[places], rng)
+
+        # Several completions of one row are alternatives, which need not differ in what it gives.
+        rules: dict[str, Any] = {"checks": self.checks, "redraw": redraw if copies == 1 else None}
+        return next(
+            with_fresh_keys([filled], stream(seed, "keys"), keep=True, registry=self.registry, **rules)
+        )
 
     def score(self, rows: Any) -> Scores:
         """For each row: whether it is accepted, its log probability, and why it fails."""
@@ -323,6 +338,12 @@ class Model(Fitted):
         from satisfit.exports.picture import draw_model
 
         return draw_model(self, path, columns)
+
+    def describe(self) -> str:
+        """The whole rule, in the user's column names."""
+        from satisfit.exports.listing import listing
+
+        return listing(self)
 
     def summary(self) -> str:
         """What `satisfit learn` prints."""

@@ -13,6 +13,7 @@ from satisfit.base.files import StrPath
 from satisfit.base.text import printable
 from satisfit.conditions import Constraint, columns_of, holds
 from satisfit.conditions.parsing import RulesFile
+from satisfit.conditions.wording import one_line, reason_text
 from satisfit.data.schema import BLANK, Column, Schema
 from satisfit.data.table import MISSING, Table
 from satisfit.distributions.fitted import Fitted
@@ -25,8 +26,6 @@ from satisfit.tables.columns.quantities import numbers_like
 from satisfit.tables.matching import encode, open_like
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.spelling import BLANK_WORDS, show
-
-_LONGEST = 200
 
 
 @dataclass(frozen=True)
@@ -194,7 +193,7 @@ def _batch(model: Fitted, sheet: Sheet) -> Batch:
     except SatisfitError:
         constraints = list(model.checks)
     absent = {column.name for column in schema.carried} - set(table.texts)
-    rules = [Rule(each.text(model.schema), each) for each in constraints]
+    rules = [Rule(reason_text(each.condition, model.schema), each) for each in constraints]
     rules = [rule for rule in rules if absent.isdisjoint(rule.columns)]
     return Batch(sheet, table, rules, model, len(constraints) > len(model.checks), typos)
 
@@ -224,7 +223,5 @@ def batch_for_rules(
     pairs = zip(
         file.trees.values(), file.constraints(table.schema, open_columns=True, registry=registry), strict=True
     )
-    rules = [
-        Rule(printable(tree.text) if len(tree.text) <= _LONGEST else own.text(), own) for tree, own in pairs
-    ]
+    rules = [Rule(one_line(printable(tree.text)), own) for tree, own in pairs]
     return Batch(sheet, table, rules)

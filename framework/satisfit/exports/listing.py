@@ -1,0 +1,83 @@
+"""A model's constraints for a reader: the laws first, then what merely tends to hold, and ranges last."""
+
+import textwrap
+from dataclasses import dataclass
+
+from satisfit.base.text import printable
+from satisfit.conditions import Constraint, columns_of
+from satisfit.distributions.constrained import Constrained
+from satisfit.distributions.fitted import Fitted
+
+_OF_ONE_COLUMN = ("limit", "range", "time")
+"""The kinds of constraint that every column of numbers has."""
+_MOST_LINES, _MOST_TENDENCIES, _MOST_NAMES = 40, 5, 8
+
+
+@dataclass(frozen=True)
+class Section:
+    """A `minor` one is folded away unless the whole rule is asked for."""
+
+    title: str
+    lines: list[str]
+    minor: bool = False
+
+
+def sections(model: Fitted) -> list[Section]:
+    """Those that have lines. The first holds the laws, and has no title."""
+    found, schema = model.distribution, model.schema
+    own = _listed(model)
+    ranges = [each for each in own if each.kind in _OF_ONE_COLUMN]
+    rest = [each for each in own if each.kind not in _OF_ONE_COLUMN]
+
+    def lines(constraints: list[Constraint], standing: str) -> list[str]:
+        chosen = [each for each in constraints if each.standing == standing]
+        chosen.sort(key=lambda each: len(columns_of(each.condition)) == 1)
+        return [each.text(schema) if constraints is ranges else each.describe(schema) for each in chosen]
+
+    laws = [] if isinstance(found, Constrained) else found.describe().splitlines()
+    every = [
+        Section("", laws + lines(rest, "law")),
+        Section("Tendencies; a row that breaks one is unusual, not bad", lines(rest, "tendency")),
+        Section("Limits; a row beyond one is bad", lines(ranges, "law"), True),
+        Section("Usual ranges; a row beyond one is unusual", lines(ranges, "tendency"), True),
+        Section(
+            "True of these rows and of draws, but not asked of later rows",
+            lines(rest, "window") + lines(ranges, "window"),
+            True,
+        ),
+        Section(
+            "How rows are drawn", found.outline().splitlines() if isinstance(found, Constrained) else [], True
+        ),
+    ]
+    return [section for section in every if section.lines]
+
+
+def listing(model: Fitted, *, whole: bool = True) -> str:
+    """Unless `whole`, long sections are cut short and minor ones are folded into a line."""
+    blocks, every = [], sections(model)
+    for section in every if whole else [section for section in every if not section.minor]:
+        lines, most = section.lines, _MOST_TENDENCIES if section.title else _MOST_LINES
+        if not whole and len(lines) > 1.2 * most:
+            lines = [*lines[:most], f"... {len(lines) - most:,} more lines; `satisfit show MODEL` prints all"]
+        text = "\n".join(lines)
+        blocks.append(f"{section.title}:\n{textwrap.indent(text, '  ')}" if section.title else text)
+    if not whole and any(section.minor for section in every):
+        blocks.append(_folded(model))
+    return "\n\n".join(blocks)
+
+
+def _folded(model: Fitted) -> str:
+    names = {
+        name for each in _listed(model) if each.kind in _OF_ONE_COLUMN for name in columns_of(each.condition)
+    }
+    ordered = [printable(column.name) for column in model.schema.columns if column.name in names]
+    which = ", ".join(ordered) if len(ordered) <= _MOST_NAMES else f"{len(ordered):,} columns"
+    return (
+        f"`satisfit show MODEL` adds {f'the ranges of {which}, and ' if ordered else ''}how rows are drawn."
+    )
+
+
+def _listed(model: Fitted) -> list[Constraint]:
+    """Any other distribution describes its own constraints, in its class's words."""
+    found = model.distribution
+    return [*(found.statements() if isinstance(found, Constrained) else ()), *model.checks]
