@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from satisfit import BLANK, Column, SatisfitError, Schema
 from satisfit.tables import describe_columns, read_cells, read_like, read_table, to_array
 from satisfit.tables.conversion import to_arrow
+from satisfit.tables.sheet import distinct
 
 RNG = np.random.default_rng(0)
 CENTS = (RNG.integers(-50_000, 900_000, 60) / 100).tolist()
@@ -344,3 +345,12 @@ def test_a_stray_word_among_a_few_numbers_is_named(column, words):
 @pytest.mark.parametrize("words", [["5+"] * 3, list("abcdefg")])
 def test_words_that_recur_or_abound_among_numbers_are_labels(column, words):
     assert words[0] in column([*[1, 2, 3, 4, 5] * 60, *words]).schema.columns[0].levels
+
+
+@pytest.mark.parametrize("scale", [1, 0.01, 0.001, 1e9])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64])
+def test_counting_finds_the_same_values_as_sorting(scale, dtype):
+    values = (np.random.default_rng(0).integers(-500, 9000, 40_000) * scale).round(3).astype(dtype)
+    found, index = distinct(values)
+    assert (found.dtype, found.tolist()) == (dtype, np.unique(values).tolist())
+    assert np.array_equal(found[index], values)

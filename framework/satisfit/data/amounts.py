@@ -69,6 +69,8 @@ def read(text: str, spelling: str) -> float:
 
 def spell(value: float, spelling: str) -> str:
     prefix, group, mark, zeros, suffix, *negative = parts(spelling)
+    if value > 0 and not group and float(digits := f"{value:.{len(zeros)}f}") == value and len(digits) < 16:
+        return f"{prefix}{digits.replace('.', mark)}{suffix}"
     digits = repr(abs(value))
     whole, _, fraction = (np.format_float_positional(abs(value)) if "e" in digits else digits).partition(".")
     fraction = fraction.rstrip("0").ljust(len(zeros), "0")

@@ -286,13 +286,18 @@ def spelt(values: Floats, spelling: str, unit: str) -> list[str]:
         "f": (micro, "{:06}000".format),
     }
 
-    def field(flag: str, name: str) -> list[str]:
-        numbers, write = fields[name]
-        texts = {number: _flagged(write(number), flag) for number in set(numbers.tolist())}
-        return list(map(texts.__getitem__, numbers.tolist()))
-
-    parts = [field(*found) for found in _FIELD.findall(spelling)]
-    return list(map(_FIELD.sub("%s", spelling).__mod__, zip(*parts, strict=True)))
+    # Each piece is a block of bytes, one line for each value. NUL pads the shorter names, and then goes.
+    blocks = []
+    for place, piece in enumerate(re.split(r"(%[-^1-9]?.)", f"{spelling}\n")):
+        if place % 2:
+            numbers, write = fields[piece[-1]]
+            used = np.flatnonzero(np.bincount(numbers)) if len(numbers) > 1 else numbers
+            texts = np.array([_flagged(write(number), piece[1:-1]) for number in used.tolist()], "S")
+            block = texts[np.searchsorted(used, numbers)]
+        else:
+            block = np.full(len(at), piece.encode())
+        blocks.append(block.view(np.uint8).reshape(len(at), block.itemsize))
+    return np.hstack(blocks).tobytes().replace(b"\0", b"").decode().split("\n")[:-1]
 
 
 def _flagged(text: str, flag: str) -> str:

@@ -19,7 +19,7 @@ from satisfit.tables.columns.keys import DIGIT, with_fresh_keys
 from satisfit.tables.columns.numbers import denoised
 from satisfit.tables.dtypes import arrow_array, json_value, split_dtype
 from satisfit.tables.frames import from_arrow_to, pandas_module
-from satisfit.tables.sheet import transposed
+from satisfit.tables.sheet import distinct, transposed
 from satisfit.tables.spelling import all_numbers, boolean_pair, number
 
 Typed = tuple[NDArray[Any], Bools]
@@ -31,19 +31,20 @@ def with_keys(table: Table) -> Table:
     return next(with_fresh_keys([table], np.random.default_rng(0), keep=True))
 
 
-def number_texts(column: Column, numbers: Floats, unknown: str = "") -> NDArray[np.object_]:
+def number_texts(
+    column: Column, numbers: Floats, unknown: str = "", quote: Callable[[list[str]], list[str]] = list
+) -> NDArray[np.object_]:
     """The cells of a numeric column, as typed."""
-    values, index = np.unique(numbers if column.unit else denoised(numbers, column), return_inverse=True)
-    texts: Any
-    if not (column.unit or column.spelling) and np.isfinite(values).all():
-        texts = [repr(value).removesuffix(".0") for value in (values + 0).tolist()]
-    elif column.unit:
-        known = np.isfinite(values)
-        texts = np.where(np.isnan(values), unknown, column.blank).astype(object)
+    values, index = distinct(numbers if column.unit else denoised(numbers, column))
+    known = np.isfinite(values)
+    texts = np.where(np.isnan(values), unknown, column.blank).astype(object)
+    if column.unit:
         texts[known] = dates.spelt(values[known], column.spelling, column.unit)
+    elif column.spelling:
+        texts[known] = list(map(column.spell, values[known].tolist()))
     else:
-        texts = [column.spell(value) if value == value else unknown for value in values.tolist()]
-    return np.array(texts, object)[index]
+        texts[known] = [repr(value).removesuffix(".0") for value in (values[known] + 0).tolist()]
+    return np.array(quote(texts.tolist()), object)[index]
 
 
 def to_array(table: Table) -> NDArray[Any]:
@@ -206,9 +207,10 @@ def _typed_numbers(column: Column, numbers: Floats, native_dates: bool) -> Typed
     dtype = _number_type(name)
     if not column.unit and (dtype or not (name or amounts.symbol(column.spelling))):
         return _narrowed(filled.astype(np.int64) if column.kind == "integer" else filled, dtype), missing
-    texts = number_texts(column, numbers)
-    texts[missing] = None
-    values = typed_texts(column, texts.tolist())[0]
+    each, index = distinct(numbers)
+    values = typed_texts(column, np.where(np.isfinite(each), number_texts(column, each), "").tolist())[0][
+        index
+    ]
     spelt = (numbers == BLANK) & (name.startswith("str") and column.blank != "")
     values[spelt] = column.blank if spelt.any() else values[spelt]
     return values, missing & ~spelt
@@ -261,7 +263,7 @@ def typed_texts(column: Column, texts: Sequence[str | None]) -> Typed:
             return each(UUID if name == "uuid" else Decimal)
     if name.startswith("str") and column.blank and column.discrete:
         return np.array([text or column.blank for text in texts], object), np.zeros(len(texts), bool)
-    return each(str)
+    return np.where(missing, None, np.array(texts, object)), missing  # type: ignore[call-overload]
 
 
 def _number_type(name: str) -> np.dtype[Any] | None:

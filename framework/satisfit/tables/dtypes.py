@@ -42,6 +42,16 @@ def arrow_numbers(array: Any) -> NDArray[Any]:
     return np.where(bits(valid), values, blank) if array.null_count else values
 
 
+def are_trimmed(strings: Any) -> bool:
+    """Whether each is one line that starts and ends with a visible ASCII character, but no apostrophe."""
+    _, offsets, content = strings.buffers()
+    ends = np.frombuffer(offsets, np.int64 if "large" in str(strings.type) else np.int32)
+    ends = ends[strings.offset : strings.offset + len(strings) + 1]
+    raw, filled = np.frombuffer(content or b"", np.uint8), np.flatnonzero(np.diff(ends))
+    edges = np.concatenate([raw[ends[filled]], raw[ends[filled + 1] - 1]])
+    return bool(((edges > ord(" ")) & (edges < 128) & (edges != ord("'"))).all() and ord("\n") not in raw)
+
+
 def arrow_name(kind: Any) -> str:
     from pyarrow import types
 
@@ -75,8 +85,8 @@ def arrow_array(column: Column, values: NDArray[Any], missing: Bools) -> Any:
             zone = re.search(r", (.*)\]", name)
             return array.cast(pyarrow.timestamp(array.type.unit, zone[1] if zone else "UTC"))
         return array
-    cells = [None if gap else value for value, gap in zip(values.tolist(), missing.tolist(), strict=True)]
-    kinds = {type(cell).__name__ for cell in cells if cell is not None}
+    cells = np.where(missing, None, values).tolist()  # type: ignore[call-overload]
+    kinds = {kind.__name__ for kind in set(map(type, cells))} - {"NoneType"}
     if name == "uuid" and kinds <= {"UUID"} and hasattr(pyarrow, "uuid"):
         return pyarrow.array([cell and cell.bytes for cell in cells], pyarrow.uuid())
     if name == "json" and hasattr(pyarrow, "json_"):
@@ -97,4 +107,6 @@ def arrow_array(column: Column, values: NDArray[Any], missing: Bools) -> Any:
     ):
         return pyarrow.array(cells, pyarrow.time64("us") if column.unit == "clock" else pyarrow.date32())
     kind = pyarrow.large_string() if name == "str(large)" else pyarrow.string()
-    return pyarrow.array([None if cell is None else str(cell) for cell in cells], kind)
+    return pyarrow.array(
+        cells if kinds <= {"str"} else [None if cell is None else str(cell) for cell in cells], kind
+    )

@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -18,13 +19,14 @@ from numpy.typing import NDArray
 
 from satisfit.base.arrays import Floats
 from satisfit.base.errors import SatisfitError
+from satisfit.base.jobs import cores
 from satisfit.data import dates
 from satisfit.data.table import Table
 from satisfit.tables.conversion import number_texts
-from satisfit.tables.dtypes import NULLABLE, arrow_name, arrow_numbers
+from satisfit.tables.dtypes import NULLABLE, are_trimmed, arrow_name, arrow_numbers
 from satisfit.tables.frames import as_arrow, pandas_module
 from satisfit.tables.limits import check_size
-from satisfit.tables.sheet import Cells, Sheet, byte_cells, narrow, transposed
+from satisfit.tables.sheet import Cells, Sheet, byte_cells, distinct, narrow, transposed
 from satisfit.tables.spelling import UNKNOWN, show, spell
 
 MANY_NUMBERS = 1000
@@ -117,7 +119,7 @@ def array_cells(column: NDArray[Any]) -> Cells:
 
 
 def _distinct_cells(column: NDArray[Any], dtype: str) -> Cells:
-    values, index = np.unique(column, return_inverse=True)
+    values, index = distinct(column)
     kind = column.dtype.kind
     if len(values) > MANY_NUMBERS and (
         kind == "f" or (kind in "iu" and -(2**53) < values[0] < values[-1] < 2**53)
@@ -140,7 +142,7 @@ def _as_printed(values: NDArray[Any]) -> Floats:
 
 def _moment_cells(column: NDArray[Any], dtype: str) -> Cells:
     """As ISO text that is no longer than the values need. With a zone in `dtype`, they are in UTC."""
-    ticks, index = np.unique(column.view(np.int64), return_inverse=True)
+    ticks, index = distinct(column.view(np.int64))
     values = ticks.view(column.dtype)
     known = values[~np.isnat(values)]
     units = ("s", "ms") if "," in dtype else ("D", "s", "ms")
@@ -161,22 +163,23 @@ def from_arrow(source: str, table: Any) -> Sheet:
         own = {
             each["field_name"]: str(each["numpy_type"]) for each in table.schema.pandas_metadata["columns"]
         }
-    names, columns = [], []
-    for place, field in enumerate(table.schema):
-        if field.name.startswith("__index_level_"):
-            continue
+
+    def cells_of(place: int) -> Cells:
+        field, array = table.field(place), table.column(place)
         if pyarrow.types.is_nested(field.type):
             raise SatisfitError(f"{source}: column {show(field.name)} is nested. Give each cell one value.")
         try:
-            cells = _period_cells(field, table.column(place)) or arrow_cells(table.column(place))
+            cells = _period_cells(field, array) or arrow_cells(array)
         except pyarrow.ArrowNotImplementedError:
             raise SatisfitError(
                 f"{source}: column {show(field.name)} has the type {field.type}. Make it text or numbers."
             ) from None
-        names.append(field.name)
         dtype = own.get(field.name, "")
-        columns.append(replace(cells, dtype=dtype) if dtype.startswith(NULLABLE) else cells)
-    return numbered(source, names, columns)
+        return replace(cells, dtype=dtype) if dtype.startswith(NULLABLE) else cells
+
+    names = {at: name for at, name in enumerate(table.column_names) if not name.startswith("__index_level_")}
+    with ThreadPoolExecutor(cores()) as pool:
+        return numbered(source, list(names.values()), list(pool.map(cells_of, names)))
 
 
 def _period_cells(field: Any, array: Any) -> Cells | None:
@@ -216,6 +219,10 @@ def arrow_cells(array: Any) -> Cells:
         array = array.cast(f"large_{str(array.type).removesuffix('_view')}")
     array = getattr(array, "storage", array).dictionary_encode(null_encoding="encode")
     values = array.dictionary.to_pylist()
+    if str(array.type.value_type).endswith("string") and are_trimmed(array.dictionary):
+        texts = [value or "" for value in values] if array.dictionary.null_count else values
+        if texts is values or texts.count("") == 1:
+            return Cells(texts, narrow(arrow_numbers(array.indices), len(texts)), name)
     values = [value and UUID(bytes=value) for value in values] if name == "uuid" else values
     return Cells.of(list(map(text_of, values)), arrow_numbers(array.indices), name)
 

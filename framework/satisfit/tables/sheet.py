@@ -31,6 +31,27 @@ def narrow(index: NDArray[Any], values: int) -> Index:
     return index.astype(np.min_scalar_type(values), copy=False)
 
 
+def distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """`np.unique` with its inverse. Whole numbers or cents in a short range are counted, and need no sort."""
+    if len(values) < CACHE_CELLS // 8 or values.dtype.kind not in "if":
+        return np.unique(values, return_inverse=True)
+    low, high = float(values.min()), float(values.max())
+    for scale in (1, 100) if values.dtype == np.float64 else (1,):
+        if max(-low, high) < 2**40 and (high - low) * scale < 4 * len(values):
+            steps = (
+                np.rint(values * scale).astype(np.int64)
+                if values.dtype.kind == "f"
+                else values.astype(np.int64)
+            )
+            if values.dtype.kind == "i" or np.array_equal(steps / scale, values):
+                steps -= (first := round(low * scale))
+                used = np.zeros(round(high * scale) - first + 1, bool)
+                used[steps] = True
+                found = ((np.flatnonzero(used) + first) / scale).astype(values.dtype)
+                return found, (np.cumsum(used, dtype=np.int32) - 1).take(steps)
+    return np.unique(values, return_inverse=True)
+
+
 @dataclass(frozen=True)
 class Cells:
     """One column: its distinct values, each of them in use, and each row's index into them.
@@ -70,7 +91,7 @@ class Cells:
     @classmethod
     def of_numbers(cls, numbers: NDArray[Any], dtype: str = "") -> "Cells":
         """From one number per row."""
-        values, index = np.unique(numbers.astype(np.float64), return_inverse=True)
+        values, index = distinct(numbers.astype(np.float64))
         return cls(values, narrow(index, len(values)), dtype)
 
     @classmethod

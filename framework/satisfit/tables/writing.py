@@ -43,6 +43,8 @@ RECORDS: dict[str, Callable[[Sequence[str], Iterable[Sequence[Any]], BinaryIO], 
 
 _AMOUNT = re.compile(r'[^,;|"\t\r\n#]*\d(,\d+)+[^,;|"\t\r\n]*')
 """Its commas need no quotes where the separator is a semicolon or a tab."""
+_STARTS = [f"\0{sign}" for sign in "=+-@'#"]
+"""How a cell that may need guarding or quotes starts, among cells that are joined by NUL."""
 _OTHER_FORMATS = re.compile(
     r"\.(xls[mb]?|ods|numbers|arff|feather|arrow|ipc|pq|orc|avro|npz|pkl|pickle|h5|hdf5?|mat|sav|dta|rds|rdata|db|dbf"
     r"|sqlite3?|duckdb|sql|xml|html?|ya?ml|toml|md|tex|pdf|docx?|png|svg|zip|tar|tgz|7z|bz2|xz|zst|lz4"
@@ -206,7 +208,7 @@ class _MixedLines:
     """Any rows as text."""
 
     def __init__(self, schema: Schema, separator: str, quote: Quote) -> None:
-        self.separator, self.quote = separator, quote
+        self.separator, self.quote, self.width = separator, quote, len(schema.columns)
         self.levels = {
             column.name: np.array([*map(quote, _spelt_levels(column)), quote(unknown_in(column))], object)
             for column in schema.discrete
@@ -219,9 +221,13 @@ class _MixedLines:
         if column.discrete:
             return self.levels[column.name][table.cells(column.name)].tolist()
         if not column.numeric:
-            return list(map(self.quote, table.texts[column.name].tolist()))
-        texts = number_texts(column, table.cells(column.name), unknown_in(column))
-        bare = (
-            not (column.spelling or column.blanks) and len(table.schema.columns) > 1 and self.separator != " "
+            return self._quoted(table.texts[column.name].tolist())
+        return number_texts(column, table.cells(column.name), unknown_in(column), self._quoted).tolist()
+
+    def _quoted(self, texts: list[str]) -> list[str]:
+        """One search of them all is much faster than a look at each."""
+        joined = "\0" + "\0".join(texts)
+        harmless = not any(mark in joined for mark in (*'\t\r\n,;|"', self.separator, *_STARTS))
+        return (
+            texts if harmless and self.width > 1 and self.separator != " " else list(map(self.quote, texts))
         )
-        return texts.tolist() if bare else _texts(texts, self.quote)

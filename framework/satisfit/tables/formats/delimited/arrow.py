@@ -15,7 +15,7 @@ from satisfit.base.arrays import Ints
 from satisfit.base.jobs import cores
 from satisfit.data import amounts, dates
 from satisfit.data.schema import Schema
-from satisfit.tables.dtypes import arrow_numbers
+from satisfit.tables.dtypes import are_trimmed, arrow_numbers
 from satisfit.tables.formats.records import Block
 from satisfit.tables.formats.text import HEAD_LINES
 from satisfit.tables.sheet import Cells, narrow
@@ -167,17 +167,8 @@ def _word_cells(array: Any, plan: Plan) -> Cells | None:
     values = array.dictionary if plan.merged else array
     texts = values.to_pylist()
     index = narrow(arrow_numbers(array.indices), len(texts)) if plan.merged else _each(len(texts))
-    if _are_clean(values):
+    if are_trimmed(values):
         return Cells(texts, index)
     if any("\n" in text or (text.startswith(" ") and text.lstrip().startswith('"')) for text in texts):
         return None
     return Cells.of(list(map(clean, texts)), index)
-
-
-def _are_clean(strings: Any) -> bool:
-    """Whether each starts and ends with a visible ASCII character other than an apostrophe."""
-    _, offsets, content = strings.buffers()
-    ends = np.frombuffer(offsets, np.int32)[strings.offset : strings.offset + len(strings) + 1]
-    raw, filled = np.frombuffer(content or b"", np.uint8), np.flatnonzero(np.diff(ends))
-    edges = np.concatenate([raw[ends[filled]], raw[ends[filled + 1] - 1]])
-    return bool(((edges > ord(" ")) & (edges < 128) & (edges != ord("'"))).all() and ord("\n") not in raw)
