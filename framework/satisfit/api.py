@@ -1,0 +1,123 @@
+"""`learn`, `load` and `validate`, for one table or for a database of several."""
+
+import inspect
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from satisfit.base.errors import SatisfitError
+from satisfit.base.files import StrPath
+from satisfit.base.jobs import limit_jobs
+from satisfit.databases.addresses import is_database_model, source_kind
+from satisfit.models import sources
+from satisfit.models.model import Model
+from satisfit.plugin.registry import Registry
+from satisfit.plugin.settings import Settings
+from satisfit.rules.parts import silent
+
+if TYPE_CHECKING:
+    from satisfit.databases.model import DatabaseModel
+    from satisfit.models.validation import Validation
+
+
+def learn(
+    rows: Any,
+    concept_class: str = "auto",
+    *,
+    table: str | None = None,
+    keys: Sequence[str] = (),
+    no_keys: Sequence[str] = (),
+    jobs: int | None = None,
+    **options: Any,
+) -> Any:
+    """A `Model` from valid rows: an array, a list of rows, a DataFrame or the path of a table (Theorem 3.1).
+
+    The options are those of `satisfit.learning.api.learn`, such as `seed`, `require`, `drop` and `settings`.
+    It uses at most `jobs` cores, and a seed gives the same model on any number.
+
+    From a database (a SQLite or DuckDB file, a `postgresql://` URL, a folder of table files or a dict of
+    dataframes) it returns a `DatabaseModel`, unless `table` takes one table of it. `keys` and `no_keys`
+    correct the keys that were found from the values.
+    """
+    from satisfit.learning import api
+    from satisfit.tables import read_table
+
+    with limit_jobs(jobs):
+        if table is None and source_kind(rows):
+            from satisfit.databases.learning import learn_database
+
+            return learn_database(rows, concept_class, keys=keys, no_keys=no_keys, **options)
+        if keys or no_keys:
+            raise SatisfitError("--key and --no-key are for a database of several tables. Leave them out.")
+        own = inspect.signature(api.learn).parameters.keys() - {"drop", "where"}
+        reading = {name: options.pop(name) for name in list(options) if name not in own}
+        rows = read_table(one_table(rows, table, reading), **reading)
+        encoding = {"encoding": reading["encoding"]} if "encoding" in reading else {}
+        model = api.learn(rows, concept_class, **options, **encoding)
+        if not any(column.repeats > 1 for column in rows.schema.carried):
+            return model
+        from satisfit.databases.flat import with_families
+
+        return with_families(model, rows, options.get("progress", silent))
+
+
+def one_table(data: Any, table: str | None, reading: dict[str, Any]) -> Any:
+    """The rows of that table of a database; with no `table`, the data as it is."""
+    if table is None:
+        return data
+    from satisfit.databases.extracts import whole_table
+
+    return whole_table(data, table, reading.pop("encoding", None))
+
+
+def load(
+    path: StrPath, *, settings: Mapping[str, Any] | None = None, registry: Registry | None = None
+) -> Any:
+    """Open a model file, of one table or of a database; or, by its suffix, a formula file.
+
+    `settings` holds options of the reader, and of the counters and generators for the source's class.
+    """
+    if is_database_model(path):
+        from satisfit.databases.model import DatabaseModel
+
+        Settings(settings).refuse_unused()
+        return DatabaseModel.load(path, registry or Registry.installed())
+    model = sources.load(path, settings=settings, registry=registry)
+    if not model.families:
+        return model
+    from satisfit.databases.flat import FamilyModel
+
+    return FamilyModel.of(model)
+
+
+def validate(
+    source: "StrPath | Model | DatabaseModel",
+    rows: Any,
+    *,
+    table: str | None = None,
+    strict: bool = False,
+    tolerate: float = 0.0,
+    settings: Mapping[str, Any] | None = None,
+    registry: Registry | None = None,
+    **reading: Any,
+) -> "Validation":
+    """The rows that are bad or unusual under a model, a `.rules` file or a formula file, and why.
+
+    With `strict`, unusual rows fail too. The gate passes if at most the share `tolerate` of the rows fail.
+    An empty cell is a blank. `reading` holds options of `read_table`, such as `header`. The model of a
+    database takes a database, and `table` takes one table of it.
+    """
+    if isinstance(source, str | os.PathLike) and is_database_model(source):
+        source = load(source, settings=settings, registry=registry)
+    if not isinstance(source, str | os.PathLike | Model):
+        for option in reading.keys() - {"encoding"}:
+            raise SatisfitError(f"--{option} is for a single table. Leave it out.")
+        return source.validate(rows, table=table, strict=strict, tolerate=tolerate, **reading)
+    if table is None and source_kind(rows):
+        raise SatisfitError("these rules are for one table, but the rows are a database. Add --table NAME.")
+    from satisfit.models import gate
+
+    rows = one_table(rows, table, reading)
+    return gate.validate(
+        source, rows, strict=strict, tolerate=tolerate, settings=settings, registry=registry, **reading
+    )

@@ -1,0 +1,79 @@
+"""Layouts and plans as JSON. A file names only the classes that are listed here."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from satisfit.conditions import Constraint
+from satisfit.data.schema import BLANK, Column, Schema
+from satisfit.databases.layout import Definition, Field, Layout, Link
+from satisfit.databases.plans import Affinity, Plan, Quota, Same
+from satisfit.databases.related import Degrees, Position, Reach, Sibling, Total
+from satisfit.databases.series import Series
+from satisfit.distributions import storage
+from satisfit.models.model import Model
+from satisfit.plugin.registry import Registry
+
+_RECORDS = (
+    Affinity,
+    Definition,
+    Degrees,
+    Field,
+    Layout,
+    Link,
+    Plan,
+    Position,
+    Quota,
+    Reach,
+    Same,
+    Sibling,
+    Total,
+)
+_BY_NAME: dict[str, Any] = {record.__name__: record for record in _RECORDS}
+
+
+def encode(item: Any) -> Any:
+    """Anything but a plain value or a tuple is an object with one key, which says what it is."""
+    match item:
+        case Model():
+            return {"Model": storage.encode(item.parts)}
+        case Constraint():
+            return {"Constraint": item.to_json()}
+        case Column():
+            return {"Column": Schema((item,)).to_json()["columns"][0]}
+        case Series(column, cells):
+            return {"Series": [encode(column), [None if cell == BLANK else cell for cell in cells.tolist()]]}
+        case Mapping():
+            return {"dict": [[encode(key), encode(value)] for key, value in item.items()]}
+        case list():
+            return {"list": list(map(encode, item))}
+        case tuple():
+            return list(map(encode, item))
+    if isinstance(item, _RECORDS):
+        return {type(item).__name__: {own.name: encode(getattr(item, own.name)) for own in fields(item)}}
+    return item.item() if isinstance(item, np.generic) else item
+
+
+def decode(data: Any, registry: Registry) -> Any:
+    if not isinstance(data, dict):
+        return tuple(decode(own, registry) for own in data) if isinstance(data, list) else data
+    ((name, body),) = data.items()
+    match name:
+        case "Model":
+            parts = storage.decode(body, registry)
+            return Model(parts.distribution, registry, parts.report, parts.checks)
+        case "Constraint":
+            return Constraint.from_json(body)
+        case "Column":
+            return Schema.from_json({"columns": [body]}).columns[0]
+        case "Series":
+            column = decode(body[0], registry)
+            dtype = float if column.numeric else np.int64 if column.discrete else object
+            return Series(column, np.array([BLANK if cell is None else cell for cell in body[1]], dtype))
+        case "dict":
+            return dict(decode(body, registry))
+        case "list":
+            return list(decode(body, registry))
+    return _BY_NAME[name](**{key: decode(value, registry) for key, value in body.items()})

@@ -1,0 +1,187 @@
+"""The rows to learn from: all of a small database, or whole families of a large one, chosen inside it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from satisfit.base.arrays import Bools, Ints, Rng
+from satisfit.base.errors import SatisfitError
+from satisfit.databases.connections import Connection, filled, listed, literal, matching, quoted
+from satisfit.databases.layout import Definition, Field, Layout, Link, upward_links
+from satisfit.databases.related import Degrees, owners_of
+from satisfit.databases.sources import open_database
+
+MOST_ROWS = 25_000
+"""Of one table, with those that it owns. More would add little but time."""
+_FEWEST_FAMILIES, _ROWS_FOR_THOSE = 1000, 100_000
+"""A top table needs rows of its own to be learned from, so long as their families fit."""
+_PRIME = 4_294_967_291
+
+
+@dataclass(frozen=True)
+class Extract:
+    rows: Mapping[str, pa.Table]
+    """Each in the order of its key."""
+    chosen: Mapping[str, Bools]
+    """The rows of the chosen families. The others are there as further parents of those."""
+    parents: Mapping[Link, Ints]
+    counts: Mapping[Link, Ints]
+    sizes: Mapping[str, int]
+    degrees: Mapping[Link, Degrees]
+    """These two are of the whole database."""
+
+
+def extract(connection: Connection, layout: Layout, rng: Rng) -> Extract:
+    sizes = {name: connection.count(name) for name in layout.tables}
+    degrees = {link: _degrees(connection, link, sizes) for link in layout.links}
+    order, upward = upward_links(layout)
+    owners = owners_of(layout, upward, degrees)
+    rates, core = _rates(order, owners, sizes), dict[str, pa.Table]()
+    for name in order:
+        table, owner = layout.tables[name], owners.get(name)
+        if rates[name] >= 1:
+            core[name] = fetch(connection, table)
+        elif owner is None:
+            core[name] = fetch(connection, table, share=rates[name], rng=rng)
+        else:
+            family = _having(connection, table, owner.columns, core[owner.parent].select(owner.keys))
+            alone = fetch(connection, table, f"NOT ({filled(owner.columns, 't')})", rates[name], rng)
+            core[name] = _joined([family, alone])
+    rows = dict(core)
+    for name in reversed(order):
+        for link in (own for own in upward if own.parent == name and rates[name] < 1):
+            wanted = rows[link.table].select(link.columns)
+            wanted = wanted.filter(_rows_of(wanted, rows[name].select(link.keys)) < 0)
+            rows[name] = _joined([rows[name], _having(connection, layout.tables[name], link.keys, wanted)])
+    chosen = {name: np.arange(len(rows[name])) < len(core[name]) for name in order}
+    parents, counts = {}, {}
+    for link in layout.links:
+        keys = rows[link.parent].select(link.keys)
+        parents[link] = _rows_of(rows[link.table].select(link.columns), keys)
+        if rates[link.table] >= 1 or link == owners.get(link.table):
+            counts[link] = np.bincount(parents[link] + 1, minlength=len(keys) + 1)[1:]
+        else:
+            counts[link] = _counts(connection, link, keys, len(core[link.parent]))
+    return Extract(rows, chosen, parents, counts, sizes, degrees)
+
+
+def _rates(order: Sequence[str], owners: Mapping[str, Link], sizes: Mapping[str, int]) -> dict[str, float]:
+    """The share of each table to take, which is that of its topmost owner."""
+    tops: dict[str, str] = {}
+    for name in order:
+        tops[name] = tops[owners[name].parent] if name in owners else name
+    largest = {top: max(1, *(sizes[name] for name in order if tops[name] == top)) for top in tops.values()}
+    enough = {
+        top: min(_FEWEST_FAMILIES / max(1, sizes[top]), _ROWS_FOR_THOSE / largest[top]) for top in largest
+    }
+    return {
+        name: max(MOST_ROWS / largest[top], enough[top], 3 / max(1, sizes[top])) for name, top in tops.items()
+    }
+
+
+def _children(link: Link, where: str = "TRUE") -> str:
+    columns = ", ".join(f"t.{quoted(name)} AS k{place}" for place, name in enumerate(link.columns))
+    rows = f"FROM {quoted(link.table)} t WHERE {where}"
+    return f"SELECT {columns}, COUNT(*) AS n {rows} GROUP BY {listed(link.columns, 't')}"
+
+
+def _degrees(connection: Connection, link: Link, sizes: Mapping[str, int]) -> Degrees:
+    on = matching("c", [f"k{place}" for place in range(len(link.keys))], "p", link.keys)
+    joined = f"{quoted(link.parent)} p LEFT JOIN ({_children(link)}) c ON {on}"
+    pairs = connection.rows(f"SELECT COALESCE(c.n, 0), COUNT(*) FROM {joined} GROUP BY 1 ORDER BY 1")
+    blank = f"SELECT COUNT(*) FROM {quoted(link.table)} t WHERE NOT ({filled(link.columns, 't')})"
+    return Degrees(
+        tuple(pair[0] for pair in pairs), tuple(pair[1] for pair in pairs), connection.value(blank)
+    )
+
+
+def _counts(connection: Connection, link: Link, keys: pa.Table, chosen: int) -> Ints:
+    found = connection.arrow(_children(link, _among(link.columns, keys[:chosen])))
+    rows = _rows_of(keys, found.drop_columns("n"))
+    return np.array([*found["n"].to_pylist(), 0])[rows]
+
+
+def fetch(
+    connection: Connection,
+    table: Definition,
+    where: str = "TRUE",
+    share: float = 1.0,
+    rng: Rng | None = None,
+    blobs: bool = False,
+) -> pa.Table:
+    """A `share` of the rows of `t` that meet a condition, spread evenly by a multiplicative hash."""
+    fields = [field for field in table.fields.values() if field.learned or blobs]
+    cells = ", ".join(f"{_cell(field, connection)} AS {quoted(field.name)}" for field in fields) or "1"
+    order = listed(table.key, "t") or f"t.{connection.row_id}"
+    source = f"FROM {quoted(table.name)} t"
+    if share < 1 and rng:
+        places = ", ".join(f"{place} AS k{at}" for at, place in enumerate(_places(table, connection)))
+        numbered = f"SELECT {places}, ROW_NUMBER() OVER (ORDER BY {order}) AS n {source} WHERE {where}"
+        hashed = f"(n * 2654435761 + {rng.integers(_PRIME)}) % {_PRIME} < {int(share * _PRIME)}"
+        keys = ", ".join(f"k{at}" for at in range(len(table.key) or 1))
+        where = f"({order}) IN (SELECT {keys} FROM ({numbered}) numbered WHERE {hashed})"
+    return connection.arrow(f"SELECT {cells} {source} WHERE {where} ORDER BY {order}")
+
+
+def _places(table: Definition, connection: Connection) -> list[str]:
+    return [f"t.{quoted(name)}" for name in table.key] or [f"t.{connection.row_id}"]
+
+
+def _cell(field: Field, connection: Connection) -> str:
+    """Decimals come as floats, and types that we do not know as the database spells them."""
+    cell = f"t.{quoted(field.name)}"
+    if connection.dialect == "sqlite" or field.kind not in ("decimal", "text", "opaque"):
+        return cell
+    return f"CAST({cell} AS {'DOUBLE PRECISION' if field.kind == 'decimal' else 'TEXT'})"
+
+
+def _among(columns: Sequence[str], keys: pa.Table) -> str:
+    """True of all rows that hold one of these keys and, if those have several columns, of some others."""
+    lists = [
+        ", ".join(map(literal, cells.unique().drop_null().to_pylist())) or "NULL" for cells in keys.columns
+    ]
+    return " AND ".join(f"t.{quoted(name)} IN ({own})" for name, own in zip(columns, lists, strict=True))
+
+
+def _having(connection: Connection, table: Definition, columns: Sequence[str], keys: pa.Table) -> pa.Table:
+    found = fetch(connection, table, _among(columns, keys))
+    return found.filter(_rows_of(found.select(columns), keys) >= 0)
+
+
+def _joined(parts: Sequence[pa.Table]) -> pa.Table:
+    """A SQLite column may come as numbers in one part and as texts in another."""
+    parts = [part for part in parts if len(part)] or parts[:1]
+    try:
+        return pa.concat_tables(parts, promote_options="permissive")
+    except pa.ArrowException:
+        return pa.concat_tables(
+            part.cast(pa.schema((name, pa.string()) for name in part.column_names)) for part in parts
+        )
+
+
+def _rows_of(values: pa.Table, keys: pa.Table) -> Ints:
+    """For each row of values, the first row of keys that equals it, or -1."""
+
+    def spelt(table: pa.Table) -> pa.ChunkedArray:
+        texts = (cells.cast(pa.string()) for cells in table.columns)
+        return reduce(lambda left, right: pc.binary_join_element_wise(left, right, "\x1f"), texts)
+
+    found = pc.index_in(spelt(values), spelt(keys).combine_chunks(), skip_nulls=True)
+    return np.array(found.fill_null(-1).to_pylist(), np.int64)
+
+
+def whole_table(data: Any, name: str, encoding: str | None = None) -> pa.Table:
+    """A table or view of a database, for the commands that take one table. Blobs and JSON are left out."""
+    with open_database(data, encoding) as (connection, layout):
+        if name not in (names := [*layout.tables, *layout.views]):
+            raise SatisfitError(
+                f"{connection.name}: no table is called '{name}'. There are {', '.join(names)}."
+            )
+        if name in layout.tables:
+            return fetch(connection, layout.tables[name])
+        return connection.arrow(f"SELECT * FROM {quoted(name)}")

@@ -1,0 +1,331 @@
+"""Finding primary and foreign keys from the values, where none are declared. A heuristic.
+
+Any small whole numbers lie among the keys 1..n, so inclusion alone says little. A link must also describe
+the child's values more shortly than their range does, or have the names on its side.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, product
+from typing import Any
+
+from satisfit.base.errors import SatisfitError
+from satisfit.base.lengths import log_choose
+from satisfit.databases.connections import Connection, filled, listed, matching, quoted
+from satisfit.databases.layout import Definition, Layout, Link, key_text
+
+_KEY_WORD = re.compile(r".*(id|key|code)|no|nr|num|number|ref|fk|pk|sku|by|to|via|of")
+_NOT_KEYS = {"paid", "valid", "void", "grid", "acid", "fluid", "liquid", "bid"}
+_AMOUNT = re.compile(
+    r"qty|quantity|count|amount|total|price|cost|size|units|stock|level|score|rating|rank|weight|length"
+    r"|\b(age|year|month|week|day|hour|minute|second)s?\b"
+)
+_HEAD = 20_000
+"""The first rows, which rule most candidates out before a whole table is read."""
+_CONVINCING = 20.0
+"""Nats by which the values alone make a link, whatever the names."""
+_FEW = 20
+"""So many consecutive numbers may be a scale or a count that merely ends where a table does."""
+
+
+@dataclass(frozen=True)
+class _Profile:
+    """A column that could be part of a key."""
+
+    table: str
+    name: str
+    kind: str
+    rows: int
+    filled: int
+    distinct: int
+    low: Any
+    high: Any
+
+    @property
+    def unique(self) -> bool:
+        return self.distinct == self.rows
+
+    @property
+    def named_as_key(self) -> bool:
+        last = (_words(self.name) or [""])[-1]
+        return bool(_KEY_WORD.fullmatch(last)) and last not in _NOT_KEYS
+
+
+Profiles = Mapping[str, Mapping[str, _Profile]]
+
+
+def with_keys(connection: Connection, layout: Layout, add: Sequence[str], remove: Sequence[str]) -> Layout:
+    """The declared keys, those that the values show where none are declared, and the user's corrections."""
+    searching = not layout.links
+    for text in add:
+        layout = _added(connection, layout, text)
+    lacking = [table for table in layout.tables.values() if searching or not table.key]
+    profiles = {table.name: {own.name: own for own in _profiles(connection, table)} for table in lacking}
+    for table in lacking:
+        linked = {name for link in layout.parents(table.name) for name in link.columns}
+        first = next(iter(table.fields))
+        for own in profiles[table.name].values():
+            if own.unique and (own.name == first or (own.named_as_key and own.rows >= _FEW)):
+                layout = layout if own.name in linked else _keyed(layout, table.name, (own.name,))
+    if searching:
+        layout = _linked(layout, list(_single_links(connection, layout, profiles)))
+    for table in lacking:
+        own, linked = layout.tables[table.name], {link.columns[0] for link in layout.parents(table.name)}
+        if own.found and len(own.key) == 1 and len(linked) == 2 and linked == set(own.fields):
+            # A link table, one side of which happens not to repeat.
+            layout = replace(layout, tables={**layout.tables, own.name: replace(own, key=tuple(own.fields))})
+        elif not own.key:
+            layout = _keyed(layout, table.name, _composite_key(connection, layout, table.name, profiles))
+    if searching:
+        layout = _linked(layout, list(_composite_links(connection, layout, profiles)))
+    for text in remove:
+        layout = _removed(layout, text)
+    return layout
+
+
+def _keyed(layout: Layout, name: str, key: tuple[str, ...]) -> Layout:
+    """With this primary key, unless the table has one."""
+    if (table := layout.tables[name]).key or not key:
+        return layout
+    fields = {
+        own: replace(field, nullable=field.nullable and own not in key) for own, field in table.fields.items()
+    }
+    return replace(layout, tables={**layout.tables, name: replace(table, fields=fields, key=key, found=True)})
+
+
+def _linked(layout: Layout, links: Sequence[Link]) -> Layout:
+    tables = dict(layout.tables)
+    for link in links:
+        parent = tables[link.parent]
+        if set(link.keys) not in map(set, parent.keys):
+            tables[link.parent] = replace(parent, uniques=(*parent.uniques, link.keys))
+    return replace(layout, tables=tables, links=tuple(dict.fromkeys([*layout.links, *links])))
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+", name)]
+
+
+def _profiles(connection: Connection, table: Definition) -> Iterator[_Profile]:
+    rows, source = connection.count(table.name), quoted(table.name)
+    for field in table.fields.values():
+        cell = quoted(field.name)
+        if not rows or field.kind not in ("integer", "text", "date", "timestamp"):
+            continue
+        if field.kind == "text":
+            head = connection.rows(f"SELECT {cell} FROM {source} WHERE {cell} IS NOT NULL LIMIT 200")
+            if sum(str(text).count(" ") for (text,) in head) >= 2 * len(head):
+                continue
+        ends = f"MIN({cell}), MAX({cell})" if field.kind == "integer" else "0, 0"
+        (facts,) = connection.rows(f"SELECT COUNT({cell}), COUNT(DISTINCT {cell}), {ends} FROM {source}")
+        if facts[0] and isinstance(facts[3], int):
+            yield _Profile(table.name, field.name, field.kind, rows, *facts)
+
+
+def _likeness(child: _Profile, parent: _Profile) -> int:
+    """2 if the child's name says that it points there, 1 if it hints at it, else 0."""
+    own, key = ("".join(word for word in _words(side.name) if len(word) > 1) for side in (child, parent))
+    bare = [_words(side.name)[1:] for side in (child, parent)]
+    stem = re.sub("(ies|es|s|y|e)$", "", (_words(parent.table) or [""])[-1])
+    if child.table != parent.table:
+        if len(key) > 4 and own.endswith(key):
+            return 2
+        if bare[0] == bare[1] and len("".join(bare[0])) > 4:
+            return 2
+        if len(stem) > 2 and re.search(f"{re.escape(stem)}(ies|es|s|y|e)?(id|key|code|no|nr|number)?$", own):
+            return 2 - (not child.named_as_key and not own.startswith(stem))
+    hints = (word for word in _words(child.name) if len(word) > 3)
+    return int(child.named_as_key and any(word[:4] == stem[:4] for word in hints))
+
+
+def _gain(child: _Profile, parent: _Profile) -> float:
+    """The nats saved by describing the child's values as some of the keys, not as some of a range."""
+    if child.kind != "integer":
+        return _CONVINCING * child.distinct / 2 if child.kind == "text" else -1.0
+    ends = math.log(abs(child.low) + 2) + math.log(abs(child.high) + 2)
+    by_range = ends + log_choose(child.high - child.low + 1, child.distinct)
+    return by_range - log_choose(parent.distinct, min(child.distinct, parent.distinct))
+
+
+def _plausible(child: _Profile, parent: _Profile, is_key: bool) -> bool:
+    """`is_key`: the child's column is its own table's key, as in a table that extends another."""
+    likeness, gain = _likeness(child, parent), _gain(child, parent)
+    sparse = child.kind != "integer" or parent.high - parent.low >= 2 * parent.distinct
+    if is_key:
+        ahead = (parent.rows, _names_its_table(parent), child.table) > (
+            child.rows,
+            _names_its_table(child),
+            parent.table,
+        )
+        return ahead and (likeness == 2 or (sparse and gain > _CONVINCING))
+    if likeness == 2 or (likeness and gain > -_CONVINCING) or (sparse and gain > _CONVINCING):
+        return True
+    if child.distinct < 2 or _AMOUNT.search(" ".join(_words(child.name))):
+        return False
+    if child.named_as_key:
+        return gain > -5 or (child.table == parent.table and child.filled < child.rows)
+    return gain > 0 and child.distinct >= _FEW and not child.unique
+
+
+def _names_its_table(key: _Profile) -> bool:
+    return "".join(_words(key.table))[:4] in "".join(_words(key.name))
+
+
+def _single_links(connection: Connection, layout: Layout, profiles: Profiles) -> Iterator[Link]:
+    """Each column's best parent. Where the values cannot choose, a table that nothing else points to wins."""
+    columns = [own for table in profiles.values() for own in table.values()]
+    taken = {(link.table, name) for link in layout.links for name in link.columns}
+    options = []
+    for child, parent in product(columns, [own for own in columns if own.unique]):
+        if child is parent or child.kind != parent.kind or (child.table, child.name) in taken:
+            continue
+        primary, likeness = layout.tables[parent.table].key == (parent.name,), _likeness(child, parent)
+        if not (primary or (likeness == 2 and parent.named_as_key and not child.unique)):
+            continue
+        link = Link(child.table, (child.name,), parent.table, (parent.name,), found=True)
+        is_key = layout.tables[child.table].key == link.columns
+        if _plausible(child, parent, is_key) and _included(
+            connection, link, 0.05 if likeness == 2 else 0.001
+        ):
+            # The top of a hierarchy has no parent.
+            tree = child.table == parent.table and child.filled < child.rows
+            options.append((link, likeness, primary, _gain(child, parent) + 3 * tree))
+    named = {link.parent for link, likeness, *_ in options if likeness == 2}
+    options.sort(key=lambda option: (option[1], option[2], option[3] + 3 * (option[0].parent not in named)))
+    best = {(link.table, link.columns): link for link, *_ in options}
+    yield from (best[place] for own in columns if (place := (own.table, (own.name,))) in best)
+
+
+def _included(connection: Connection, link: Link, orphans: float) -> bool:
+    """Whether at most this share of the child's values name no parent."""
+    for limit in (f" LIMIT {_HEAD}", ""):
+        rows = f"SELECT {listed(link.columns)} FROM {quoted(link.table)} t WHERE {filled(link.columns, 't')}"
+        values = f"SELECT DISTINCT * FROM ({rows}{limit}) head"
+        joined = (
+            f"({values}) c LEFT JOIN {quoted(link.parent)} p ON {matching('c', link.columns, 'p', link.keys)}"
+        )
+        ((every, found),) = connection.rows(f"SELECT COUNT(*), COUNT(p.{quoted(link.keys[0])}) FROM {joined}")
+        if every - found > orphans * every:
+            return False
+    return True
+
+
+def _is_unique(connection: Connection, table: str, columns: Sequence[str]) -> bool:
+    for limit in (f" LIMIT {_HEAD}", ""):
+        rows = f"SELECT {listed(columns)} FROM {quoted(table)}{limit}"
+        if connection.rows(
+            f"SELECT 1 FROM ({rows}) head GROUP BY {listed(columns)} HAVING COUNT(*) > 1 LIMIT 1"
+        ):
+            return False
+    return True
+
+
+def _composite_key(connection: Connection, layout: Layout, table: str, profiles: Profiles) -> tuple[str, ...]:
+    """The first few columns that tell the rows apart, where chance would have given repeats."""
+    linked = {name for link in layout.parents(table) for name in link.columns}
+    leading = list(layout.tables[table].fields)[:4]
+
+    def may_be_part(own: _Profile) -> bool:
+        period = own.name.lower() in ("year", "month", "week", "day")
+        early = own.name in leading and not _AMOUNT.search(own.name.lower())
+        return own.name in linked or (not own.unique and (own.named_as_key or period or early))
+
+    full = [own for own in profiles[table].values() if own.filled == own.rows and own.distinct > 1]
+    parts = list(filter(may_be_part, full))[:8]
+    for size in (1, 2, 3):
+        for columns in combinations(parts, size):
+            names, room = tuple(own.name for own in columns), math.prod(own.distinct for own in columns)
+            repeats = columns[0].rows ** 2 / 2 / room
+            if room >= columns[0].rows and repeats >= 3 and _is_unique(connection, table, names):
+                return names
+    return ()
+
+
+def _composite_links(connection: Connection, layout: Layout, profiles: Profiles) -> Iterator[Link]:
+    """Each part must point where the parent's does, or have its name, or its very values."""
+    targets = {(link.table, link.columns[0]): link.parent for link in layout.links if len(link.columns) == 1}
+
+    def alike(own: _Profile, key: _Profile) -> bool:
+        if (key.table, key.name) in targets:
+            return targets[key.table, key.name] == targets.get((own.table, own.name))
+        within = own.kind == key.kind and key.low <= own.low and own.high <= key.high
+        named = _words(own.name)[-1:] == _words(key.name)[-1:]
+        return within and (named or key.distinct / 2 <= own.distinct <= key.distinct)
+
+    for parent, child in product(layout.tables.values(), repeat=2):
+        keys = [profiles[parent.name].get(name) for name in parent.key]
+        if len(keys) < 2 or child is parent or not all(keys):
+            continue
+        room = math.prod(key.distinct for key in keys if key)
+        options = [
+            [own.name for own in profiles[child.name].values() if key and alike(own, key)] for key in keys
+        ]
+        for columns in list(product(*options))[:20]:
+            link = Link(child.name, columns, parent.name, parent.key, found=True)
+            twin = set(columns) == set(child.key) and (connection.count(child.name), parent.name) > (
+                connection.count(parent.name),
+                child.name,
+            )
+            # Where the parent holds every combination, inclusion is no evidence.
+            telling = room > connection.count(parent.name) or columns == parent.key
+            if (
+                len(set(columns)) == len(columns)
+                and telling
+                and not twin
+                and _included(connection, link, 0.001)
+            ):
+                yield link
+                break
+
+
+def _named(layout: Layout, text: str, option: str) -> list[tuple[str, tuple[str, ...]]]:
+    """The one or two sides of `TABLE(COLUMN, ...) -> TABLE(COLUMN, ...)`. `TABLE.COLUMN` is taken too."""
+    sides = []
+    for side in text.split("->"):
+        found = re.fullmatch(r"\s*(.+?)\s*(?:\((.+)\)|\.([^.()]+?))\s*", side)
+        if not found or len(sides) == 2:
+            raise SatisfitError(
+                f"{option} {text}: expected TABLE(COLUMN, ...), or two of those joined by ->."
+            )
+        if found[1] not in layout.tables:
+            raise SatisfitError(
+                f"{option} {text}: no table is called that. There are {', '.join(layout.tables)}."
+            )
+        fields, columns = (
+            layout.tables[found[1]].fields,
+            tuple(map(str.strip, (found[2] or found[3]).split(","))),
+        )
+        if not set(columns) <= set(fields):
+            raise SatisfitError(f"{option} {text}: the columns of {found[1]} are {', '.join(fields)}.")
+        sides.append((found[1], columns))
+    if len(sides[0][1]) != len(sides[-1][1]):
+        raise SatisfitError(f"{option} {text}: give as many columns on each side.")
+    return sides
+
+
+def _added(connection: Connection, layout: Layout, text: str) -> Layout:
+    *child, (table, key) = _named(layout, text, "--key")
+    if not _is_unique(connection, table, key):
+        raise SatisfitError(
+            f"--key {text}: rows repeat in {key_text(table, key)}. Name columns in which none do."
+        )
+    if not child and layout.tables[table].key:
+        own = replace(layout.tables[table], uniques=(*layout.tables[table].uniques, key))
+        return replace(layout, tables={**layout.tables, table: own})
+    layout = _keyed(layout, table, key)
+    return _linked(layout, [Link(*side, table, key) for side in child])
+
+
+def _removed(layout: Layout, text: str) -> Layout:
+    """Without the links from these columns or, if there are none, without the key and the links to it."""
+    (table, columns), *parent = _named(layout, text, "--no-key")
+    links = [link for link in layout.parents(table) if link.found and link.columns == columns]
+    own = layout.tables[table]
+    if not links and not parent and own.found and own.key == columns:
+        links = [link for link in layout.children(table) if link.keys == columns]
+        layout = replace(layout, tables={**layout.tables, table: replace(own, key=(), found=False)})
+    elif not links:
+        raise SatisfitError(f"--no-key {text}: no such key was found from the values. Leave the option out.")
+    return replace(layout, links=tuple(link for link in layout.links if link not in links))

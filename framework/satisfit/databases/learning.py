@@ -1,0 +1,144 @@
+"""`learn`, for a database: its keys, a sample of whole families, the plans, and a check on all of it."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from satisfit.base.errors import SatisfitError
+from satisfit.base.seeds import settle, stream
+from satisfit.data.schema import BLANK
+from satisfit.databases.connections import Connection
+from satisfit.databases.extracts import Extract, extract, fetch
+from satisfit.databases.fitting import Fitter
+from satisfit.databases.keys import with_keys
+from satisfit.databases.layout import Definition, Layout
+from satisfit.databases.model import DatabaseModel
+from satisfit.databases.planning import Planner
+from satisfit.databases.related import Related
+from satisfit.databases.series import Frame, Series, frame_of
+from satisfit.databases.sources import open_database
+from satisfit.databases.validation import confirm
+from satisfit.distributions.toolkit import Toolkit
+from satisfit.plugin.registry import Registry
+from satisfit.plugin.settings import Settings
+from satisfit.rules.parts import Progress, silent
+from satisfit.tables import read_table
+
+_BY_COLUMN = ("numeric", "categorical", "private", "public")
+_FILLER = "\0"
+"""The name of a constant column, beside which a table of nothing but keys and text can be read."""
+
+
+def learn_database(
+    data: Any,
+    concept_class: str = "auto",
+    *,
+    keys: Sequence[str] = (),
+    no_keys: Sequence[str] = (),
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    encoding: str | None = None,
+    registry: Registry | None = None,
+    progress: Progress = silent,
+    **reading: Any,
+) -> DatabaseModel:
+    """`keys` adds to those that are declared or found, and `no_keys` takes found ones away.
+
+    `reading` holds `dates`, `decimal`, and the options that name columns, as `TABLE.COLUMN` or as `COLUMN`.
+    """
+    for option in reading.keys() - {*_BY_COLUMN, "dates", "decimal"}:
+        raise SatisfitError(
+            f"--{option.replace('_', '-')} is for a single table. Leave it out, or add --table NAME."
+        )
+    registry, seed = registry or Registry.installed(), settle(seed)
+    fitter = Fitter(Toolkit(registry, settings=Settings(settings)), seed, concept_class, progress)
+    fitter.refuse_unusable()
+    progress("opening the database")
+    with open_database(data, encoding) as (connection, layout):
+        _refuse_unknown_columns(layout, reading)
+        progress("looking for keys")
+        layout = with_keys(connection, layout, keys, no_keys)
+        progress("reading whole families")
+        sample = extract(connection, layout, stream(seed, "families"))
+        if not any(sample.sizes.values()):
+            raise SatisfitError(
+                f"{connection.name}: none of its tables has a row. Give a database with rows."
+            )
+        frames = {name: _frame(layout, name, sample, registry, reading) for name in layout.tables}
+        rows = Related(frames, dict(sample.chosen), dict(sample.parents), dict(sample.counts))
+        plans = Planner(layout, rows, sample.sizes, sample.degrees, fitter).run()
+        kept = {name: _verbatim(connection, layout.tables[name]) for name, plan in plans.items() if plan.kept}
+        sampled = {name: int(own.sum()) for name, own in sample.chosen.items()}
+        model = DatabaseModel(layout, plans, kept, {"seed": seed, "learned_from": sampled}, registry)
+        progress("checking the rules on every row")
+        confirm(plans, layout, connection)
+    return model
+
+
+def _columns_named(layout: Layout, table: str, names: Sequence[str]) -> dict[str, str]:
+    """Those of the names that mean a column of this table, and that column."""
+    spellings = {own: name for name in layout.tables[table].fields for own in (name, f"{table}.{name}")}
+    return {name: spellings[name] for name in names if name in spellings}
+
+
+def _refuse_unknown_columns(layout: Layout, reading: Mapping[str, Any]) -> None:
+    for option in _BY_COLUMN:
+        names = reading.get(option, ())
+        for name in set(names).difference(*(_columns_named(layout, table, names) for table in layout.tables)):
+            raise SatisfitError(f"--{option} {name}: no table has that column. Name it as TABLE.COLUMN.")
+
+
+def _frame(
+    layout: Layout, name: str, sample: Extract, registry: Registry, reading: Mapping[str, Any]
+) -> Frame:
+    """Links and numbered keys are taken as they are. The rest is read as a single table is."""
+    table, rows = layout.tables[name], sample.rows[name]
+    columns = [field.name for field in table.fields.values() if field.learned]
+    unique = {key[0] for key in table.keys if len(key) == 1} & set(columns)
+    plain = {own for link in layout.parents(name) for own in link.columns}
+    plain |= {own for own in unique if table.fields[own].kind == "integer"}
+    frame = {own: _as_key(rows[own]) for own in columns if own in plain or not len(rows)}
+
+    def read(names: Sequence[str], **options: Any) -> Frame:
+        cells = rows.select(names).append_column(_FILLER, pa.array(np.zeros(len(rows), np.int8)))
+        for option, value in reading.items():
+            named = option in _BY_COLUMN and _columns_named(layout, name, value).values()
+            options[option] = [own for own in named if own in names] if named is not False else value
+        try:
+            # With weights, no row is taken for a title or a row of totals.
+            return frame_of(read_table(cells, weight=np.ones(len(rows)), registry=registry, **options))
+        except SatisfitError as error:
+            raise SatisfitError(f"table {name}: {str(error).partition(': ')[2]}") from None
+
+    if others := [own for own in columns if own not in frame]:
+        frame |= read(others)
+    # A key that is drawn from a list of labels would run out of them.
+    if listed := [
+        own for own in others if own in unique and frame[own].column.discrete and not frame[own].dated
+    ]:
+        keys = read(listed, only=())
+        frame |= {own: keys[own].but(private=frame[own].column.private, blanks=False) for own in listed}
+    return {own: frame[own] for own in columns}
+
+
+def _as_key(cells: pa.ChunkedArray) -> Series:
+    values = cells.to_pylist()
+    if pa.types.is_integer(cells.type) and all(abs(value or 0) < 10**15 for value in values):
+        return Series.of_numbers(np.array([BLANK if value is None else value for value in values], float))
+    return Series.of_texts("" if value is None else str(value) for value in values)
+
+
+def _verbatim(connection: Connection, table: Definition) -> dict[str, list[Any]]:
+    """A reference table's columns as JSON holds them."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, bytes):
+            return base64.b64encode(value).decode()
+        finite = isinstance(value, float) and np.isfinite(value)
+        return value if value is None or finite or isinstance(value, int | str) else str(value)
+
+    rows = fetch(connection, table, blobs=True).to_pydict()
+    return {name: list(map(plain, values)) for name, values in rows.items()}

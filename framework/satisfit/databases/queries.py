@@ -1,0 +1,190 @@
+"""A table's rules as SQL, which the database runs on itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from satisfit.conditions import columns_of
+from satisfit.data.schema import Column, Schema
+from satisfit.databases import dialects
+from satisfit.databases.connections import filled, listed, matching, quoted
+from satisfit.databases.layout import Layout, Link
+from satisfit.databases.plans import Plan, Quota, Same
+from satisfit.databases.related import Feature, Position, Reach, Sibling, Total
+from satisfit.databases.series import holds_numbers
+from satisfit.databases.statements import Cell, Declared, Found, Key, Rule
+from satisfit.exports.sql import NotExpressibleError, cell_fits, number, predicate
+
+
+@dataclass
+class Query:
+    """One table, as `t`, with the parents and sums that its rules have asked for so far."""
+
+    plans: dict[str, Plan]
+    table: str
+    learned: Layout
+    stored: Layout
+    """That of the database which is asked. Its types may differ from those that were learned."""
+    joins: dict[object, tuple[str, str]] = field(default_factory=dict)
+    """By a path or a total: its alias, and its JOIN."""
+
+    @property
+    def row_id(self) -> str:
+        return "t.ctid" if self.stored.dialect == "postgresql" else "t.rowid"
+
+    @property
+    def identity(self) -> list[str]:
+        """What tells its rows apart, even where the learned key repeats."""
+        key = self.stored.tables[self.table].key
+        return [f"t.{quoted(name)}" for name in key] or [self.row_id]
+
+    def select(self, cells: Sequence[str]) -> str:
+        joins = "".join(f"\n  {join}" for _, join in self.joins.values())
+        return f"SELECT {', '.join(cells)}\nFROM {quoted(self.table)} t{joins}"
+
+    def breaks(self, rule: Rule) -> str:
+        """True where a row breaks it. Raises `NotExpressibleError`."""
+        dialect, plan = self.stored.dialect, self.plans[self.table]
+        match rule.test:
+            case Cell(name, "filled"):
+                own = self.cell(Reach((), name))
+                return f"{own} IS NULL" if rule.scope == "declared" else f"{self._text(own)} IS NULL"
+            case Cell(name, _):
+                column = replace(self._column(self.table, name), open=False)
+                own = self.cell(Reach((), name))
+                fits = cell_fits(name, Schema((column,)), dialect, lambda _: own)
+                return f"NOT {fits} AND {self._text(own)} IS NOT NULL"
+            case Key(columns):
+                window = f"PARTITION BY {listed(columns, 't')} ORDER BY {', '.join(self.identity)}"
+                return f"{filled(columns, 't')} AND ROW_NUMBER() OVER ({window}) > 1"
+            case Declared(sql):
+                if check := dialects.expression(
+                    sql, self.learned.tables[self.table], self.learned.dialect, dialect, "t"
+                ):
+                    return f"NOT {check}"
+                raise NotExpressibleError("it calls a function that is its own database's")
+            case Link() as link:
+                return f"{filled(link.columns, 't')} AND {self.cell(Reach((link,), link.keys[0]))} IS NULL"
+            case Quota(link, fewest, most):
+                return f"{self.cell(Total(link))} {'<>' if most else '<'} {int(fewest)}"
+            case Same() as same:
+                return self._differ(same)
+            case Found(condition, schema):
+                features = {name: plan.features.get(name, Reach((), name)) for name in columns_of(condition)}
+                columns = (
+                    self._as_stored(schema.column(name), feature) for name, feature in features.items()
+                )
+                holds = predicate(
+                    condition, Schema(tuple(columns)), dialect, lambda name: self.cell(features[name])
+                )
+                return " AND ".join([*self._present(list(features.values())), f"NOT {holds}"])
+        raise TypeError(rule.test)
+
+    def _present(self, features: Sequence[Feature]) -> list[str]:
+        """A row without a parent breaks its link, and no rule about that parent as well."""
+        paths = dict.fromkeys(own.path for own in features if isinstance(own, Reach) and own.path)
+        found = [f"{self.cell(Reach(path, path[-1].keys[0]))} IS NOT NULL" for path in paths]
+        if (owner := self.plans[self.table].owner) and any(
+            isinstance(own, Sibling | Position) for own in features
+        ):
+            found.append(filled(owner.columns, "t"))
+        return found
+
+    def _differ(self, same: Same) -> str:
+        sides: list[Feature] = [same.left, same.right]
+        numbers = [self._number(side) for side in sides]
+        if isinstance(same.right, Total):
+            return f"ABS({numbers[0]} - {numbers[1]}) > {float(same.within)!r}"
+        left, right = numbers if all(numbers) else (self._text(self.cell(side)) for side in sides)
+        differ = "IS NOT" if self.stored.dialect == "sqlite" else "IS DISTINCT FROM"
+        return " AND ".join([*self._present(sides), f"{left} {differ} {right}"])
+
+    def _text(self, cell: str) -> str:
+        return f"NULLIF(TRIM(CAST({cell} AS TEXT)), '')"
+
+    def _number(self, feature: Feature) -> str:
+        """Empty if its cells are no numbers or dates."""
+        if isinstance(feature, Position | Total):
+            return self.cell(feature)
+        column = self._column(self._table_of(feature), feature.column)
+        if not holds_numbers(column):
+            return ""
+        return number(column.name, Schema((column,)), self.stored.dialect, lambda _: self.cell(feature))
+
+    def _table_of(self, feature: Reach | Sibling) -> str:
+        return feature.path[-1].parent if isinstance(feature, Reach) and feature.path else self.table
+
+    def _column(self, table: str, name: str) -> Column:
+        return self._typed(self.plans[table].columns[name], table, name)
+
+    def _as_stored(self, column: Column, feature: Feature) -> Column:
+        if isinstance(feature, Position | Total):
+            return replace(column, dtype="float64")
+        reach = (
+            self.plans[self.table].features.get(feature.column, feature)
+            if isinstance(feature, Sibling)
+            else feature
+        )
+        assert isinstance(reach, Reach | Sibling)
+        return self._typed(column, self._table_of(reach), reach.column)
+
+    def _typed(self, column: Column, table: str, name: str) -> Column:
+        """SQLite may hold a word in any column, so its cells are read as text, but for plain numbers."""
+        own = self.stored.tables[table].fields[name]
+        dated = own.kind in ("date", "timestamp") and self.stored.dialect != "sqlite"
+        return replace(column, dtype="float64" if own.numeric else "datetime64" if dated else "str")
+
+    def cell(self, feature: Feature) -> str:
+        plan = self.plans[self.table]
+        match feature:
+            case Reach(path, column):
+                return f"{self._alias(path)}.{quoted(column)}"
+            case Sibling(column, first):
+                own = self.cell(plan.features.get(column, Reach((), column)))
+                return f"{'FIRST_VALUE' if first else 'LAG'}({own}) OVER ({self._siblings()})"
+            case Position(start, step):
+                return f"({int(start)} + {int(step)} * (ROW_NUMBER() OVER ({self._siblings()}) - 1))"
+            case Total():
+                return f"COALESCE({self._sums(feature)}.total, 0)"
+
+    def _siblings(self) -> str:
+        plan = self.plans[self.table]
+        assert plan.owner
+        by = [self._number(Reach((), plan.order)) or f"t.{quoted(plan.order)}"] if plan.order else []
+        key = [f"t.{quoted(name)}" for name in self.learned.tables[self.table].key] or self.identity
+        return f"PARTITION BY {listed(plan.owner.columns, 't')} ORDER BY {', '.join(by + key)}"
+
+    def _alias(self, path: tuple[Link, ...]) -> str:
+        if path and path not in self.joins:
+            link, below = path[-1], self._alias(path[:-1])
+            alias = f"p{len(self.joins) + 1}"
+            on = self._matching(link, below, alias, link.columns)
+            self.joins[path] = alias, f"LEFT JOIN {quoted(link.parent)} {alias} ON {on}"
+        return self.joins[path][0] if path else "t"
+
+    def _matching(self, link: Link, child: str, parent: str, columns: Sequence[str]) -> str:
+        """A word among a file's numbers makes its column text, which no number equals."""
+        own, theirs = (self.stored.tables[name].fields for name in (link.table, link.parent))
+        if all(own[a].numeric == theirs[b].numeric for a, b in zip(link.columns, link.keys, strict=True)):
+            return matching(child, columns, parent, link.keys)
+        pairs = zip(columns, link.keys, strict=True)
+        return " AND ".join(
+            f"CAST({child}.{quoted(a)} AS TEXT) = CAST({parent}.{quoted(b)} AS TEXT)" for a, b in pairs
+        )
+
+    def _sums(self, total: Total) -> str:
+        if total not in self.joins:
+            link, alias = total.link, f"s{len(self.joins) + 1}"
+            children = Query(self.plans, link.table, self.learned, self.stored)
+            cells = [
+                (f"COALESCE({children._number(reach)}, 0)", float(slope)) for reach, slope in total.factors
+            ]
+            terms = " * ".join(f"(1 + {slope!r} * {cell})" if slope else cell for cell, slope in cells)
+            keys = [f"k{place}" for place in range(len(link.columns))]
+            named = [f"t.{quoted(name)} AS {key}" for name, key in zip(link.columns, keys, strict=True)]
+            sums = children.select([*named, f"{f'SUM({terms})' if terms else 'COUNT(*)'} AS total"])
+            on = self._matching(link, alias, "t", keys)
+            self.joins[total] = (
+                alias,
+                f"LEFT JOIN ({sums} GROUP BY {listed(link.columns, 't')}) {alias} ON {on}",
+            )
+        return self.joins[total][0]

@@ -1,0 +1,227 @@
+"""Related rows in memory, and what a row can know of its parents, siblings and children."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from satisfit.base.arrays import Bools, Floats, Ints, Rng
+from satisfit.data.schema import BLANK
+from satisfit.databases.layout import Layout, Link
+from satisfit.databases.series import Frame, Series
+
+
+@dataclass(frozen=True)
+class Reach:
+    """A column of the row that a `path` of links leads to. With no path, one of the row's own."""
+
+    path: tuple[Link, ...]
+    column: str
+
+
+@dataclass(frozen=True)
+class Sibling:
+    """A column of the previous child of the same parent, or of the `first`. The first has a blank."""
+
+    column: str
+    first: bool = False
+
+
+@dataclass(frozen=True)
+class Position:
+    """A child's number among its siblings; `backwards`, from the last."""
+
+    start: int = 1
+    step: int = 1
+    backwards: bool = False
+
+
+@dataclass(frozen=True)
+class Total:
+    """Over a parent's children, the sum of a product: with no factors, their number.
+
+    A factor with slope 0 is a column itself, and any other is a rate: `1 + slope * column`.
+    """
+
+    link: Link
+    factors: tuple[tuple[Reach, float], ...] = ()
+
+
+Feature: TypeAlias = Reach | Sibling | Position | Total
+
+
+def name_of(feature: Feature, layout: Layout) -> str:
+    """As it is printed in a rule."""
+
+    def step(link: Link, other: str) -> str:
+        twins = [own for own in layout.parents(link.table) if own.parent == link.parent]
+        ambiguous = len(twins) > 1 or link.parent == link.table
+        return f"{other}[{', '.join(link.columns)}]" if ambiguous else other
+
+    match feature:
+        case Reach(path, column):
+            return ".".join([*(step(link, link.parent) for link in path), column])
+        case Sibling(column, first):
+            return f"{'first' if first else 'previous'}.{column}"
+        case Position(backwards=backwards):
+            return "later siblings" if backwards else "position among siblings"
+        case Total(link, ()):
+            return f"count({step(link, link.table)})"
+        case Total(link, factors):
+            names = [(name_of(reach, layout), slope) for reach, slope in factors]
+            terms = [
+                f"(1 {'+-'[slope < 0]} {name}{' / 100' * (abs(slope) < 1)})" if slope else name
+                for name, slope in names
+            ]
+            return f"sum({' * '.join(terms)}) over {step(link, link.table)}"
+
+
+@dataclass(frozen=True)
+class Siblings:
+    """For each row: its place from 0, from the first and from the last; and those two rows, or -1."""
+
+    before: Ints
+    after: Ints
+    previous: Ints
+    first: Ints
+
+    @classmethod
+    def of(cls, parents: Ints, order: Floats | None = None) -> "Siblings":
+        """In that order, and then as they stand. A row without a parent has no siblings."""
+        places = np.arange(len(parents))
+        families = np.where(parents < 0, -1 - places, parents)
+        rows = np.lexsort((places if order is None else order, families))
+        _, starts, sizes = np.unique(families[rows], return_index=True, return_counts=True)
+        before, back = places - np.repeat(starts, sizes), np.argsort(rows)
+        after = np.repeat(sizes, sizes) - 1 - before
+        previous, first = (np.where(before > 0, rows[at], -1) for at in (places - 1, places - before))
+        return cls(before[back], after[back], previous[back], first[back])
+
+
+@dataclass(frozen=True)
+class Degrees:
+    """How many `parents` have each number of `children` along a link, and how many children have none."""
+
+    children: tuple[int, ...]
+    parents: tuple[int, ...]
+    parentless: int = 0
+
+    @classmethod
+    def of(cls, counts: Ints, parentless: int = 0) -> "Degrees":
+        children, parents = np.unique(counts, return_counts=True)
+        return cls(tuple(children.tolist()), tuple(parents.tolist()), parentless)
+
+    @property
+    def linked(self) -> int:
+        return int(np.dot(self.children, self.parents))
+
+    @property
+    def blank_share(self) -> float:
+        return self.parentless / (self.parentless + self.linked) if self.linked else 1.0
+
+    def having(self, children: int) -> int:
+        return dict(zip(self.children, self.parents, strict=True)).get(children, 0)
+
+    def ranked(self, ranks: Floats, rng: Rng) -> Ints:
+        """Numbers of children in the real proportions (systematic sampling), in the order of these ranks."""
+        shares = (np.argsort(np.lexsort((rng.random(len(ranks)), ranks))) + rng.random()) / len(ranks)
+        return np.array(self.children)[np.searchsorted(np.cumsum(self.parents), shares * sum(self.parents))]
+
+
+@dataclass
+class Related:
+    """Some rows of each table."""
+
+    frames: dict[str, Frame] = field(default_factory=dict)
+    chosen: dict[str, Bools] = field(default_factory=dict)
+    """The rows that count. The others are there only as the parents of some that do, or were discarded."""
+    parents: dict[Link, Ints] = field(default_factory=dict)
+    """For each child, its parent's row, or -1."""
+    counts: dict[Link, Ints] = field(default_factory=dict)
+    """For each parent, its number of children, whether or not those are here."""
+    siblings: dict[str, Siblings] = field(default_factory=dict)
+
+    def size(self, table: str) -> int:
+        return len(self.chosen[table])
+
+    def follow(self, path: Sequence[Link], rows: Ints) -> Ints:
+        for link in path:
+            rows = np.append(self.parents[link], -1)[rows]
+        return rows
+
+    def series(self, table: str, feature: Feature, rows: Ints | None = None) -> Series:
+        rows = np.arange(self.size(table)) if rows is None else rows
+        match feature:
+            case Reach(path, column):
+                return self.frames[path[-1].parent if path else table][column].take(self.follow(path, rows))
+            case Sibling(column, first):
+                own = self.siblings[table]
+                return self.frames[table][column].take((own.first if first else own.previous)[rows])
+            case Position(start, step, backwards):
+                own = self.siblings[table]
+                return Series.of_numbers(start + step * (own.after if backwards else own.before)[rows])
+            case Total(link, ()):
+                return Series.of_numbers(self.counts[link][rows])
+            case Total(link, factors):
+                parents = self.parents[link]
+                children = np.flatnonzero(self.chosen[link.table] & (parents >= 0))
+                parts = [self.series(link.table, reach, children) for reach, _ in factors]
+                terms = product([part.numbers for part in parts], [slope for _, slope in factors])
+                digits = [part.column.precision for part in parts]
+                rates = sum(2 for _, slope in factors if 0 < abs(slope) < 1)
+                decimals = None if None in digits else min(9, rates + sum(own or 0 for own in digits))
+                sums = np.bincount(parents[children], terms, self.size(table))[rows]
+                return Series.of_numbers(sums if decimals is None else sums.round(decimals), decimals)
+
+
+def product(columns: Sequence[Floats], slopes: Sequence[float]) -> Floats:
+    """Each child's term of a `Total`. A blank counts as 0."""
+    known = [np.where(cells == BLANK, 0, cells) for cells in columns]
+    return np.prod(
+        [1 + slope * cells if slope else cells for cells, slope in zip(known, slopes, strict=True)], 0
+    )
+
+
+def paths(starts: Sequence[Link], links: Collection[Link], longest: int) -> Iterator[tuple[Link, ...]]:
+    """Upwards from these links along those, shortest first."""
+    level = [(link,) for link in starts]
+    for _ in range(longest):
+        yield from level
+        level = [(*path, link) for path in level for link in links if link.table == path[-1].parent]  # type: ignore[misc]
+
+
+def owners_of(layout: Layout, links: Sequence[Link], degrees: Mapping[Link, Degrees]) -> dict[str, Link]:
+    """For each table, the link by which its rows form families: an invoice's lines, not a track's.
+
+    A family is sampled and drawn whole, so one of thousands of rows is formed only where a key demands it.
+    """
+
+    def keyed(link: Link) -> bool:
+        """Whether a key is the link and some column of the child's own, such as a line's number."""
+        linked = {name for own in layout.parents(link.table) for name in own.columns}
+        return any(
+            set(link.columns) < set(key) and set(key) - linked for key in layout.tables[link.table].keys
+        )
+
+    def rank(link: Link) -> tuple[float, ...]:
+        own = degrees[link]
+        used = sum(own.parents) - own.having(0)
+        return keyed(link), own.blank_share < 0.5, own.linked <= _CLOSE_FAMILY * used, not own.having(0), used
+
+    def descendants(table: str) -> float:
+        """Of one row, on average."""
+        below = [link for link in owners.values() if link.parent == table]
+        return sum(
+            degrees[own].linked / sum(degrees[own].parents) * (1 + descendants(own.table)) for own in below
+        )
+
+    owners = {link.table: link for link in sorted((own for own in links if degrees[own].linked), key=rank)}
+    for link in sorted(owners.values(), key=lambda own: descendants(own.table)):
+        family = degrees[link].linked / sum(degrees[link].parents) * (1 + descendants(link.table))
+        if family > _LARGEST_FAMILY and not keyed(link):
+            del owners[link.table]
+    return owners
+
+
+_CLOSE_FAMILY, _LARGEST_FAMILY = 50, 1000
