@@ -51,7 +51,7 @@ def learn(
             raise SatisfitError("--key and --no-key are for a database of several tables. Leave them out.")
         own = inspect.signature(api.learn).parameters.keys() - {"drop", "where"}
         reading = {name: options.pop(name) for name in list(options) if name not in own}
-        rows = read_table(one_table(rows, table, reading), **reading)
+        rows = read_table(one_table(rows, table, reading), registry=options.get("registry"), **reading)
         encoding = {"encoding": reading["encoding"]} if "encoding" in reading else {}
         model = api.learn(rows, concept_class, **options, **encoding)
         if not any(column.repeats > 1 for column in rows.schema.carried):
