@@ -58,6 +58,14 @@ class Pipeline:
             self.step is not None and self.step <= 0
         ):
             raise SatisfitError("pipeline.density must lie in (0, 1], and pipeline.step must be positive.")
+        if self.step is not None and not self.grid:
+            raise SatisfitError(
+                "pipeline.step is the grid's step. Add --set pipeline.grid=true, or leave it out."
+            )
+        if self.density is not None and self.grid:
+            raise SatisfitError(
+                "pipeline.grid tries every density, so pipeline.density is of no use. Give one."
+            )
         if not self.grid:
             yield None if self.density is None else math.log2(self.density)
             return

@@ -1,27 +1,29 @@
 """Telling junk from valid rows of a rare kind. A heuristic, which gives the rows the benefit of the doubt.
 
-Junk breaks a strong constraint the way that chance would: by far, and differently each time. It tends to
-break unrelated constraints too. Valid exceptions miss narrowly, or all alike, or share a value of their own.
+A row of junk breaks unrelated constraints too, much as shuffled rows do. A stray cell breaks just its own,
+but by far, and differently each time. Valid exceptions miss narrowly, or all alike, or share a rare value.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 
 from satisfit import conditions as c
-from satisfit.base.arrays import Bools, Floats, row_keys
+from satisfit.base.arrays import Bools, Floats, Ints, row_keys
+from satisfit.conditions.nodes import walk
 from satisfit.data.table import Table
 from satisfit.learning.constraints.offers import Offer, narrowed
 from satisfit.rules.policy import Policy
 
-_STRONG = 0.15
-"""Chance must break a constraint this often before its exceptions say anything."""
+_STRONG = 0.05
+"""Chance must break a constraint this often before the way that rows break it says anything."""
 _FAR = 0.25
-"""Junk misses a bound by this share of what chance does, or more."""
-_SHARED = 0.2
-"""The share of a constraint's exceptions that must be wrong elsewhere too."""
+"""Junk does at least this share of the harm that shuffling does: in how far it misses, and in how often."""
+_SURE = 3
+"""Where this many breaks are expected, it is no accident that there are none."""
 _STRAYS = 0.002
-"""With no such sign, at most this share of the rows is set aside, so that clean tables keep 99.5%."""
+"""With no sign of junk elsewhere, this share of the rows may be set aside: clean tables keep 99.5%."""
 
 
 def find_junk(
@@ -29,41 +31,65 @@ def find_junk(
 ) -> Bools:
     """The rows that look like junk, given those that break each offer. Marks the offers that they break."""
     weights, junk = table.weights, np.zeros(len(table), bool)
+    telling = {
+        offer: rows
+        for offer, rows in zip(offers, broken, strict=True)
+        if not c.is_check(offer.condition, table.schema)
+    }
     suspects = [
         (offer, rows)
-        for offer, rows in zip(offers, broken, strict=True)
+        for offer, rows in sorted(telling.items(), key=lambda pair: -pair[0].chance)
         if 0 < weights @ rows <= policy.most_exceptions(2 * table.total)
-        and not c.is_check(offer.condition, table.schema)
         and (offer.junk or not _are_a_kind(rows, table))
     ]
-    wild = [(o, rows) for o, rows in suspects if o.junk or _looks_random(o, table[rows], draws)]
-    signs = [(set(offer.columns), rows) for offer, rows in suspects] + (
-        list(_outliers(table)) if wild else []
-    )
-    for offer, rows in wild:
-        others = [own for columns, own in signs if columns.isdisjoint(offer.columns)]
-        elsewhere = np.any([np.zeros(len(table), bool), *others], axis=0)
-        shared, expected = (rows & elsewhere).sum(), rows.sum() * elsewhere.mean()
-        offer.junk |= bool(shared >= max(2, _SHARED * rows.sum(), 4 * expected))
-        offer.junk |= _computes(offer, table) and weights @ rows <= policy.most_exceptions(table.total)
-        junk |= rows & offer.junk
-    known = junk.copy()
+    strays, untested = set(), set()
     for offer, rows in suspects:
-        among = (rows & known).sum() >= _SHARED * rows.sum()
-        offer.junk |= bool(among and weights @ rows <= 2 * (weights @ known))
+        verdict = _harm_elsewhere(offer, np.flatnonzero(rows), telling, table.total)
+        offer.junk |= verdict == "much" and len(offer.columns) > 1 and offer.chance > _STRONG
+        if not offer.junk and _looks_random(offer, table[rows], draws):
+            offer.junk = _computes(offer, table) and weights @ rows <= policy.most_exceptions(table.total)
+            untested |= {offer} if verdict == "unknown" else set()
+            plain = rows.sum() <= 2 or offer.chance > 4 * _STRONG
+            strays |= {offer} if plain and not isinstance(offer.condition, c.Determines) else set()
         junk |= rows & offer.junk
-    for offer, rows in sorted(wild, key=lambda pair: -pair[0].chance):
-        if not offer.junk and not isinstance(offer.condition, c.Determines):
-            offer.junk = bool(
-                weights @ ((rows | junk) & ~known) <= max(_STRAYS * table.total, weights @ known)
-            )
+
+    # Junk spares no constraint, whereas most of a clean table's hold exactly.
+    chances = [(offer in untested, offer.chance) for offer in telling if len(offer.columns) > 1]
+    widespread = len({frozenset(offer.columns) for offer in untested}) > 1
+    widespread &= sum(chance if own else -chance for own, chance in chances) >= 0
+    known, caught = junk.copy(), float(weights @ junk)
+    most = max(3 * caught, policy.most_exceptions(table.total) if widespread else _STRAYS * table.total, 1)
+    for offer, rows in suspects:
+        # Where there is junk, there is more than was caught.
+        expected = caught > 2 and len(offer.columns) > 1 and weights @ rows <= 1 + 2 * caught * offer.chance
+        among = (rows & known).sum() >= _FAR * rows.sum()
+        if expected or among or offer in strays or (widespread and offer in untested):
+            offer.junk |= bool(weights @ (rows | junk) <= most)
             junk |= rows & offer.junk
     return junk
 
 
+def _harm_elsewhere(
+    offer: Offer, rows: Ints, broken: Mapping[Offer, Bools], total: float
+) -> Literal["much", "little", "unknown"]:
+    """How often the rows that break it also break offers on other columns, beside what junk would do."""
+    others = [other for other in broken if set(other.columns).isdisjoint(offer.columns)]
+    harm = np.array([broken[other][rows].sum() for other in others])
+    as_junk = _FAR * len(rows) * np.array([other.chance * (len(other.columns) > 1) for other in others])
+    usual = len(rows) * sum(other.constraint.exceptions for other in others) / total
+    spared = (harm == 0) & (as_junk > _SURE)
+    if harm.sum() >= max(2, 4 * usual, as_junk.sum()) and not spared.any():
+        return "much"
+    return "little" if as_junk.sum() > _SURE else "unknown"
+
+
 def _computes(offer: Offer, table: Table) -> bool:
     """Whether it is an equality between numbers, which no valid row misses at random."""
-    return bool(offer.equality) and any(table.schema.column(n).numeric for n in offer.columns)
+    return (
+        bool(offer.equality)
+        and offer.chance > 0.5
+        and any(table.schema.column(n).numeric for n in offer.columns)
+    )
 
 
 def _are_a_kind(rows: Bools, table: Table) -> bool:
@@ -83,7 +109,13 @@ def _are_a_kind(rows: Bools, table: Table) -> bool:
 
 def _looks_random(offer: Offer, exceptions: Table, draws: Table) -> bool:
     """Whether they break it as the draws do: no more alike, and not much more narrowly."""
-    if len(offer.columns) < 2 or offer.chance < _STRONG:
+    if len(offer.columns) < 2:
+        return (
+            isinstance(offer.condition, c.Compare)
+            and offer.condition.operator == "="
+            and len(exceptions) <= 2
+        )
+    if offer.chance < _STRONG:
         return False
     draws = draws[~c.holds(offer.condition, draws)]
     if not len(draws):
@@ -93,7 +125,8 @@ def _looks_random(offer: Offer, exceptions: Table, draws: Table) -> bool:
         gap = c.Sum(((1, test.left), (-1, test.right)))
         own, theirs = (np.abs(c.values(gap, rows)) for rows in (exceptions, draws))
         rounding = 2 * max(float(test.within), 10.0 ** -(c.decimals(gap, draws.schema) or 9))
-        if np.median(own) <= (rounding if test.operator == "=" else _FAR * np.median(theirs)):
+        fitted = any(isinstance(node, c.Number) for node in walk(test)) or len(own) > 2
+        if np.median(own) <= (rounding if test.operator == "=" else fitted * _FAR * np.median(theirs)):
             return False
     else:
         own, theirs = (row_keys(_cells(narrowed(rows, offer.columns))) for rows in (exceptions, draws))
@@ -103,12 +136,3 @@ def _looks_random(offer: Offer, exceptions: Table, draws: Table) -> bool:
 
 def _cells(table: Table) -> Floats:
     return np.ascontiguousarray(np.hstack([table.codes, table.numbers]))
-
-
-def _outliers(table: Table) -> Iterator[tuple[set[str], Bools]]:
-    """For each numeric column, the rows that lie further out than the middle 96% of it is wide."""
-    for column in table.schema.numeric:
-        numbers = c.values(c.Value(column.name), table)
-        if np.isfinite(numbers).any():
-            low, high = np.nanquantile(numbers, [0.02, 0.98])
-            yield {column.name}, (numbers < 2 * low - high) | (numbers > 2 * high - low)
