@@ -33,10 +33,14 @@ _STREETS = {
     "nl_NL": r"(straat|laan|plein|gracht|singel|dreef|steeg|pad|hof)\b",
     "sv_SE": r"(gatan|vägen|gränd|torget|stigen|vej|gade|veien|gata|katu)\b",
     "pl_PL": r"\b(ul|ulica|al|aleja|plac)\b",
-    "ru_RU": r"\b(ул|улица|пр|пер|наб)\b",
+    "tr_TR": r"\b(sokak|sokağı|sk|caddesi|cad|bulvarı|mahallesi)\b",
+    "hu_HU": r"\b(utca|út|útja|köz|tér|körút)\b",
+    "ru_RU": r"\b(ул|улица|пр|пер|наб|аллея|проспект)\b",
     "zh_CN": r"[路街号]",
-    "ja_JP": r"丁目|番地",
+    "ja_JP": r"丁目|番地|[市区町] ?\d",
+    "ko_KR": r"[로길] ?\d",
 }
+_HOUSE = re.compile(r"(\d+)\w?,? +([^\W\d]{3,}) +\D.*|([^\W\d]{3,})\D* (\d\d+)[a-z]?")
 _STREET_NAME = (
     r"(.* )?(address|addr|street|residence|stra(ss|ß)e|anschrift|adresse|adres|adress|direccion|domicilio"
     r"|indirizzo|endereco|rue|calle|адрес|地址|住所)( ?(line|one|two))*"
@@ -74,9 +78,12 @@ def _dialling_code(text: str) -> int:
 
 def recognise_phone(sample: ColumnSample) -> Recognition | None:
     def fits(text: str) -> bool:
-        return bool(_PHONE.fullmatch(text)) and sum(map(str.isdigit, text)) >= 7
+        fraction = re.fullmatch(r"\d\.\d+", text)
+        return bool(_PHONE.fullmatch(text)) and not fraction and sum(map(str.isdigit, text)) >= 7
 
     named = is_called(sample, _PHONE_NAME)
+    if sample.reads_as == "number" and sample.mostly(lambda text: re.fullmatch(r"[+0][\d ]{10,}", text), 0.5):
+        sample = replace(sample, reads_as="text")  # Its spaces stand where an amount's might.
     if (
         sample.reads_as == "date"
         or (sample.reads_as == "number" and not named)
@@ -112,7 +119,7 @@ def draw_phone(request: StandInRequest) -> list[str]:
 
 def recognise_street(sample: ColumnSample) -> Recognition | None:
     def numbered(text: str) -> bool:
-        return bool(re.search(r"^\d+\w?,? +\D\D|[^\W\d]\.?,? +\d+\w?($|,|\n|/)|\d[号番]", text))
+        return bool(re.search(r"^\d+\w?,? +\D\D|[^\W\d]\.?,? +\d+\w?($|,|\n|/)|\d[号番]|[市区町] ?\d", text))
 
     named = is_called(sample, _STREET_NAME)
     if sample.reads_as != "text" or not (named or sample.mostly(numbered, 0.6)):
@@ -120,10 +127,11 @@ def recognise_street(sample: ColumnSample) -> Recognition | None:
     few = [text.casefold() for text in sample.values[:: len(sample.values) // 100 + 1]]
     found = {locale: {text for text in few if re.search(own, text)} for locale, own in _STREETS.items()}
     share = len(set.union(*found.values())) / len(few)
-    # `12 Tyler Mews`: no listed word, but a house number before a name that differs from cell to cell.
-    streets = {re.sub(r"^\d+\w?,? +", "", text) for text in few if re.match(r"\d+\w?,? +\w\w+ +\D", text)}
-    likely = len(streets) > max(7, 0.6 * len(few))
-    if not (share >= 0.5 or likely or (named and (share or sample.distinct > 2))):
+    # `12 Tyler Mews`: no listed word, but house numbers beside names that differ from their first word on.
+    houses = list(filter(None, map(_HOUSE.fullmatch, few)))
+    names, numbers = ({house[one] or house[other] for house in houses} for one, other in ((2, 3), (1, 4)))
+    likely = min(len(names), len(numbers) + 0.3 * len(few)) > max(4, 0.7 * len(few))
+    if not (share >= 0.5 or likely or (named and (share or sample.distinct > 7 or any(map(numbered, few))))):
         return None
     style = {
         "locale": max(found, key=lambda locale: len(found[locale])),

@@ -38,7 +38,13 @@ _TITLES = {
 _PARTICLES = {"de", "del", "da", "dos", "do", "di", "du", "la", "le", "van", "von", "der", "den", "jr", "bin"}
 _TOKEN = re.compile(r"""[^\s,.()"]+""")
 _IDEOGRAPHS = re.compile("[\u4e00-\u9fff\uac00-\ud7af]{2,5}")
-_MOST_WORDS = 6
+_OTHER_PEOPLE = re.compile(r"(?<=\w) ?[&;/].*|(\w \S+), \S+ \S.*")
+"""All but the first of several who share a cell, as the authors of a book do."""
+_AS_IN_A_REGISTER = re.compile(r"(\w\. ?)+\S+|\S+, \S+|[\u3040-\ud7af]{1,5},? [\u3040-\ud7af]{1,5}")
+_SURNAME_END = re.compile(
+    r"\w{3}(sk[iayá]|cki|wicz|czyk|[oe]v[aá]|nen|sson|escu|oğlu|[ео]ва?|ина?|ский|ко|ης|ος)$"
+)
+_MOST_WORDS, _MANY = 6, 8
 
 
 @cache
@@ -89,37 +95,57 @@ def _is_single_name(text: str, *roles: str) -> bool:
 
 
 def _may_be_name(text: str) -> bool:
-    """Two or three capitalised words, none of which is ordinary."""
-    parts = _parts(text)
-    return 1 < len(parts) < 4 and text[0].isupper() and words.ordinary_words().isdisjoint(parts)
+    """Two or three capitalised words or initials, none of which is ordinary or a place."""
+    words_in = [word for word in _TOKEN.findall(text) if word.casefold() not in _PARTICLES]
+    if not 1 < len(words_in) < 4 or any(word[0].islower() for word in words_in):
+        return False
+    unlisted = [word for word in _parts(text) if word not in _known("first") and word not in _known("last")]
+    return words.ordinary_words().isdisjoint(unlisted) and words.places().isdisjoint(
+        [text.casefold(), *unlisted]
+    )
+
+
+def _is_any_name(text: str) -> bool:
+    return _is_full_name(text) or _is_single_name(text, "first", "last") or bool(_SURNAME_END.search(text))
 
 
 def _confidence(sample: ColumnSample) -> float:
     if name_ends(sample, f"{_FIRST}|{_LAST}|{_FULL}") and sample.mostly(_has_shape, 0.5):
         return BY_NAME + 0.1  # `store manager name` is no store.
-    # Several people may share a cell, as the authors of a book do.
-    sample = replace(
-        sample, values=[re.sub(r"(?<=\w) ?[&;/].*|(\w \S+), \S+ \S.*", r"\1", text) for text in sample.values]
-    )
+    sample = replace(sample, values=[_OTHER_PEOPLE.sub(r"\1", text) for text in sample.values])
     if not sample.mostly(_has_shape, 0.7):
         return 0
-    spaced = sample.mostly(lambda text: " " in text or "," in text or not text.isascii(), 0.5)
-    if name_ends(sample, f"{ROLE}|[a-z]+ed by") or is_called(sample, _NAME):
-        if sample.mostly(lambda text: _is_full_name(text) or _is_single_name(text, "first", "last"), 0.4):
-            return BY_NAME
-        unknown = sample.mostly(lambda text: words.ordinary_words().isdisjoint(_parts(text)), 0.8)
-        if unknown and sample.distinct > 2 and sample.mostly(lambda text: not text.islower()):
-            return GUESSED
-    if spaced and sample.mostly(_is_full_name, 0.6):
-        # A few labels may be names by chance, as Royal Gala and Granny Smith are.
-        return BY_CONTENT if sample.distinct > 7 and sample.mostly(_is_full_name, 0.8) else GUESSED
-    if spaced:
-        return GUESSED * (sample.distinct > 7 and sample.mostly(_may_be_name, 0.8))
+    spaced = sample.mostly(lambda text: " " in text or "," in text or _IDEOGRAPHS.fullmatch(text), 0.5)
+    confidence = _of_full_names(sample) if spaced else _of_single_words(sample)
+    if not (name_ends(sample, f"{ROLE}|[a-z]+ed by") or is_called(sample, _NAME)):
+        return confidence
+    if sample.mostly(_is_any_name, 0.4):
+        return max(confidence, BY_NAME)
+    unknown = sample.mostly(lambda text: words.ordinary_words().isdisjoint(_parts(text)), 0.8)
+    capitalised = sample.distinct > 2 and sample.mostly(lambda text: not text.islower())
+    return max(confidence, GUESSED * (unknown and capitalised))
+
+
+def _of_full_names(sample: ColumnSample) -> float:
+    # A few labels may be names by chance, as Royal Gala and Granny Smith are.
+    many = sample.distinct >= _MANY
+    if sample.mostly(_is_full_name, 0.6):
+        return BY_CONTENT if many and sample.mostly(_is_full_name, 0.8) else GUESSED
+    if not sample.mostly(lambda text: _may_be_name(text) or _is_full_name(text), 0.8):
+        return 0
+    written_so = sample.mostly(_AS_IN_A_REGISTER.fullmatch, 0.8)
+    return GUESSED * (many or (sample.distinct > 3 and (written_so or sample.mostly(_is_any_name, 0.3))))
+
+
+def _of_single_words(sample: ColumnSample) -> float:
     if sample.distinct < 3 or not sample.mostly(lambda text: len(text) > 2, 0.7):
         return 0
-    first = sample.mostly(lambda text: _is_single_name(text, "first"), 0.7)
-    either = sample.distinct > 7 and sample.mostly(lambda text: _is_single_name(text, "first", "last"), 0.7)
-    return GUESSED * (first or either)
+    if sample.mostly(lambda text: _is_single_name(text, "first"), 0.7):
+        return GUESSED
+    capitalised = sample.distinct > 4 and sample.mostly(lambda text: not text.islower())
+    return GUESSED * (
+        capitalised and sample.mostly(_is_any_name, 0.35 if sample.distinct > 2 * _MANY else 0.6)
+    )
 
 
 def _form(text: str, alone: str, surname_first: bool) -> str:

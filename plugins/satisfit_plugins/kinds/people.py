@@ -1,15 +1,16 @@
 """What else marks a person: an id or a national number, a date of birth, and traits."""
 
 import re
+from dataclasses import replace
 from importlib import import_module
 
 from satisfit import ColumnSample, Recognition
 from satisfit_plugins.kinds.words import BY_CONTENT, BY_NAME, CODE, GUESSED, ROLE, is_called, name_ends
 
 _ID_NAME = (
-    rf"({ROLE}|subject|account|acct|card|policy|passport|licen[cs]e|tax|national|insurance|badge"
-    rf"|personal|konto) ?({CODE})|({CODE}) (de |du |del )?({ROLE})|social security( number| no)?"
-    r"|ssn|sin|nino|nhs|mrn|dni|nie|cpf|bsn|pesel|aadhaar|iban|passport|personnummer|codice fiscale"
+    rf"({ROLE}|subject|account|acct|card|policy|passport|licen[cs]e|national|insurance|badge"
+    rf"|personal|konto) ?({CODE})|({CODE}) (de |du |del )?({ROLE})|(social security|tax)( number| no| id)"
+    r"|social security|ssn|sin|nino|nhs|mrn|dni|nie|cpf|bsn|pesel|aadhaar|iban|passport|personnummer|codice fiscale"
     r"|(credit|debit) card|(licen[cs]e|number) plate"
 )
 _NATIONAL = {
@@ -46,8 +47,14 @@ def _is_national(sample: ColumnSample) -> bool:
 
 
 def recognise_person_id(sample: ColumnSample) -> Recognition | None:
+    if sample.reads_as == "number" and sample.mostly(re.compile(r"\+?[\d ]{9,}").fullmatch):
+        sample = replace(
+            sample, values=[text.replace(" ", "") for text in sample.values], reads_as="whole number"
+        )
     if sample.reads_as not in ("text", "whole number"):
         return None
+    if sample.mostly(re.compile(r"(?i)([0-9a-f]{2}[:-]){5}[0-9a-f]{2}").fullmatch):
+        return Recognition(GUESSED)  # A device's hardware address.
     coded = sample.mostly(re.compile(r"\d").search, 0.7)
     if coded and sample.distinct > 4 and _is_national(sample):
         return Recognition(BY_CONTENT + 0.16)
@@ -55,7 +62,7 @@ def recognise_person_id(sample: ColumnSample) -> Recognition | None:
     if name_ends(sample, _ID_NAME) and (long or sample.distinct > (2 if coded else 12)):
         return Recognition(BY_NAME + 0.02)
     # Small numbers under `passenger` are a count.
-    enough = sample.distinct > (2 if sample.reads_as == "text" or long else 12)
+    enough = sample.distinct > (2 if sample.reads_as == "text" or long else 12) and "0" not in sample.values
     if (
         coded
         and enough
@@ -64,11 +71,11 @@ def recognise_person_id(sample: ColumnSample) -> Recognition | None:
     ):
         return Recognition(BY_NAME)
     # Long numbers of one length that recur are no measurements. Seconds since 1970 and 2024013112 are times.
-    length = len(sample.values[0])
+    length = sorted(map(len, sample.values))[len(sample.values) // 2]
     number = re.compile(
         r"(?!1\d{9}$|1\d{12}$|20[0-3]\d[01])\d{9,19}(?<!00)|\d{3}-\d\d-\d{4}|[*Xx -]{4,}\d{4}"
     )
-    if sample.mostly(lambda text: len(text) == length and number.fullmatch(text), 0.8):
+    if sample.mostly(lambda text: len(text) == length and number.fullmatch(text), 0.7):
         recurs = 2 < sample.distinct <= sample.rows / 2
         return Recognition(GUESSED + 0.07) if recurs or sample.reads_as == "text" else None
     return None

@@ -57,7 +57,7 @@ def infer_schema(
         for pair, cells in zip(pairs, sheet.columns, strict=True)
         if pair and pair[0] in map(boolean_word, cells.texts) and (_varies(cells) or pair[0] in ("0", "-1"))
     }
-    reading = _Reading(sheet, numeric, private, public, Recogniser(registry))
+    reading = _Reading(sheet, numeric, private, public, Recogniser(registry, (*private, *public)))
     columns = []
     for place, (name, cells, pair) in enumerate(zip(sheet.names, sheet.columns, pairs, strict=True)):
         if only is not None and name not in only:

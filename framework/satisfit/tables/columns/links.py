@@ -40,9 +40,10 @@ def determines(cells: Cells, other: Cells) -> bool:
     return bool(1 - single[own[repeated]].mean() < 0.1 * (1 - commonest))
 
 
-def singles_out(cells: Cells, people: Cells) -> bool:
-    """Whether many people have a value that nobody shares, and keep to it or to a few."""
+def singles_out(cells: Cells, people: Cells, least: int) -> bool:
+    """Whether many people keep to a value or a few that nobody shares, each in at `least` so many rows."""
     own, person, single = _pairs(cells, people)
+    single &= np.bincount(own, minlength=len(single)) >= least
     persons, values = (np.count_nonzero(np.bincount(index)) for index in (person, own))
     if single.sum() < 3 or values > 3 * persons:
         return False

@@ -10,6 +10,8 @@ from satisfit.tables.sheet import Cells
 
 _MOST_COMPARED = 8
 """The private columns, and the traits, that every other is compared with."""
+_FEWEST_PEOPLE = 8
+"""Fewer labels that determine a trait are more likely wards or grades of pay than people."""
 
 
 def linked_to_people(
@@ -31,12 +33,11 @@ def linked_to_people(
 def _reason(
     column: Column, cells: Cells, people: dict[Column, Cells], traits: dict[Column, Cells], thing: bool
 ) -> str:
-    # A measurement that differs in every row is smoothed over anyway, unless it is among a few levels.
-    if column.numeric and not recurs(cells):
-        return ""
+    # A measurement that occurs once is smoothed over anyway, but a label would be stored.
+    least = 2 if column.numeric else 1
     for own, persons in people.items():
         # Nor can the name of a place or a thing be the key of a lookup, unless people recur.
-        if (not thing or holds_digits(cells) or recurs(persons)) and singles_out(cells, persons):
+        if (not thing or holds_digits(cells) or recurs(persons)) and singles_out(cells, persons, least):
             return f"singles out {own.name}"
     if column.numeric or thing or (column.values and not KEY_NAME.fullmatch(column.name)):
         return ""
@@ -45,13 +46,11 @@ def _reason(
     ]
     if named:
         return f"holds values of {named[0].name}"
-    least = 7 if KEY_NAME.fullmatch(column.name) else SHORT_LIST
-    if len(cells.values) <= least or not holds_codes(cells):
+    if len(cells.values) < _FEWEST_PEOPLE:
         return ""
-    # An order determines its customer too, but is a key already, and nobody's own.
-    many = {
-        own: persons for own, persons in people.items() if column.discrete and len(persons.values) > least
-    }
+    # A code for each stay or policy is as good as a person's own. An order's id is a key already.
+    coded = column.discrete and len(cells.values) > SHORT_LIST and holds_codes(cells)
+    many = {own: persons for own, persons in people.items() if coded and len(persons.values) > SHORT_LIST}
     others = (own for own, other in (traits | many).items() if own != column and determines(cells, other))
     return next((f"determines {own.name}" for own in others), "")
 

@@ -1,7 +1,9 @@
 """Asking the plugins' kinds of column what a column holds."""
 
 import json
+import re
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +18,7 @@ from satisfit.tables.sheet import SAMPLE, Cells, Sheet
 from satisfit.tables.spelling import BLANK_WORDS, show
 
 _MOST_TEXTS = 1_000
+_WORD = re.compile(r"[^\W\d]{4}")
 _SURE = 0.5
 """A recognition with less confidence is a guess."""
 _ENOUGH_TO_CHECK = 5
@@ -40,8 +43,10 @@ class Finding:
 
 
 class Recogniser:
-    def __init__(self, registry: Registry | None) -> None:
-        self._registry = registry
+    """`settled` are the columns of which the user has said whether they are private."""
+
+    def __init__(self, registry: Registry | None, settled: Collection[str]) -> None:
+        self._registry, self._settled = registry, settled
 
     def __call__(self, sheet: Sheet, name: str, cells: Cells, way: str | None) -> Finding | None:
         """The surest kind. A tie goes to a personal one, and then by the alphabet."""
@@ -49,26 +54,27 @@ class Recogniser:
         if not sample.values:
             return None
         registry = self._registry = self._registry or Registry.installed()
-        kinds = registry.column_kinds.values()
-        found = [Finding(kind, own) for kind in kinds if (own := _recognition(kind, sample, registry))]
+        found = []
+        for kind in registry.column_kinds.values():
+            try:
+                found += [Finding(kind, own)] if (own := _recognition(kind, sample, registry)) else []
+            except Exception as error:
+                message = f"the kind of column '{kind.name}' failed on column {show(name)}: {cause_of(error)}"
+                if kind.personal and name not in self._settled:  # To go on might store somebody's details.
+                    raise SatisfitError(f"{message}. Name the column in --private or --public.") from error
+                warnings.warn(message, stacklevel=2)
         return max(found, key=lambda own: (own.recognition.confidence, own.kind.personal), default=None)
 
 
 def _recognition(kind: ColumnKind, sample: ColumnSample, registry: Registry) -> Recognition | None:
-    try:
-        if kind.recognise:
-            found = registry.resolve(kind.recognise)(sample)
-            if not isinstance(found, Recognition | None):
-                raise TypeError(f"it returned {type(found).__name__}, not a Recognition or None")
-            return found
-        checkable = kind.check and sample.distinct >= _ENOUGH_TO_CHECK and sample.reads_as != "date"
-        return Recognition() if checkable and sample.mostly(registry.function(str(kind.check))) else None
-    except Exception as error:
-        message = f"the kind of column '{kind.name}' failed on column {show(sample.name)}: {cause_of(error)}"
-        if kind.personal:  # To go on without it might store somebody's details.
-            raise SatisfitError(f"{message}. Name the column in --private or --public.") from error
-        warnings.warn(message, stacklevel=2)
+    if kind.recognise:
+        found = registry.resolve(kind.recognise)(sample)
+        if not isinstance(found, Recognition | None):
+            raise TypeError(f"it returned {type(found).__name__}, not a Recognition or None")
+        return found
+    if not kind.check or sample.distinct < _ENOUGH_TO_CHECK or sample.reads_as in ("date", "number"):
         return None
+    return Recognition() if sample.mostly(registry.function(kind.check)) else None
 
 
 def _sample(sheet: Sheet, name: str, cells: Cells, way: str | None) -> ColumnSample:
@@ -76,8 +82,11 @@ def _sample(sheet: Sheet, name: str, cells: Cells, way: str | None) -> ColumnSam
     places = filled[:: len(filled) // (_MOST_TEXTS if way is None else SAMPLE) + 1]
     rows = float(sheet.weights[~cells.rows(cells.empty)].sum())
     texts = [text for text in map(cells.text, places) if text.lower() not in BLANK_WORDS]
-    if way in (None, "clock"):
-        return ColumnSample(name, texts, "number" if way else "text", len(filled), rows)
+    # `12 Rue Blanche` can be read as an amount with a unit.
+    if way is None or (way in (PLAIN, *MARKS) and 2 * sum(map(bool, map(_WORD.search, texts))) > len(texts)):
+        return ColumnSample(name, texts, "text", len(filled), rows)
+    if way == "clock":
+        return ColumnSample(name, texts, "number", len(filled), rows)
     if way not in (PLAIN, *MARKS):
         seconds = read_as(cells, way)[places]
         moments = np.datetime_as_string(seconds[np.isfinite(seconds)].astype("M8[s]")).tolist()
