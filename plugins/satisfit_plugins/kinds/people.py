@@ -8,9 +8,9 @@ from satisfit import ColumnSample, Recognition
 from satisfit_plugins.kinds.words import BY_CONTENT, BY_NAME, CODE, GUESSED, ROLE, is_called, name_ends
 
 _ID_NAME = (
-    rf"({ROLE}|subject|account|acct|card|policy|passport|licen[cs]e|national|insurance|badge"
-    rf"|personal|konto) ?({CODE})|({CODE}) (de |du |del )?({ROLE})|(social security|tax)( number| no| id)"
-    r"|social security|ssn|sin|nino|nhs|mrn|dni|nie|cpf|bsn|pesel|aadhaar|iban|passport|personnummer|codice fiscale"
+    rf"({ROLE}|subject|account|acct|card|policy|passport|licen[cs]e|national|insurance|badge|personal|konto)"
+    rf" ?({CODE})|({CODE}) (de |du |del )?({ROLE})|social security( number| no)?|tax (id|number|no)"
+    r"|ssn|sin|nino|nhs|mrn|dni|nie|cpf|bsn|pesel|aadhaar|iban|passport|personnummer|codice fiscale"
     r"|(credit|debit) card|(licen[cs]e|number) plate"
 )
 _NATIONAL = {
