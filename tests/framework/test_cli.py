@@ -31,8 +31,9 @@ def run(cli, tmp_path, monkeypatch):
     return run
 
 
-def test_learn_gives_the_verdict_first_and_the_fixed_keys(run):
-    assert run("learn", "rows.csv", "--seed", 1).out.startswith("Verdict:   consistent")
+def test_learn_says_first_how_far_the_rule_holds_and_gives_the_fixed_keys(run):
+    out = run("learn", "rows.csv", "--seed", 1).out
+    assert out.startswith("Rules:     expect 96.9% to 100%") and "\nVerdict:   consistent" in out
     report = run("learn", "rows.csv", "--json", "--seed", 5).json
     keys = ("class", "verdict", "coverage", "log2_count", "seed")
     assert [report[key] for key in keys] == ["subcube", "consistent", 1, 5, 5]

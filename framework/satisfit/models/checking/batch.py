@@ -25,7 +25,10 @@ from satisfit.tables import Data
 from satisfit.tables.columns.quantities import numbers_like
 from satisfit.tables.matching import encode, open_like
 from satisfit.tables.sheet import Cells, Sheet
-from satisfit.tables.spelling import BLANK_WORDS, show
+from satisfit.tables.spelling import BLANK_WORDS, FAILED_NUMBERS, show
+
+_NO_LABELS = {"", *BLANK_WORDS, *FAILED_NUMBERS}
+"""Even in an open column, `NULL` and `#REF!` are no new labels."""
 
 
 @dataclass(frozen=True)
@@ -201,7 +204,7 @@ def _batch(model: Fitted, sheet: Sheet) -> Batch:
 def _widened(column: Column, cells: Cells) -> tuple[Column, dict[str, str]]:
     """An open column with the new values in these cells, and the typos, which are left out of it."""
     unseen = np.flatnonzero(read_values(column, cells).codes[:, 0] == MISSING).tolist()
-    unseen = [at for at in unseen if cells.text(at).lower() not in ("", *BLANK_WORDS)]
+    unseen = [at for at in unseen if cells.text(at).lower() not in _NO_LABELS]
     if not unseen:
         return column, {}
     if column.values:
