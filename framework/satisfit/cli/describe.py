@@ -5,8 +5,11 @@ from typing import Annotated
 
 import typer
 
+import satisfit
+from satisfit.cli import databases
 from satisfit.cli.options import open_model
 from satisfit.commands import AsJson, Options, Source, emit, guard_output, guard_plot
+from satisfit.databases.addresses import is_database_model
 
 
 def show(
@@ -24,6 +27,10 @@ def show(
     from satisfit.exports.summary import summarise
 
     guard_plot(plot, source)
+    if is_database_model(source) and not plot:
+        tables = satisfit.load(source, registry=context.obj)
+        emit(tables.report, tables.summary(whole=True), as_json)
+        return
     model = open_model(context, source, options)
     if plot:
         from satisfit.exports.picture import draw_model
@@ -52,4 +59,8 @@ def export(
     from satisfit.exports import export as write
 
     guard_output(output, source)
+    if is_database_model(source):
+        databases.refuse("a single table", table=table != "data", discrete_only=discrete_only)
+        satisfit.load(source, registry=context.obj).export(output)
+        return
     write(open_model(context, source, options), output, table, discrete_only)

@@ -7,7 +7,7 @@ import typer
 
 import satisfit
 from satisfit.base.errors import SatisfitError
-from satisfit.cli.options import Data
+from satisfit.cli import databases
 from satisfit.cli.reading import EVERY, Reading, reads
 from satisfit.commands import (
     AsJson,
@@ -21,6 +21,7 @@ from satisfit.commands import (
     progress,
     remark,
 )
+from satisfit.databases.addresses import source_kind
 
 PartName = Annotated[str | None, typer.Option(metavar="NAME", help="Replace the class's default part.")]
 
@@ -28,7 +29,7 @@ PartName = Annotated[str | None, typer.Option(metavar="NAME", help="Replace the 
 @reads(*EVERY)
 def learn(
     context: typer.Context,
-    data: Data,
+    data: databases.DataOrDatabase,
     reading: Reading,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model.")
@@ -36,6 +37,9 @@ def learn(
     concept_class: Annotated[
         str, typer.Option("--class", metavar="NAME", help="The class to learn; see: satisfit plugins")
     ] = "auto",
+    table_name: databases.TableName = None,
+    keys: databases.Keys = None,
+    no_keys: databases.NoKeys = None,
     require: Annotated[
         Path | None, typer.Option(metavar="FORMULA", help="Constraints that you know.")
     ] = None,
@@ -63,16 +67,31 @@ def learn(
     as_json: AsJson = False,
 ) -> None:
     """Learn a model from a table of valid rows, and say whether to trust it."""
-    guard_output(output, data, require, invalid)
-    guard_output(report, data, require, invalid, output)
+    guard_output(output, Path(data), require, invalid)
+    guard_output(report, Path(data), require, invalid, output)
     if output and context.obj.format_of(output):
         raise SatisfitError(
             f"{output}: a model is JSON, but this name says it is a formula. Save it as"
             f" {output.with_suffix('.json')}, then use: satisfit export"
         )
+    if table_name is None and source_kind(data):
+        parts = {"densifier": densifier, "generator": generator, "counter": counter, "sq_learner": sq_learner}
+        databases.refuse(
+            "a single table", require=require, invalid=invalid, report=report, explain=explain, **parts
+        )
+        databases.refuse(
+            "a single table", keep_records=keep_records, epsilon=epsilon != 0.05, delta=delta != 0.05
+        )
+        given = {"concept_class": concept_class, "keys": keys or (), "no_keys": no_keys or (), **reading}
+        given |= {"seed": seed, "jobs": jobs, "settings": dict(pairs(options, "--set"))}
+        databases.learn(data, output, as_json, registry=context.obj, **given)
+        return
+    databases.refuse("a database of several tables", key=keys, no_key=no_keys)
+    from satisfit.api import one_table
+
     with progress() as say:
         say("reading the rows")
-        table = satisfit.read_table(data, registry=context.obj, **reading)
+        table = satisfit.read_table(one_table(data, table_name, reading), registry=context.obj, **reading)
         remark(table.notes)
         model = satisfit.learn(
             table,
@@ -101,9 +120,9 @@ def learn(
         write_page(model, table, report)
     if "-" not in (str(output), str(report)):
         saved = "" if output else "\n\nNot saved. To sample from it, add: -o model.json"
-        data, text = model.report | {"rule": model.describe()}, model.summary()
+        facts, text = model.report | {"rule": model.describe()}, model.summary()
         if explain:
             from satisfit.exports.summary import explanation
 
-            data, text = data | {"offers": list(model.offers)}, f"{text}\n\n{explanation(model)}"
-        emit(data, text + saved, as_json)
+            facts, text = facts | {"offers": list(model.offers)}, f"{text}\n\n{explanation(model)}"
+        emit(facts, text + saved, as_json)

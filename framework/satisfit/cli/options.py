@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from satisfit.commands import guard_output, pairs
+from satisfit.databases.addresses import is_database_model
 
 if TYPE_CHECKING:
     from satisfit.models.model import Model
@@ -19,9 +20,13 @@ STDOUT = Path("-")
 
 
 def open_model(context: typer.Context, source: Path, options: list[str] | None) -> "Model":
-    from satisfit.models.sources import load
+    from satisfit.api import load
+    from satisfit.models.sources import load as load_one
 
-    return load(source, settings=dict(pairs(options, "--set")), registry=context.obj)
+    # That refuses a model of several tables.
+    return (load_one if is_database_model(source) else load)(
+        source, settings=dict(pairs(options, "--set")), registry=context.obj
+    )
 
 
 def guard_table(output: Path, *inputs: Path | None) -> None:

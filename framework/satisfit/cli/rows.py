@@ -10,6 +10,7 @@ import typer
 
 import satisfit
 from satisfit.base.errors import SatisfitError
+from satisfit.cli import databases
 from satisfit.cli.options import STDOUT, Data, Given, Output, guard_table, open_model
 from satisfit.cli.reading import FILE, Reading, reads
 from satisfit.commands import (
@@ -23,6 +24,7 @@ from satisfit.commands import (
     progress,
     remark,
 )
+from satisfit.databases.addresses import is_database_model
 
 if TYPE_CHECKING:
     from satisfit.data.table import Table
@@ -59,7 +61,11 @@ def sample(
         int | None,
         typer.Option("-n", "--rows", min=0, help="How many rows (10), or completions of each (1)."),
     ] = None,
-    output: Output = STDOUT,
+    target: Annotated[
+        str, typer.Option("--output", "-o", metavar="FILE", help="Write here; - is stdout. Or a database.")
+    ] = "-",
+    scale: databases.Scale = None,
+    scheduler: databases.Scheduler = None,
     given: Given = None,
     unique: Annotated[bool, typer.Option("--unique", help="Draw no row twice.")] = False,
     exclude: Annotated[Path | None, typer.Option(metavar="DATA", help="Draw none of these rows.")] = None,
@@ -76,7 +82,17 @@ def sample(
     options: Options = None,
 ) -> None:
     """Draw independent rows, with the input's header and spellings."""
-    guard_table(output, source, exclude, complete)
+    if is_database_model(source):
+        databases.refuse(
+            "a single table", given=given, unique=unique, exclude=exclude, complete=complete, even=even
+        )
+        whole = satisfit.load(source, settings=dict(pairs(options, "--set")), registry=context.obj)
+        databases.sample(
+            whole, source, target, n=n, scale=scale, seed=seed, scheduler=scheduler, verbatim=verbatim
+        )
+        return
+    databases.refuse("the model of a database", scale=scale, scheduler=scheduler)
+    guard_table(output := Path(target), source, exclude, complete)
     model = open_model(context, source, options)
     if model.verdict == "rejected" and model.distribution is model.distribution.rule:
         print(

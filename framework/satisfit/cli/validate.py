@@ -8,6 +8,7 @@ import typer
 
 import satisfit
 from satisfit.base.errors import SatisfitError
+from satisfit.cli import databases
 from satisfit.cli.options import STDOUT, Data, Output, guard_table
 from satisfit.cli.reading import SPELLING, Reading, reads
 from satisfit.commands import AsJson, Options, emit, guard_output, pairs, progress
@@ -19,8 +20,9 @@ Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="A model, a .rule
 def validate(
     context: typer.Context,
     source: Source,
-    data: Data,
+    data: databases.DataOrDatabase,
     reading: Reading,
+    table: databases.TableName = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Fail unusual rows and shifted columns too.")
     ] = False,
@@ -32,12 +34,13 @@ def validate(
     as_json: AsJson = False,
 ) -> None:
     """List the bad rows with the rules that they break, and the unusual ones. Exits with 1 if rows fail."""
-    guard_output(junit, source, data)
+    guard_output(junit, source, Path(data))
     with progress() as say:
         say("validating")
         found = satisfit.validate(
             source,
             data,
+            table=table,
             strict=strict,
             tolerate=_rate(tolerate),
             settings=dict(pairs(options, "--set")),
@@ -47,7 +50,7 @@ def validate(
     if junit:
         from satisfit.models.junit import to_junit
 
-        satisfit.write_text(junit, to_junit(found, data.name))
+        satisfit.write_text(junit, to_junit(found, source.name))
     if junit != STDOUT:
         emit(found.to_json() if as_json else None, "" if as_json else str(found), as_json)
     raise typer.Exit(int(not found))

@@ -171,6 +171,8 @@ def summarise(model: Fitted, *, whole: bool = False) -> str:
         return rule + (f"\nProbabilities other than 1/2: {chances}" if weights else "")
     verdict = [*verdict_facts(model.report), *model_facts(model), *learning_facts(model)]
     blocks = [lay_out(leading_facts(model)), rule, lay_out(verdict)]
+    if families := model.report.get("families"):
+        blocks.insert(2, "\n".join(["Ids repeat, so plain draws come family by family:", *families]))
     if reading := describe_columns(model.schema):
         wrapped = (
             textwrap.fill(line, _WIDTH, initial_indent="  ", subsequent_indent="    ") for line in reading

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath
 from satisfit.distributions import storage
 from satisfit.distributions.distribution import FormulaUniform
@@ -30,7 +31,12 @@ def open_source(path: StrPath, settings: Settings, registry: Registry) -> Model:
     form = registry.format_of(path)
     if form is None or form.reader is None:
         with storage.opened(path, registry) as data:
-            saved = storage.decode(data, registry)
+            saved = None if "database" in data else storage.decode(data, registry)
+        if saved is None:
+            raise SatisfitError(
+                f"{path}: this is a model of several tables, which serves sample, validate, show and export."
+                " For anything else, learn one of them with --table NAME."
+            )
     else:
         formula = settings.bind(registry.resolve(form.reader), (form.name,))(Path(path))
         saved = storage.Saved(FormulaUniform(formula, Toolkit(registry)), {})
