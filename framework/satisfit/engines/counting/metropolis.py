@@ -21,7 +21,7 @@ def _uniform(counter: np.uint64) -> float:
     return np.int64((mixed ^ (mixed >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
 
 
-def _walk(
+def walk(
     gates: Gates, states: Ints, beta: float, moves: int, visits: int, counter: np.uint64, energies: Floats
 ) -> int:
     """Move each state in place, write its energy, and return the moves made.
@@ -29,17 +29,29 @@ def _walk(
     With `visits`, a valid state goes on until it has been valid that many times more, and stays as it was if
     that takes over `moves`. The valid states that a chain visits are uniform in the limit, whatever `beta`.
     """
+    parents, depths = gates.parents, np.ones(len(gates.parents), np.int64)
+    for child in np.flatnonzero(parents != NONE).tolist():
+        depths[child] += depths[parents[child]]
+    log = np.zeros((4 * depths.max() * np.diff(gates.entry_starts).max(), 3), np.int64)
+    room = np.zeros_like(depths), np.zeros_like(depths), np.zeros(states.shape[1], states.dtype), log
+    return int(_compiled_walk(gates, states, beta, moves, visits, counter, energies, room))
+
+
+def _walk(
+    gates: Gates,
+    states: Ints,
+    beta: float,
+    moves: int,
+    visits: int,
+    counter: np.uint64,
+    energies: Floats,
+    room: tuple[Ints, Ints, Ints, Ints],
+) -> int:
+    """Plain loops only: numba takes seconds to compile a slice's assignment or an array's method."""
     starts, _, log_chances, labels, twins, entry_starts, entry_gates, entry_weights = gates[:8]
     lows, highs, masks, parents, prices, scope_starts, scope_columns = gates[8:]
-    totals, gaps, depths = (
-        np.zeros(len(lows), np.int64),
-        np.zeros(len(lows), np.int64),
-        np.ones(len(lows), np.int64),
-    )
-    for child in np.flatnonzero(parents != NONE):
-        depths[child] += depths[parents[child]]
-    # What a move has overwritten, in case it is refused: gate, total and gap.
-    log = np.zeros((4 * depths.max() * (entry_starts[1:] - entry_starts[:-1]).max(), 3), np.int64)
+    # The log has what a move has overwritten, in case it is refused: gate, total and gap.
+    totals, gaps, state, log = room
     width, made = states.shape[1], 0
 
     def gap(gate: int, total: int) -> int:
@@ -47,8 +59,11 @@ def _walk(
         return max(0, max(lows[gate] - kept, kept - highs[gate]))
 
     for walker in range(len(states)):
-        state, broken, seen = states[walker].copy(), 0, 0
-        totals[:] = 0
+        broken, seen = 0, 0
+        for column in range(width):
+            state[column] = states[walker, column]
+        for gate in range(len(lows)):
+            totals[gate] = 0
         for option in state:
             for entry in range(entry_starts[option], entry_starts[option + 1]):
                 totals[entry_gates[entry]] += entry_weights[entry]
@@ -115,11 +130,13 @@ def _walk(
             if seen == visits > 0:
                 break
         if seen >= visits:
-            states[walker], energies[walker] = state, 0.0
+            energies[walker] = 0.0
+            for column in range(width):
+                states[walker, column] = state[column]
             for gate in range(len(lows)):
                 energies[walker] += prices[gate] * gaps[gate]
     return made
 
 
 uniform = compiled(_uniform, inline="always")
-walk = compiled(_walk, error_model="numpy")
+_compiled_walk = compiled(_walk, error_model="numpy")
