@@ -4,18 +4,20 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 
 from satisfit import conditions as c
 from satisfit.base.arrays import Bools, Floats, Rng
-from satisfit.conditions.constraint import decode_node, encode_node
+from satisfit.conditions.calendar import clock_minutes
+from satisfit.conditions.encoding import decode_node, encode_node
 from satisfit.conditions.evaluation import determined_codes
 from satisfit.data.schema import BLANK, Column, Schema
 from satisfit.data.table import MISSING, Table
+from satisfit.distributions.catalogues import Grouped, Tabulated
 
-_LN10 = math.log(10)
+_LN10, _MINUTES = math.log(10), 1440
 
 
 def unknown_cells(table: Table, name: str) -> Bools:
@@ -52,12 +54,19 @@ class Lookup:
         codes[several] = (allowed[:, several] * rng.random((len(allowed), several.sum()))).argmax(axis=0)
         table.cells(self.column)[:] = codes
 
+    def log_chance(self, table: Table) -> Floats:
+        return -np.log(np.maximum(self.allowed(table).sum(axis=0), 1))
+
+    def log_astray(self, table: Table) -> Floats:
+        return ~unknown_cells(table, self.column) * -math.log(len(table.schema.column(self.column).levels))
+
 
 @dataclass(frozen=True)
 class Formula:
     """A numeric column is `base + step * free`, rounded to `decimals`. If `exact`, there is no free part.
 
     A blank is the free value `blank`, which lies far below the data. Any lower value moves down by one.
+    On a `clock` the column is a time written as HHMM, and the formula gives its minutes after midnight.
     """
 
     column: str
@@ -66,6 +75,7 @@ class Formula:
     step: c.Term | None = None
     exact: bool = False
     blank: float | None = None
+    clock: bool = False
 
     @cached_property
     def sources(self) -> tuple[str, ...]:
@@ -79,11 +89,11 @@ class Formula:
 
     def free_column(self, own: Column) -> Column:
         """It is named for what it holds, such as `end - start`. Its `blank` spells the number for one."""
-        term: c.Term = c.Value(own.name)
+        term: c.Term = c.ClockMinutes(own.name) if self.clock else c.Value(own.name)
         if self.base:
             term = c.Sum(((1, term), *((-weight, part) for weight, part in addends(self.base))))
-        name = own.name if term == c.Value(own.name) else c.to_text(term)
-        name = f"rest of {own.name}" if "[" in name and self.base else name
+        name = own.name if term == c.Value(own.name) else c.to_text(term, brief=True)
+        name = f"rest of {own.name}" if self.base and ("[" in name or "lookup(" in name) else name
         blank = "" if self.blank is None else repr(self.blank)
         if self.step:
             step = c.to_text(self.step)
@@ -106,7 +116,10 @@ class Formula:
 
     def free(self, table: Table) -> Floats:
         numbers, (base, step) = table.cells(self.column), self._terms(table)
-        free = np.round((numbers - base) / step) if self.step else self._rounded(numbers - base)
+        free = (clock_minutes(np.where(numbers == BLANK, 0, numbers)) if self.clock else numbers) - base
+        if self.clock and self.base:
+            free = (free + _MINUTES / 2) % _MINUTES - _MINUTES / 2
+        free = np.round(free / step) if self.step else self._rounded(free)
         if self.blank is None:
             return free
         lower = self._rounded(free - (1 if self.step else self.unit))
@@ -116,10 +129,16 @@ class Formula:
         """The inverse of `free`."""
         base, step = self._terms(table)
         if self.blank is None:
-            return self._rounded(base + step * free)
+            return self._written(base + step * free)
         free = self._rounded(free)
         raised = free + (free < self.blank) * (1 if self.step else self.unit)
-        return np.where(free == self.blank, BLANK, self._rounded(base + step * raised))
+        return np.where(free == self.blank, BLANK, self._written(base + step * raised))
+
+    def _written(self, numbers: Floats) -> Floats:
+        if not self.clock:
+            return self._rounded(numbers)
+        hours, minutes = np.divmod(np.round(numbers) % _MINUTES if self.base else np.round(numbers), 60)
+        return 100 * hours + minutes
 
     def log_jacobian(self, table: Table) -> Floats:
         """What turns the free value's score into the column's: a density, but a mass for a blank."""
@@ -150,7 +169,18 @@ def addends(term: c.Term, weight: Any = 1) -> Iterator[tuple[Any, c.Term]]:
             yield weight, term
 
 
-Step = Lookup | Formula
+Step = Lookup | Formula | Tabulated | Grouped
+_KNOWN_BY: dict[str, type[Step]] = {
+    "condition": Lookup,
+    "decimals": Formula,
+    "cells": Tabulated,
+    "groups": Grouped,
+}
+"""In a model file, a field that only this kind of step has."""
+
+
+def has_free_part(step: Step) -> TypeGuard[Formula | Grouped]:
+    return isinstance(step, Grouped) or (isinstance(step, Formula) and not step.exact)
 
 
 @dataclass(frozen=True)
@@ -170,8 +200,8 @@ class Recoding:
         columns = {column.name: column for column in self.schema.discrete + self.schema.numeric}
         for step in self.steps:
             own = columns.pop(step.column)
-            if isinstance(step, Formula) and not step.exact:
-                free = step.free_column(own)
+            if has_free_part(step):
+                free = replace(step.free_column(own), given=own.given, private=own.private)
                 while free.name != own.name and free.name in self.schema.places:
                     free = replace(free, name=f"({free.name})")
                 columns[own.name] = free
@@ -202,20 +232,24 @@ class Recoding:
         for name in self.plain:
             free.cells(name)[:] = table.cells(name)
         for step in self.steps:
-            if isinstance(step, Formula) and not step.exact:
+            if has_free_part(step):
                 known = self.settled(step, table) | (table.cells(step.column) == BLANK)
-                free.cells(self.free_names[step.column])[:] = np.where(known, step.free(table), np.nan)
+                free.cells(self.free_names[step.column])[known] = step.free(table)[known]
         return free
 
-    def expand(self, free: Table, rng: Rng) -> Table:
-        """Whole rows from whole free parts."""
+    def expand(self, free: Table, rng: Rng, given: Table | None = None) -> Table:
+        """Whole rows from whole free parts. A level that is `given` is kept, and not drawn from its group."""
         table = Table.unknown(self.schema, len(free))
         for name in self.plain:
             digits = self.schema.column(name).decimals
             table.cells(name)[:] = free.cells(name) if digits is None else np.round(free.cells(name), digits)
         for step in self.steps:
-            if isinstance(step, Lookup):
+            if isinstance(step, Lookup | Tabulated):
                 step.fill(table, rng)
+            elif isinstance(step, Grouped):
+                drawn = step.levels(free.cells(self.free_names[step.column]), rng)
+                own = drawn if given is None else given.cells(step.column)
+                table.cells(step.column)[:] = np.where(own == MISSING, drawn, own)
             else:
                 own = np.zeros(len(free)) if step.exact else free.cells(self.free_names[step.column])
                 table.cells(step.column)[:] = step.numbers(table, own)
@@ -223,25 +257,23 @@ class Recoding:
 
     def log_jacobian(self, table: Table) -> Floats:
         """Added to the score of `reduce(table)`, it scores a whole row, and every settled number."""
-        logs = np.zeros(len(table))
+        logs, whole = np.zeros(len(table)), table.complete()
         for step in self.steps:
-            known = self.settled(step, table) & ~unknown_cells(table, step.column)
-            if isinstance(step, Lookup):
-                logs -= table.complete() * np.log(np.maximum(step.allowed(table).sum(axis=0), 1))
-            else:
+            if isinstance(step, Formula):
+                known = self.settled(step, table) & ~unknown_cells(table, step.column)
                 logs += (known | (table.cells(step.column) == BLANK)) * step.log_jacobian(table)
+            else:
+                logs += np.where(whole | isinstance(step, Grouped), step.log_chance(table), 0)
         return logs
 
     def log_astray(self, table: Table) -> Floats:
         """In the place of `log_jacobian`, for rows whose computed cells may be anything at all."""
         logs = np.zeros(len(table))
         for step in self.steps:
-            if isinstance(step, Lookup):
-                logs -= ~unknown_cells(table, step.column) * math.log(
-                    len(self.schema.column(step.column).levels)
-                )
-            else:
+            if isinstance(step, Formula):
                 logs += self.settled(step, table) * np.nan_to_num(step.log_astray(table))
+            else:
+                logs += step.log_chance(table) if isinstance(step, Grouped) else step.log_astray(table)
         return logs
 
     def to_json(self) -> list[dict[str, Any]]:
@@ -252,4 +284,5 @@ class Recoding:
     @classmethod
     def from_json(cls, data: list[dict[str, Any]], schema: Schema) -> Self:
         entries = [{key: decode_node(value) for key, value in entry.items()} for entry in data]
-        return cls(schema, tuple((Lookup if "condition" in entry else Formula)(**entry) for entry in entries))
+        kinds = [_KNOWN_BY[min(_KNOWN_BY.keys() & entry.keys())] for entry in entries]
+        return cls(schema, tuple(kind(**entry) for kind, entry in zip(kinds, entries, strict=True)))

@@ -5,41 +5,67 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from graphlib import TopologicalSorter
+from itertools import chain, permutations
 
 import numpy as np
+from scipy.special import kolmogorov
 
 from satisfit import conditions as c
 from satisfit.base.arrays import Floats, Rng, resample
 from satisfit.data.schema import BLANK, Column, Schema
 from satisfit.data.table import Table
-from satisfit.distributions.recoding import Formula, Lookup, Recoding, Step, addends
+from satisfit.distributions.catalogues import combined
+from satisfit.distributions.recoding import Formula, Lookup, Recoding, Step, addends, has_free_part
+from satisfit.learning.catalogues import grouped, tabulated
 
 _ROWS, _MOST_LEVELS, _DIGITS = 5000, 100, 13
 _BOXES, _EVEN = 30, 1e-3
 """The most that inequalities may shrink a box by, and the p-value below which a column is not even."""
 _SIMPLER, _NEIGHBOURS = 0.35, 3
 """A difference stands in for a column if it saves so many nats a row."""
+_TOGETHER = 1.5
+"""Two large columns go together if a level of one meets at most so many of the other's, on average."""
 
 
 def choose_recoding(constraints: Sequence[c.Constraint], table: Table) -> Recoding:
-    """The rows of `table` obey the constraints. No choice here can make a draw invalid, only rare."""
+    """The rows of `table` obey the constraints, but for tendencies, which compute no column outright.
+
+    No choice here can make a draw invalid, only rare.
+    """
     schema, rows = table.schema, table[:_ROWS]
     conditions = [constraint.condition for constraint in constraints]
+    binding = [each.condition for each in constraints if each.standing != "tendency"]
+    loose = [each.condition for each in constraints if each.standing == "tendency"]
     chosen: dict[str, Step] = {}
-    for offers in (_equalities, _lookups, _conditional, _multiples, _differences):
-        for step in offers(conditions, rows):
-            so_far = Recoding(schema, tuple(chosen.values()))
-            circular = any(step.column in so_far.upstream(source) for source in step.sources)
-            last = len(so_far.free.columns) == 1 and (isinstance(step, Lookup) or step.exact)
-            if step.column not in chosen and not circular and not last:
+    for step in chain(
+        _equalities(binding, table),
+        _lookups(binding, table),
+        _conditional(conditions, rows),
+        (replace(formula, exact=False) for formula in _equalities(loose, rows)),
+        _tables(loose, table),
+        _clocks(binding, schema),
+        _multiples(binding, rows),
+        _differences(conditions, rows),
+    ):
+        if step.column not in chosen and not schema.column(step.column).given:
+            computed = [own for own in (*chosen.values(), step) if not has_free_part(own)]
+            if len(computed) < len(schema.modelled) and step.column not in _upstream(step, chosen):
                 chosen[step.column] = step
-    for column in schema.numeric:
-        if column.blanks:
-            formula = chosen.get(column.name, Formula(column.name, column.precision))
-            assert isinstance(formula, Formula)
-            chosen[column.name] = _with_blank(formula, table)
+    for column in schema.modelled:
+        own = chosen.get(column.name, Formula(column.name, column.precision) if column.numeric else None)
+        if column.blanks and isinstance(own, Formula):
+            chosen[column.name] = _with_blank(own, table)
+        elif column.large and own is None:
+            chosen[column.name] = grouped(column, table)
     order = TopologicalSorter({name: step.sources for name, step in chosen.items()}).static_order()
     return Recoding(schema, tuple(chosen[name] for name in order if name in chosen))
+
+
+def _upstream(step: Step, chosen: dict[str, Step]) -> set[str]:
+    """All the columns that it is computed from."""
+    return set(step.sources).union(
+        *(_upstream(chosen[name], chosen) for name in step.sources if name in chosen)
+    )
 
 
 def without_cuts(
@@ -49,8 +75,6 @@ def without_cuts(
 
     A learner then sees a plain box, and need not follow its slanting faces. The other constraints come too.
     """
-    from scipy.stats import ks_2samp
-
     schema = table.schema
     joint = [each for each in constraints if len(c.columns_of(each.condition)) > 1]
     cuts = [
@@ -74,13 +98,18 @@ def without_cuts(
         numbers = rng.uniform(own.min() - half, own.max() + half, len(box))
         box.cells(name)[:] = numbers if digits is None else numbers.round(digits)
     kept = c.holds(inside, box)
-    if kept.sum() < len(rows) or any(
-        ks_2samp(rows.cells(name), box.cells(name)[kept], method="asymp").pvalue < _EVEN for name in names
-    ):
+    if kept.sum() < len(rows) or any(_differ(rows.cells(name), box.cells(name)[kept]) for name in names):
         return None
     cut_off = box[~kept][: round(len(rows) * (1 / kept.mean() - 1))]
     both = Table.concatenate([rows, replace(cut_off, weights=cut_off.weights * rows.total / len(rows))])
     return both[rng.permutation(len(both))], others
+
+
+def _differ(one: Floats, other: Floats) -> bool:
+    """By the test of Kolmogorov and Smirnov. `scipy.stats` has it, but takes half a second to import."""
+    one, other, both = np.sort(one), np.sort(other), np.append(one, other)
+    gaps = one.searchsorted(both, "right") / len(one) - other.searchsorted(both, "right") / len(other)
+    return bool(kolmogorov(np.abs(gaps).max() * math.sqrt(len(one) * len(other) / len(both))) < _EVEN)
 
 
 def _solutions(test: c.Compare, schema: Schema) -> Iterator[tuple[Column, c.Term]]:
@@ -98,26 +127,66 @@ def _solutions(test: c.Compare, schema: Schema) -> Iterator[tuple[Column, c.Term
                 yield column, rest
 
 
-def _equalities(conditions: Sequence[c.Condition], rows: Table) -> Iterator[Step]:
+def _equalities(conditions: Sequence[c.Condition], rows: Table) -> Iterator[Formula]:
     """Several offers for one equality read each other, so only one is taken."""
     for test in conditions:
-        if isinstance(test, c.Compare) and test.operator == "=":
-            for column, base in _solutions(test, rows.schema):
-                formula = Formula(column.name, column.precision, base)
-                blanks = any(rows.schema.column(name).holds_blanks for name in c.columns_of(test))
-                negligible = formula.unit / 2 or 1e-6 * _spread(rows.cells(column.name))
-                yield replace(formula, exact=not blanks and test.within <= negligible)
+        if not isinstance(test, c.Compare) or test.operator != "=":
+            continue
+        blanks = any(rows.schema.column(name).holds_blanks for name in c.columns_of(test))
+        match test.left, test.right:
+            case c.Remainder(c.ClockMinutes(name), c.Number(1440)), c.Remainder(base, c.Number(1440)):
+                if rows.schema.column(name).numeric:
+                    yield Formula(name, 0, base, exact=not blanks, clock=True)
+        for column, base in _solutions(test, rows.schema):
+            formula = Formula(column.name, column.precision, base)
+            negligible = formula.unit / 2 or 1e-6 * _spread(rows.cells(column.name))
+            exact = not blanks and test.within <= negligible and bool(c.meets(test, rows).all())
+            yield replace(formula, exact=exact)
 
 
-def _lookups(conditions: Sequence[c.Condition], rows: Table) -> Iterator[Step]:
+def _lookups(conditions: Sequence[c.Condition], table: Table) -> Iterator[Step]:
+    rows = table[:_ROWS]
     for test in conditions:
         if isinstance(test, c.Determines):
-            yield Lookup(test.column, test)
+            column = table.schema.column(test.column)
+            whole = len(test.rows) == math.prod(
+                len(table.schema.column(key).levels) for key in _keys(test, rows)
+            )
+            if not _keys(test, rows) or (whole and 0 < column.width <= _MOST_LEVELS):
+                yield from [Lookup(test.column, test)] if column.width else []
+            else:
+                yield tabulated(test.column, _keys(test, rows), table)
         elif isinstance(test, c.Iff) or (isinstance(test, c.Compare) and test.operator == "="):
             for column in map(rows.schema.column, c.columns_of(test)):
                 lookup = Lookup(column.name, test)
                 if 0 < column.width <= _MOST_LEVELS and (lookup.allowed(rows).sum(axis=0) == 1).all():
                     yield lookup
+
+
+def _keys(test: c.Determines, table: Table) -> tuple[str, ...]:
+    """Its keys, if all of them are discrete columns and its result is modelled."""
+    names = tuple(key for key in test.keys if isinstance(key, str) and table.schema.column(key).discrete)
+    return names if names == test.keys and test.column in table.schema.places else ()
+
+
+def _tables(tendencies: Sequence[c.Condition], table: Table) -> Iterator[Step]:
+    """Lookups that nearly hold, and large columns that go together, such as a product's code and its name."""
+    for test in tendencies:
+        if isinstance(test, c.Determines) and (keys := _keys(test, table)):
+            yield tabulated(test.column, keys, table)
+    for key, column in permutations(sorted(table.schema.large, key=lambda own: -len(own.levels)), 2):
+        pairs = len(np.unique(combined(table, (key.name, column.name))))
+        if pairs <= min(_TOGETHER * len(key.levels), len(table) / _TOGETHER):
+            yield tabulated(column.name, (key.name,), table)
+
+
+def _clocks(conditions: Sequence[c.Condition], schema: Schema) -> Iterator[Step]:
+    """A time that is written as HHMM is modelled in minutes, so that none ends in 60 to 99."""
+    for test in conditions:
+        match test:
+            case c.Compare(c.Remainder(c.Value(name), c.Number(100)), "<", c.Number(60)):
+                if schema.column(name).kind == "integer":
+                    yield Formula(name, 0, clock=True)
 
 
 def _conditional(conditions: Sequence[c.Condition], rows: Table) -> Iterator[Step]:

@@ -1,0 +1,96 @@
+"""Fitting the tables from which a lookup's result, or a column of very many levels, is drawn."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from satisfit.base.arrays import Floats, Ints
+from satisfit.conditions import Value, cell_text, values
+from satisfit.data.schema import Column
+from satisfit.data.table import Table
+from satisfit.distributions.catalogues import Grouped, Tabulated, combined
+
+_MOST_GROUPS = 64
+"""Enough for a country's states to have one each, and few enough for any learner."""
+_ROWS_PER_GROUP = 100
+_MOST_SMOOTHING = 100.0
+"""In rows per level. With this many, the levels of a group are as good as equally likely."""
+
+
+def tabulated(name: str, keys: tuple[str, ...], table: Table) -> Tabulated:
+    """The column's frequencies with each combination of the keys. The widest says most, so it is first."""
+    keys = tuple(sorted(keys, key=lambda key: -len(table.schema.column(key).levels)))
+    cells, numbers = table.cells(name).astype(float), ()
+    if table.schema.column(name).numeric:
+        distinct, cells = np.unique(cells, return_inverse=True)
+        numbers = tuple(map(cell_text, distinct.tolist()))
+    width = int(cells.max()) + 1
+    entries, places = np.unique(combined(table, keys) * width + cells.astype(np.int64), return_inverse=True)
+    parts = (*np.divmod(entries, width), np.bincount(places, table.weights))
+    combinations, own, weights = (tuple(part.tolist()) for part in parts)
+    return Tabulated(name, keys, combinations, own, weights, numbers)
+
+
+def grouped(column: Column, table: Table) -> Grouped:
+    """Group the levels that go with like cells in the other columns, by splitting at means. A heuristic."""
+    codes = table.cells(column.name).astype(np.int64)
+    counts = np.bincount(codes, table.weights, len(column.levels))
+    rows = np.bincount(codes, minlength=len(column.levels))
+    profiles = [_profile(codes, rows, feature) for feature in _features(column, table)]
+    telling = np.array([own for own in profiles if own.any()]).reshape(-1, len(rows))
+    groups = _split(telling, rows, min(_MOST_GROUPS, len(table) // _ROWS_PER_GROUP))
+    return Grouped(column.name, tuple(groups.tolist()), tuple((counts + _smoothing(counts)).tolist()))
+
+
+def _features(column: Column, table: Table) -> Iterator[Floats]:
+    """The other columns' ranks from 0 to 1, or whether they hold each of their commonest labels."""
+    for other in table.schema.modelled:
+        if other.numeric or other.values:
+            numbers = np.nan_to_num(values(Value(other.name), table), nan=-np.inf)
+            _, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+            if other != column:
+                yield ((np.cumsum(counts) - counts / 2) / len(table))[places]
+        elif not other.large:
+            codes = table.cells(other.name)
+            yield from (1.0 * (codes == code) for code in np.argsort(-np.bincount(codes))[:_MOST_GROUPS])
+
+
+def _profile(codes: Ints, rows: Ints, feature: Floats) -> Floats:
+    """How far each level's mean is from the whole's, less what chance explains (one-way random effects)."""
+    feature, levels = feature - feature.mean(), np.count_nonzero(rows)
+    sums = np.bincount(codes, feature, len(rows))
+    between = float((np.square(sums) / np.maximum(rows, 1)).sum())
+    noise = max(0.0, feature @ feature - between) / max(1, len(codes) - levels)
+    # Without an effect, `between` is `noise` times a chi-square. Ask for four standard deviations more.
+    if between <= noise * (levels + 4 * (2 * levels) ** 0.5) + 1e-9:
+        return np.zeros(len(rows))
+    return sums / (rows + noise * len(codes) / (between - noise * levels) + 1e-9)
+
+
+def _split(profiles: Floats, rows: Ints, most: int) -> Ints:
+    """Each level's group. The group that varies most in one profile is cut at its mean, again and again."""
+
+    def best_cut(levels: Ints) -> tuple[float, Ints]:
+        own, weights = profiles[:, levels], rows[levels] + 1e-9
+        own = own - (own @ weights / weights.sum())[:, None]
+        spreads = np.square(own) @ weights
+        return spreads.max(), own[spreads.argmax()] > 0
+
+    groups = np.zeros(len(rows), np.int64)
+    cuts = [best_cut(np.arange(len(rows)))] if len(profiles) else []
+    while 0 < len(cuts) < most:
+        widest = max(range(len(cuts)), key=lambda group: cuts[group][0])
+        (spread, upper), levels = cuts[widest], np.flatnonzero(groups == widest)
+        if spread < 1:
+            break
+        groups[levels[upper]] = len(cuts)
+        cuts[widest] = best_cut(levels[~upper])
+        cuts.append(best_cut(levels[upper]))
+    return groups
+
+
+def _smoothing(counts: Floats) -> float:
+    """Rows to add to each level: the shape of the gamma law that explains their spread beyond Poisson's."""
+    mean = counts.mean()
+    excess = max(counts.var() - mean, mean**2 / _MOST_SMOOTHING)
+    return max(0.1, round(float(mean**2 / excess), 1))
