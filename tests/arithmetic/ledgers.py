@@ -1,14 +1,13 @@
 """Made-up tables with known rules, and the means to judge what is discovered in them."""
 
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 
 from satisfit import Registry, read_table
 from satisfit.conditions import columns_of, holds, parse
-from satisfit.learning.discovery import discover
+from satisfit.learning.constraints import find_constraints
 
 LEDGERS = {}
 """By name: a function of a generator and a number of rows, and the rules that its rows obey."""
@@ -302,16 +301,18 @@ def table_of(columns):
 
 
 def discovered(table, seed=0, required=(), only=None):
-    """What `discover` makes of it with the installed proposers, or `only` those."""
+    """What the search makes of it with the installed proposers, or `only` those."""
     registry = Registry.installed()
     parts = registry.parts("proposer").items()
     proposers = {name: registry.resolve(part.target) for name, part in parts if not only or name in only}
-    context = SimpleNamespace(required=tuple(required), proposers=proposers, keep_records=False)
-    return discover(table, context, np.random.default_rng(seed))
+    found = find_constraints(table, proposers, seed=seed, required=tuple(required))
+    return [*found.binding, *found.checks]
 
 
-def accepted(constraints, table):
-    return np.all([np.ones(len(table), bool), *(holds(c.condition, table) for c in constraints)], axis=0)
+def accepted(constraints, table, strict=False):
+    """By the laws, and if `strict` by the tendencies too."""
+    laws = [c.condition for c in constraints if c.standing == "law" or (strict and c.standing == "tendency")]
+    return np.all([np.ones(len(table), bool), *(holds(law, table) for law in laws)], axis=0)
 
 
 def spoilt(table, rule, rng):
@@ -355,7 +356,9 @@ def score(table, rules, seed, junk=0.0):
     seen, held = (table[rows] for rows in np.split(rng.permutation(len(table)), [int(0.7 * len(table))]))
     found = discovered(with_junk(seen, junk, rng), seed)
     truths = {text: parse(text, table.schema) if isinstance(text, str) else text for text in rules}
-    caught = {text: 1 - accepted(found, spoilt(held, rule, rng)).mean() for text, rule in truths.items()}
+    # A rule that a few rows break may be stated as a tendency.
+    passed = {text: accepted(found, spoilt(held, rule, rng), junk > 0) for text, rule in truths.items()}
+    caught = {text: 1 - rows.mean() for text, rows in passed.items()}
     groups = [set(columns_of(rule)) for rule in truths.values()]
     read = [(c, set(columns_of(c.condition))) for c in found]
     extra = [c for c, names in read if len(names) > 1 and not any(names <= group for group in groups)]

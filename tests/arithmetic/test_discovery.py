@@ -1,4 +1,4 @@
-"""What `discover` finds in made-up tables, and what it leaves unsaid."""
+"""What the search finds in made-up tables, and what it leaves unsaid."""
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,28 @@ from satisfit_plugins.arithmetic.writing import roundest
 
 from .ledgers import LEDGERS, accepted, days, discovered, independent, score, table_of
 
-ARITHMETIC = ("range", "step", "formula", "order", "edge", "case", "corner", "threshold", "calendar")
+ARITHMETIC = (
+    "range",
+    "step",
+    "price",
+    "clock",
+    "formula",
+    "order",
+    "edge",
+    "case",
+    "corner",
+    "threshold",
+    "calendar",
+)
 
 
 def stated(columns, only=ARITHMETIC):
     table = table_of(columns)
-    return {to_text(found.condition, table.schema) for found in discovered(table, only=only)}
+    return {
+        to_text(found.condition, table.schema)
+        for found in discovered(table, only=only)
+        if found.kind != "time"
+    }
 
 
 def between_columns(columns):
@@ -64,8 +80,9 @@ def test_a_case_is_not_named_where_it_has_only_blanks():
 def test_independent_columns_get_only_ranges_which_fresh_rows_keep(seed):
     table = table_of(independent(np.random.default_rng(seed), 4000))
     found = discovered(table[:1000], seed)
-    assert [each.kind for each in found] == ["range"] * len(table.schema.numeric)
-    assert accepted(found, table[1000:]).mean() >= 0.99
+    assert {each.kind for each in found} == {"range", "limit"}
+    assert accepted(found, table[:1000], strict=True).all()
+    assert accepted(found, table[1000:], strict=True).mean() >= 0.99
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -89,8 +106,8 @@ def test_a_range_keeps_the_sign_and_a_step_stays_a_step():
     for name, value in (("rpm", -5000), ("rpm", 3500), ("age", -0.1), ("price", 1100)):
         row = table[np.zeros(1, int)]
         row.cells(name)[:] = value
-        assert not accepted(found, row)[0]
-    assert accepted(found, table).all()
+        assert not accepted(found, row, strict=value == 3500)[0]
+    assert accepted(found, table, strict=True).all()
     assert all(each.evidence > 900 for each in found)
 
 

@@ -149,12 +149,13 @@ def test_synonyms_chains_blanks_and_double_keys_each_get_one_table():
     assert {"c4", "c5", "c6"} in [set(columns_of(dependency)) for dependency in found]
 
 
-def test_exceptions_that_gather_on_one_key_are_not_junk():
+def test_a_key_with_two_values_is_left_out_of_a_lookup():
     rng = np.random.default_rng(0)
     key = rng.integers(0, 100, 5000)
     value = np.where((key == 7) & (rng.random(5000) < 0.5), 4, key % 5)
     rows = table(np.column_stack([key, value, rng.integers(0, 9, 5000)]), [labels(100), labels(5), labels(9)])
-    assert offers(dependencies, rows, "independent") == []
+    (found,) = offers(dependencies, rows, "independent")
+    assert {row[0] for row in found.rows} == set(labels(100)) - {"v7"}
 
 
 @pytest.mark.parametrize("reference", ["uniform", "independent"])

@@ -1,13 +1,14 @@
 """The cases into which rows fall: by a category, by a blank, or by a number that many rows share."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from satisfit import BLANK, Bools, Column, Constraint, Floats, Ints, subset_length
+from satisfit import BLANK, Bools, Column, Constraint, Floats, Ints, Policy, batches, subset_length
 from satisfit.conditions import (
     Among,
     Blank,
@@ -22,16 +23,17 @@ from satisfit.conditions import (
     holds,
     meets,
 )
-from satisfit_plugins.arithmetic.sample import EVIDENCE_PER_EXCEPTION, Sample, Search, most_junk
+from satisfit_plugins.arithmetic.sample import RANKED_ROWS, Sample, Search
 from satisfit_plugins.arithmetic.writing import between, exact
 
 FEW_CASES = 12
-_MOST_CASES, _MOST_SPLITS = 100, 80
-_FEWEST_ROWS, _SEARCHED_ROWS = 20, 3000
+"""A column with more levels is searched only for blanks, zeros and constants."""
+_MOST_LEVELS, _MOST_CASES = 100, 800
+_FEWEST_ROWS = 20
 _USUAL_ZERO, _USUAL_OTHER = 0.02, 0.2
 """The share of the rows that makes a case of 0, and of another number."""
-_EFFORT = 8000
-"""The cases that are searched, times the square of the number of quantities."""
+_TAILS = (0.03, 0.1, 0.3)
+"""A case with a bound has no rows in one of these tails: a thin one shows it if the case is large."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +50,11 @@ class Split:
 
     @cached_property
     def totals(self) -> Floats:
-        return self.count(np.ones(len(self.codes), bool))
+        return np.bincount(self.codes + 1, minlength=self.size + 1)[1:].astype(float)
 
     def count(self, rows: Bools) -> Floats:
         """How many of these rows each case has."""
-        return np.bincount(self.codes + 1, rows, self.size + 1)[1:].astype(float)
+        return np.bincount(self.codes[rows] + 1, minlength=self.size + 1)[1:].astype(float)
 
     def length(self, chosen: Bools) -> float:
         """The nats that it takes to name these cases."""
@@ -69,7 +71,7 @@ class Split:
             if (below | above).all() and len(outside):
                 low, high = exact(inside.min()), exact(inside.max())
                 return between(low if below.any() else None, Value(name), high if above.any() else None)
-        if (~chosen).sum() == 1 and (chosen.sum() > 2 or levels[~chosen][0] == ""):
+        if (~chosen).sum() == 1 and (chosen.sum() > 2 or levels[~chosen][0] == "") and not self.column.open:
             return Not(Among(name, (level,)) if (level := levels[~chosen][0]) else Blank(name))
         return Blank(name) if list(levels[chosen]) == [""] else Among(name, tuple(levels[chosen]))
 
@@ -80,62 +82,120 @@ def opposite(test: Condition) -> Condition:
     return test.condition if isinstance(test, Not) else Not(test)
 
 
-def splits(sample: Sample) -> list[Split]:
+@dataclass(frozen=True)
+class Case:
+    split: Split
+    code: int
+
+    @cached_property
+    def rows(self) -> Ints:
+        return np.flatnonzero(self.split.codes == self.code)[:RANKED_ROWS]
+
+
+class Cases:
     """Each way of splitting the rows by one column, those with the fewest cases first."""
-    found = []
-    for column in sample.rows.schema.numeric:
-        cells, numbers = sample.rows.cells(column.name), sample.numbers(column.name)
-        found.append(Split(column, np.where(np.isnan(cells), -1, cells == BLANK), Blank(column.name)))
-        distinct, counts = np.unique(numbers[np.isfinite(numbers)][:_SEARCHED_ROWS], return_counts=True)
-        if len(distinct) and not column.unit:
-            zero = counts[distinct == 0].sum() >= _USUAL_ZERO * counts.sum()
-            if zero or counts.max() >= _USUAL_OTHER * counts.sum():
-                usual = 0 if zero else distinct[counts.argmax()]
-                test = Compare(Value(column.name), "=", Number(exact(usual)))
-                found.append(Split(column, np.where(np.isnan(numbers), -1, numbers == usual), test))
-    for column in sample.rows.schema.discrete:
-        if len(column.levels) <= _MOST_CASES:
-            found.append(Split(column, sample.rows.cells(column.name).astype(np.int64)))
-    varied = (split for split in found if np.count_nonzero(split.totals) > 1)
-    return sorted(varied, key=lambda split: split.size)[:_MOST_SPLITS]
 
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self._stated = sample, set[tuple[Split, Condition]]()
+        schema = sample.rows.schema
+        found = [split for column in schema.numeric for split in self._of_number(column)]
+        narrow = [column for column in schema.discrete if len(column.levels) <= _MOST_LEVELS]
+        found += [Split(column, sample.rows.cells(column.name).astype(np.int64)) for column in narrow]
+        found = sorted(
+            (split for split in found if np.count_nonzero(split.totals) > 1), key=lambda own: own.size
+        )
+        self.splits = found[
+            : np.searchsorted(np.cumsum([split.size for split in found]), _MOST_CASES, "right")
+        ]
+        sample.skipped("rules within the cases of {} columns", len(found) - len(self.splits), len(found))
+        self.every = [Case(split, code) for split in self.splits for code in range(split.size)]
 
-def obeying_cases(split: Split, broken: Bools, chance: float, least: float) -> Bools:
-    """The cases in which only junk is `broken`, where chance would break `least` rows or more."""
-    expected = split.totals * chance
-    bearable = np.minimum(most_junk(len(broken)), expected / EVIDENCE_PER_EXCEPTION)
-    return (split.count(broken) <= bearable) & (expected >= least)
+    def _of_number(self, column: Column) -> Iterator[Split]:
+        cells, head = self.sample.rows.cells(column.name), self.sample.known(Value(column.name))[:RANKED_ROWS]
+        if column.blanks:
+            yield Split(column, np.where(np.isnan(cells), -1, cells == BLANK), Blank(column.name))
+        if len(head) and not column.unit:
+            distinct, counts = np.unique(head, return_counts=True)
+            if counts[distinct == 0].sum() >= _USUAL_ZERO * len(head):
+                yield self._at(column, 0)
+            elif counts.max() >= _USUAL_OTHER * len(head) and not column.private:
+                yield self._at(column, distinct[counts.argmax()])
 
+    def _at(self, column: Column, number: float) -> Split:
+        numbers, test = self.sample.numbers(column), Compare(Value(column.name), "=", Number(exact(number)))
+        return Split(column, np.where(np.isnan(numbers), -1, numbers == number), test)
 
-def in_each_case(search: Search, sample: Sample) -> Iterator[Constraint]:
-    """What `search` finds in the rows of one case and not in all, with every case in which it holds."""
-    if sample.quick:
-        return
-    cases = [
-        (split, code)
-        for split in splits(sample)
-        if split.size <= FEW_CASES
-        for code in np.flatnonzero(split.totals >= _FEWEST_ROWS).tolist()
-        if len(sample) - split.totals[code] >= _FEWEST_ROWS
-    ][: _EFFORT // max(10, len(sample.quantities)) ** 2]
-    seen = set()
-    for split, code in cases:
-        own, rows = np.arange(split.size) == code, split.codes == code
-        part = sample.where(split.condition(own), rows & (np.cumsum(rows) <= _SEARCHED_ROWS))
-        for found in search(part) if len(part.draws) else ():
-            if (key := (split.column, split.test, found.condition)) in seen:
+    @cached_property
+    def searched(self) -> list[Case]:
+        """Those that have rows enough, inside and outside, for a search of their own. A trial has no time."""
+        few = [case for case in self.every if case.split.size <= FEW_CASES]
+        return [] if self.sample.contrast.quick else list(filter(self._is_sizeable, few))
+
+    def notable_values(self) -> list[Case]:
+        """Where a count with many values is at its least, its greatest or its commonest."""
+        found, tests = [], {split.test for split in self.splits}
+        for column in () if self.sample.contrast.quick else self.sample.amounts:
+            if column.precision == 0 and not 0 < len(column.levels) <= FEW_CASES and not column.private:
+                distinct, counts = np.unique(self.sample.known(Value(column.name)), return_counts=True)
+                notable = sorted(
+                    {0, len(counts) - 1, int(counts.argmax()), int(distinct.searchsorted(1))} - {len(counts)}
+                )
+                found += [
+                    Case(self._at(column, distinct[at]), 1) for at in notable if counts[at] >= _FEWEST_ROWS
+                ]
+        return [case for case in found if case.split.test not in tests and self._is_sizeable(case)]
+
+    def _is_sizeable(self, case: Case) -> bool:
+        return bool(_FEWEST_ROWS <= case.split.totals[case.code] <= len(self.sample) - _FEWEST_ROWS)
+
+    def members(self, cases: list[Case], rows: int) -> NDArray[np.float32]:
+        """A line for each case: 1 in those of the first rows that it has."""
+        lines = [case.split.codes[:rows] == case.code for case in cases]
+        return np.array(lines, np.float32).reshape(len(cases), min(rows, len(self.sample)))
+
+    def may_be_bounded(self, cases: list[Case], terms: Floats) -> Bools:
+        """For each case and each line of `terms`, whether the case keeps out of a tail of its numbers."""
+        found = np.full((len(cases), len(terms)), self.sample.uniform)
+        members = self.members(cases, terms.shape[1])
+        for batch in () if self.sample.uniform else batches(len(terms), 12 * terms.shape[1]):
+            known = np.isfinite(lines := terms[batch]).astype(np.float32)
+            sizes, rows = known.sum(axis=1), members @ known.T
+            for numbers in (lines, -lines):
+                head = np.sort(np.where(known, numbers, np.nan)[:, :RANKED_ROWS], axis=1)
+                last = np.isfinite(head).sum(axis=1, keepdims=True) - 1
+                for share in _TAILS:
+                    limits = np.take_along_axis(head, (last * (1 - share)).astype(int).clip(0), axis=1)
+                    tail = numbers > limits
+                    tied = tail.sum(axis=1) < sizes * share / 3
+                    tail[tied] = numbers[tied] >= limits[tied]
+                    expected = rows * (tail.sum(axis=1) / np.maximum(sizes, 1))
+                    found[:, batch] |= (expected >= 4) & (
+                        8 * (members @ tail.T.astype(np.float32)) <= expected
+                    )
+        return found
+
+    def search(self, case: Case, names: Iterable[str], search: Search) -> Iterator[Constraint]:
+        """What it finds in these columns of a case and not in all rows, with every case where it holds."""
+        sample, split = self.sample, case.split
+        part = sample.within(split.condition(np.arange(split.size) == case.code), case.rows, names)
+        for found in search(part):
+            own = columns_of(found.condition)
+            if (split, found.condition) in self._stated or (split.test is None and split.column.name in own):
                 continue
-            seen.add(key)
-            broken = ~holds(found.condition, sample.rows)
-            counts = split.count(broken)
-            rate = (2 * counts[code] + 1) / split.totals[code]
-            chosen = obeying_cases(split, broken, 0.5, 4) & (counts <= 1 + rate * split.totals)
+            self._stated.add((split, found.condition))
+            broken = split.count(~holds(found.condition, sample.rows))
+            rate = (2 * broken[case.code] + 1) / split.totals[case.code]
+            chosen = obeying(broken, split.totals, 0.5, 4, sample.policy) & (
+                broken <= 1 + rate * split.totals
+            )
             chosen &= split.count(meets(found.condition, sample.rows)) > 0
-            elsewhere = counts[~chosen].sum()
-            if split.test is None and split.column.name in columns_of(found.condition):
-                continue
-            if chosen[code] and elsewhere > max(
-                2 * most_junk(len(sample)), 0.2 * split.totals[~chosen].sum()
-            ):
-                length = found.length + math.log(len(cases)) + split.length(chosen)
+            elsewhere = max(2 * sample.most_exceptions(len(sample)), 0.2 * split.totals[~chosen].sum())
+            if chosen[case.code] and broken[~chosen].sum() > elsewhere:
+                unseen = len(own) * math.log(len(sample.quantities) / max(1, len(part.quantities)))
+                length = found.length + max(0, unseen) + math.log(len(self.every) + 1) + split.length(chosen)
                 yield Constraint(Requires(split.condition(chosen), found.condition), length)
+
+
+def obeying(broken: Floats, totals: Floats, chance: float, least: float, policy: Policy) -> Bools:
+    """The cases of which few rows are `broken`, where that `chance` would break `least` rows or more."""
+    return policy.nearly_holds(broken, totals.sum(), totals * chance) & (totals * chance >= least)

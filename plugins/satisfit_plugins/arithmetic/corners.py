@@ -6,19 +6,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from satisfit import Column, Constraint, Floats
-from satisfit.conditions import Compare, Number, Requires, Value, values
-from satisfit_plugins.arithmetic.edges import SHARP, upper_bound
-from satisfit_plugins.arithmetic.sample import EVIDENCE_PER_EXCEPTION, Sample, proposer
+from satisfit.conditions import Compare, Number, Requires, Value
+from satisfit_plugins.arithmetic.edges import SHARP, beats_correlation, recurs, upper_bound
+from satisfit_plugins.arithmetic.sample import Sample, proposer
 from satisfit_plugins.arithmetic.writing import Exact, digits_length, exact
 
-_CELLS, _ROWS, _MOST_PAIRS = 24, 5000, 100
+_CELLS, _ROWS = 24, 5000
 _LEAST_SHARE = 0.02
 
 
 @proposer
 def propose(sample: Sample) -> Iterator[Constraint]:
     """The corner is found on a grid of quantiles. Both its sides must then be edges, and one a sharp one."""
-    for first, second, strength in sample.correlated(_MOST_PAIRS):
+    for first, second, strength in sample.correlated():
         if not {first, second} <= set(sample.free) or min(len(c.levels) or 3 for c in (first, second)) < 3:
             continue
         for sign in (-1, 1):
@@ -27,19 +27,22 @@ def propose(sample: Sample) -> Iterator[Constraint]:
 
 def _corner(columns: tuple[Column, Column], signs: tuple[int, int], sample: Sample) -> Iterator[Constraint]:
     """That in which both columns, times their signs, are large."""
-    rows = np.array([sign * sample.numbers(c.name) for c, sign in zip(columns, signs, strict=True)])
-    rows = rows[:, np.isfinite(rows.sum(axis=0))]
-    if (limits := _emptiest(rows[:, :_ROWS])) is None:
+    rows = np.array([sign * sample.numbers(c) for c, sign in zip(columns, signs, strict=True)])
+    rows = rows[:, known := np.isfinite(rows.sum(axis=0))]
+    if (limits := _emptiest(rows[:, :_ROWS], sample)) is None:
         return
     draws = np.array(
-        [sign * values(Value(c.name), sample.draws) for c, sign in zip(columns, signs, strict=True)]
+        [sign * sample.values(Value(c.name), drawn=True) for c, sign in zip(columns, signs, strict=True)]
     )
     bounds, reached, sharp = [], False, False
     for own, other in ((1, 0), (0, 1)):
         past, drawn = rows[own, rows[other] > limits[other]], draws[own, draws[other] > limits[other]]
-        if (bound := upper_bound(past, drawn, sample.uniform, SHARP / 2)) is None:
+        if (bound := upper_bound(past, drawn, sample, SHARP / 2)) is None:
             return
-        sharp |= upper_bound(past, drawn, sample.uniform, 3 * SHARP) is not None
+        slack = np.where(rows[other] > limits[other], float(bound) - rows[own], np.nan)
+        if not recurs(slack, None if sample.periods is None else sample.periods[known]):
+            return
+        sharp |= upper_bound(past, drawn, sample, 3 * SHARP) is not None
         limits[own], reached = float(bound), bool((past == float(bound)).any())
         bounds.append(bound)
     (first, second), (high, low) = columns, bounds
@@ -49,7 +52,7 @@ def _corner(columns: tuple[Column, Column], signs: tuple[int, int], sample: Samp
     if (
         sharp
         and sample.bears_out(condition, length)
-        and sample.is_no_hull(found := Constraint(condition, length))
+        and beats_correlation(found := Constraint(condition, length), sample)
     ):
         yield found
 
@@ -63,7 +66,7 @@ def _past(column: Column, sign: int, bound: Exact, reached: bool) -> Compare:
     return Compare(Value(column.name), "<" if reached else "<=", Number(-bound))
 
 
-def _emptiest(rows: Floats) -> Floats | None:
+def _emptiest(rows: Floats, sample: Sample) -> Floats | None:
     """Where the corner starts that lacks the most rows, or None if none lacks enough."""
     count = rows.shape[1]
     if count < 2 * _CELLS:
@@ -74,6 +77,8 @@ def _emptiest(rows: Floats) -> Floats | None:
         _CELLS + 1, -1
     )
     beyond = counts[::-1, ::-1].cumsum(axis=0).cumsum(axis=1)[::-1, ::-1]
-    lacking = np.outer(beyond[1:, 0], beyond[0, 1:]) / count - EVIDENCE_PER_EXCEPTION * beyond[1:, 1:]
+    lacking = (
+        np.outer(beyond[1:, 0], beyond[0, 1:]) / count - sample.policy.evidence_per_exception * beyond[1:, 1:]
+    )
     best = np.unravel_index(lacking.argmax(), lacking.shape)
     return cuts[[0, 1], best] if lacking.max() > max(20, _LEAST_SHARE * count) else None

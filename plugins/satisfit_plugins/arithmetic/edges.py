@@ -6,10 +6,12 @@ A cloud thins out towards its last point. At a rule's edge the rows stay dense a
 import math
 
 import numpy as np
+from scipy.special import kolmogorov, ndtri
 
-from satisfit import Floats
-from satisfit_plugins.arithmetic.sample import EVIDENCE_PER_EXCEPTION, most_junk
-from satisfit_plugins.arithmetic.writing import Exact, exact, roundest
+from satisfit import Constraint, Floats, Ints
+from satisfit.conditions import Value, columns_of, holds
+from satisfit_plugins.arithmetic.sample import DRAWS, RANKED_ROWS, Sample, midranks
+from satisfit_plugins.arithmetic.writing import Exact, exact, is_round, roundest
 
 SHARP = 6.0
 """The nats by which a flat density must beat one that falls to zero at the edge."""
@@ -21,30 +23,36 @@ _JUNK_SPARSITY = 4.0
 _JUNK_DEPTH = 0.3
 """Junk lies at least this far beyond an edge, beside the draws that do."""
 _LEAST_EVIDENCE, _BEYOND_DOUBT, _ROUND, _CROWDED = 8, 6.0, 60, 0.4
+_CAPPED = 0.1
+"""The share of the rows on a bound that makes it one, however odd its number."""
+_SPREAD = 0.6
+"""The rows on an edge come from at least this share of the stretches of time that as many others do."""
+_OFTEN, _NEARLY = 0.06, 0.4
 
 
 def upper_bound(
-    numbers: Floats, drawn: Floats, uniform: bool, nats: float = SHARP, *, rounded: bool = True
+    numbers: Floats, drawn: Floats, sample: Sample, nats: float = SHARP, *, rounded: bool = True
 ) -> Exact | None:
     """A bound on the rows' numbers that the drawn ones break, or None. NaN is no number.
 
-    Rows that are `uniform` on their rule need no sharp edge. Where it should be `rounded`, an edge at an
+    Rows that are uniform on their rule need no sharp edge. Where it should be `rounded`, an edge at an
     odd number has to be far sharper.
     """
     numbers, drawn = numbers[np.isfinite(numbers)], drawn[np.isfinite(drawn)]
     if not len(numbers) or not len(drawn):
         return None
-    allowed = min(most_junk(1.5 * len(numbers)), len(numbers) // EVIDENCE_PER_EXCEPTION)
+    price = sample.policy.evidence_per_exception
+    allowed = min(sample.most_exceptions(1.5 * len(numbers)), int(len(numbers) / price))
     # Past the middle of a cloud its density falls again, which would look flatter than flat.
     kept = min(len(numbers), allowed + 1 + max(NEAR + 1, min(_WINDOWS[-1], len(numbers) // 2)))
     top = np.sort(np.partition(numbers, -kept)[-kept:])[::-1]
     beyond = np.sort(drawn[drawn > top[allowed]])
     share = (len(beyond) - np.searchsorted(beyond, top[: allowed + 1], side="right")) / (len(drawn) + 1)
     exceptions = np.searchsorted(-top, -top[: allowed + 1])
-    possible = len(numbers) * share >= np.maximum(_LEAST_EVIDENCE, EVIDENCE_PER_EXCEPTION * exceptions)
+    possible = len(numbers) * share >= np.maximum(_LEAST_EVIDENCE, price * exceptions)
     if not possible.any():
         return None
-    if uniform:
+    if sample.uniform:
         return exact(top[np.argmax(np.where(possible, gain(len(numbers), exceptions, share), -np.inf))])
     inner = numbers[numbers < top[-1]]
     if not len(inner) and top[allowed] == top[-1]:
@@ -59,7 +67,8 @@ def upper_bound(
         top[:first] - top[first], beyond[beyond > top[first]] - top[first], top[first:]
     ):
         return None
-    return _rounded(top[first:], not rounded or sharpness > nats * (_BEYOND_DOUBT + 2 * math.sqrt(first)))
+    certain = not rounded or sharpness > nats * (_BEYOND_DOUBT + 2 * math.sqrt(first))
+    return _rounded(top[first:], certain, not rounded or (numbers == top[first]).mean() >= _CAPPED)
 
 
 def gain(rows: int, exceptions: np.ndarray | int, share: Floats | float) -> Floats:
@@ -99,14 +108,15 @@ def _is_junk(depths: Floats, drawn: Floats, inside: Floats) -> bool:
     return bool(far or np.median(depths) >= _JUNK_DEPTH * np.median(drawn))
 
 
-def _rounded(top: Floats, certain: bool) -> Exact | None:
-    """A number that many rows reach, or a strikingly round one close by.
+def _rounded(top: Floats, certain: bool, capped: bool) -> Exact | None:
+    """A round number that many rows reach, any at which they are `capped`, or a very round one close by.
 
     Any will do for a `certain` edge, or among whole numbers that each occur a few times.
     """
     if (top == top[0]).sum() >= _LEAST_EVIDENCE:
         bound, step = roundest(top[0] - 1e-12 * abs(top[0]), top[0] + 1e-12 * abs(top[0]))
-        return bound if step > 1e-5 * abs(top[0]) else None
+        chosen = is_round(bound) and (bound == int(bound) or step > abs(top[0]) / 20)
+        return bound if step > 1e-5 * abs(top[0]) and (capped or chosen) else None
     spacing = (top[0] - top[NEAR]) / NEAR
     bound, step = roundest(top[0] - 1e-12 * abs(top[0]), top[0] + 6 * spacing)
     crowded = spacing <= _CROWDED and not (top[:NEAR] % 1).any()
@@ -126,6 +136,61 @@ def flatness(depths: Floats) -> float:
     return -float(np.log(2 * np.maximum(depths[:-1] / depths[-1], 0.5 / len(depths))).sum())
 
 
+def cut_off_at(numbers: Floats, others: Floats) -> Exact | None:
+    """A round bound, if the numbers are like those of the `others` that keep to it, and many others do not.
+
+    That shows an edge in fewer rows than its sharpness does.
+    """
+    if len(numbers) <= NEAR or (others > numbers.max()).mean() * len(numbers) < 2 * _LEAST_EVIDENCE:
+        return None
+    numbers, others = np.sort(numbers), np.sort(others)
+    spacing = (numbers[-1] - numbers[-NEAR]) / NEAR
+    bound, step = roundest(numbers[-1], numbers[-1] + 6 * spacing)
+    inside = others[others <= float(bound)]
+    if len(inside) <= NEAR or step < _ROUND / 3 * spacing or not is_round(bound):
+        return None
+    gaps = numbers.searchsorted(numbers, "right") / len(numbers) - inside.searchsorted(
+        numbers, "right"
+    ) / len(inside)
+    alike = kolmogorov(np.abs(gaps).max() / math.sqrt(1 / len(numbers) + 1 / len(inside))) > 0.02
+    return bound if alike and flatness(numbers[-1] - numbers[-2 : -NEAR - 2 : -1]) > 0 else None
+
+
+def recurs(slack: Floats, periods: Ints | None) -> bool:
+    """Whether the rows nearest an edge are spread over time. Drifting readings make an edge in an hour."""
+    rows = np.flatnonzero(slack >= 0)
+    if periods is None or len(rows) <= NEAR:
+        return True
+    nearest = rows[slack[rows] <= np.partition(slack[rows], NEAR)[NEAR]][:NEAR]
+    return len(np.unique(periods[nearest])) >= _SPREAD * len(np.unique(periods[rows[:NEAR]]))
+
+
+def beats_correlation(bound: Constraint, sample: Sample, often: float = _OFTEN) -> bool:
+    """Whether a bound does more than wrap a cloud of correlated columns.
+
+    Draws from their Gaussian copula must break it often, or nearly as often as independent ones do.
+    """
+    if sample.uniform:
+        return True
+    names = columns_of(bound.condition)
+    numbers = np.array([sample.values(Value(name)) for name in names])
+    known = np.flatnonzero(np.isfinite(numbers.sum(axis=0)))
+    if len(rows := known[:RANKED_ROWS]) < _LEAST_EVIDENCE:
+        return False
+    order = np.argsort(numbers[:, rows], axis=1)
+    scores = ndtri(np.clip([midranks(own) for own in numbers[:, rows]], 0.01, 0.99))
+    normal = sample.rng.normal(size=(len(names), DRAWS))
+    drawn, shares = sample.within(bound.condition, np.zeros(DRAWS, np.int64), names).rows, []
+    for points in (np.transpose(np.linalg.qr(scores.T, "r")) @ normal[: len(rows)], normal):
+        for name, rising, own in zip(names, order, points.argsort(axis=1), strict=True):
+            drawn.cells(name)[own] = sample.rows.cells(name)[
+                rows[rising[np.arange(DRAWS) * len(rows) // DRAWS]]
+            ]
+        shares.append(1 - float(holds(bound.condition, drawn).mean()))
+    tied, free = shares
+    return tied >= min(often, _NEARLY * free) and tied * len(known) >= 2 * bound.length + 2
+
+
 def runs_along(slack: Floats, columns: list[Floats], most: float = 0.75) -> bool:
     """Whether the rows on an edge differ in each column, so that it is no mere corner of their ranges.
 
@@ -140,10 +205,10 @@ def runs_along(slack: Floats, columns: list[Floats], most: float = 0.75) -> bool
     return sum(varied) >= 2 and all(own.max() < most * own.sum() for own in counts)
 
 
-def only_junk_is_below_zero(slack: Floats) -> bool:
+def only_junk_is_below_zero(slack: Floats, sample: Sample) -> bool:
     """Whether the negative numbers are few, and no tail, which has about as many just above zero."""
     depths = -slack[slack < 0]
-    if not len(depths) or len(depths) > most_junk(np.isfinite(slack).sum()):
+    if not len(depths) or len(depths) > sample.most_exceptions(np.isfinite(slack).sum()):
         return not len(depths)
     beside = int(((slack >= 0) & (slack <= np.median(depths))).sum())
     return beside >= 10 * len(depths) + 20 or 4 * beside + 3 <= len(depths)

@@ -10,14 +10,12 @@ from itertools import combinations
 import numpy as np
 
 from satisfit import Floats
-from satisfit.conditions import Compare, Number, Product, Sum, Term, Value, columns_of, values
+from satisfit.conditions import Compare, Number, Product, Sum, Term, Value, columns_of
 from satisfit_plugins.arithmetic.regression import Fit, Monomial, design, least_squares, residuals
-from satisfit_plugins.arithmetic.sample import Sample, most_junk, unit_of
+from satisfit_plugins.arithmetic.sample import Sample, unit_of
 from satisfit_plugins.arithmetic.writing import Exact, digits_length, exact, roundest, total
 
-MOST_WRONG = 0.035
-"""The share of the rows that may break an equation."""
-_ROWS, _MANY_VALUES = 1500, 20
+_GLANCE, _ROWS, _MANY_VALUES = 100, 1500, 20
 _DIVISORS = (*range(3, 13), 24, 30, 60, 360, 365, 1200, 3600, 86_400)
 _SPREAD_PER_SLACK = 8
 _LATER = 3.0
@@ -61,7 +59,7 @@ class Variables:
 
     def __init__(self, terms: Sequence[Term], sample: Sample) -> None:
         self.terms, self.sample = terms, sample
-        self.numbers = np.asfortranarray(np.column_stack([values(term, sample.rows) for term in terms]))
+        self.numbers = np.asfortranarray(np.column_stack([sample.values(term) for term in terms]))
         columns = [sample.rows.schema.column(columns_of(term)[0]) for term in terms]
         heads = [own[np.isfinite(own)][:_ROWS] for own in self.numbers.T]
         self.fixed = np.array([column.precision is not None for column in columns])
@@ -72,15 +70,18 @@ class Variables:
                 for column, head in zip(columns, heads, strict=True)
             ]
         )
+        # An equation reads several cells, so a junk row breaks it more often than it does a bound.
+        self.most_wrong = 2 * sample.policy.most_exceptions(rows := min(len(sample), _ROWS)) / rows
         self.measured = np.array([len(np.unique(head)) >= _MANY_VALUES for head in heads])
 
     def equation(self, target: int, fit: Fit) -> Equation | None:
         """The equation that the fit comes close to, if nearly all the rows obey one."""
         places = [target, *(place for monomial in fit.monomials for place in monomial)]
-        numbers = self.numbers[np.isfinite(self.numbers[:, places].sum(axis=1))]
-        if (refitted := self._refitted(numbers[:_ROWS], target, fit)) is None:
-            return None
-        fit = refitted
+        known = np.flatnonzero(np.isfinite(self.numbers[:, places].sum(axis=1)))
+        for count in (_GLANCE, _ROWS):
+            if (refitted := self._refitted(self.numbers[known[:count]], target, fit, count < _ROWS)) is None:
+                return None
+        fit, numbers = refitted, self.numbers[known]
         scale, weights = self._shortened(numbers[:_ROWS], target, fit)
         if not all(weights[:-1]):
             return None
@@ -95,7 +96,7 @@ class Variables:
         if within and not _each_matters(design(numbers[:_ROWS], fit.monomials), weights, float(within)):
             return None
         # In the narrow range of one case, a series comes within any rounding.
-        loose = within > (0 if self.sample.quick else scale * self.units[target])
+        loose = within > (0 if self.sample.case else scale * self.units[target])
         if loose and self.fixed[target] and _is_series(fit.monomials, weights):
             return None
         length = (
@@ -116,7 +117,7 @@ class Variables:
         """Whether nearly all the first rows are close to a fit that was made on others."""
         numbers = self.numbers[: _ROWS // 5]
         gaps = np.abs(numbers[:, target] - design(numbers, fit.monomials) @ fit.weights)
-        return bool((gaps > 3 * self.units[target]).mean() < MOST_WRONG)
+        return bool((gaps > 3 * self.units[target]).mean() <= self.most_wrong)
 
     def _product(self, monomial: Monomial) -> Term:
         return reduce(Product, (self.terms[place] for place in monomial))
@@ -140,19 +141,22 @@ class Variables:
                 error += own
         return np.maximum(1.02 * error, self.units[target])
 
-    def _refitted(self, numbers: Floats, target: int, fit: Fit) -> Fit | None:
-        """On all but the worst rows, and with any column that is seldom other than 0 and explains those."""
+    def _refitted(self, numbers: Floats, target: int, fit: Fit, rough: bool) -> Fit | None:
+        """On all but the worst rows, and with any column that is seldom other than 0 and explains those.
+
+        A `rough` look only asks whether most rows fit.
+        """
         wanted = numbers[:, target]
         while True:
             terms, weights = design(numbers, fit.monomials), fit.weights
             for _ in range(2):
                 gaps = np.abs(wanted - terms @ weights)
-                close = gaps <= 3 * np.quantile(gaps, 0.8) + self.units[target] / 4
+                close = gaps <= 3 * np.sort(gaps)[len(gaps) * 4 // 5] + self.units[target] / 4
                 weights = weights + least_squares(terms[close], (wanted - terms @ weights)[close])[0]
             fit, residual = Fit(fit.monomials, weights), wanted - terms @ weights
             off = np.abs(residual) > self._rounding(numbers, target, fit)
-            if off.mean() > 0.2:
-                return None
+            if rough or off.mean() > 0.2:
+                return fit if rough and off.mean() < 0.3 else None
             mended = {}
             seldom = (numbers[off] != 0).sum(axis=0) > (numbers[~off] != 0).sum(axis=0)
             for place in np.flatnonzero(seldom).tolist():
@@ -165,7 +169,7 @@ class Variables:
                     ):
                         mended[int(place), weight] = count
             if not mended:
-                return fit if off.mean() <= 2 * MOST_WRONG else None
+                return fit if off.mean() <= 2 * self.most_wrong else None
             place, weight = max(mended, key=mended.__getitem__)
             fit = Fit(((place,), *fit.monomials), np.append(weight, weights))
 
@@ -202,13 +206,13 @@ class Variables:
     def _slack(self, gaps: Floats, rounding: Floats, scale: int, target: int) -> Exact | None:
         """The least `within` that lets pass all that rounding explains; None if too much else is left."""
         rounded = gaps[gaps <= rounding]
-        if len(gaps) - len(rounded) > MOST_WRONG * len(gaps):
+        if len(gaps) - len(rounded) > self.most_wrong * len(gaps):
             return None
         seen, unit = float(rounded.max()), scale * self.units[target]
         if not self.fixed[target] or 0 < seen < 1e-4 * unit:
             return exact(Decimal(1).scaleb(math.ceil(math.log10(max(4 * seen, 1e-6 * unit)))))
         if (
-            np.count_nonzero(rounded) <= most_junk(len(gaps))
+            np.count_nonzero(rounded) <= self.sample.most_exceptions(len(gaps))
             and rounded[rounded > 0].min(initial=unit) > 0.99 * unit
         ):
             return 0

@@ -1,88 +1,147 @@
 """Columns that are sums of others, or of their products, up to rounding."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from satisfit import Constraint, Floats, Ints, Schema
 from satisfit.conditions import Compare, Product, Sum, Term, Value, columns_of
-from satisfit_plugins.arithmetic.cases import in_each_case
+from satisfit_plugins.arithmetic.calendar import spans
+from satisfit_plugins.arithmetic.cases import Case, Cases
 from satisfit_plugins.arithmetic.equations import Equation, Variables
 from satisfit_plugins.arithmetic.regression import (
     Fit,
     Monomial,
+    dependent,
     design,
     explanations,
     nearly_linear,
     products,
+    unexplained,
 )
 from satisfit_plugins.arithmetic.sample import Sample, proposer
 from satisfit_plugins.arithmetic.writing import Exact
 
-_TRIES, _QUICK_TRIES, _PEELS = 5, 2, 4
-_ROWS, _SPARE_ROWS = 60, 12
-_MOST_VARIABLES, _MOST_FLAGS, _MOST_FACTORS = 120, 20, 40
+_TRIES, _PEELS = 4, 4
+_ROWS, _SPARE_ROWS, _SCREENED_ROWS = 60, 12, 150
+_MOST_VARIABLES, _MOST_FLAGS, _MOST_FACTORS = 200, 20, 40
+_EXPLAINED = 0.3
+"""A column is worth a search if a plain regression misses it by under this share of its spread."""
+_CLOSER = 0.25
+"""A case has a formula of its own if regression misses by under this share of what it does in all rows."""
+_FURTHER_SEARCHES = 24
+"""Of other columns in cases, for a formula that is neither a sum nor a product."""
 
 
 @proposer
 def propose(sample: Sample) -> Iterator[Constraint]:
     """Equations of which none follows from the others, each solved for the column that it computes."""
     schema = sample.rows.schema
-    terms: list[Term] = [*sample.durations, *(Value(column.name) for column in sample.amounts)]
+    terms: list[Term] = [*sample.durations, *(Value(c.name) for c in sample.quantities if not c.unit)]
+    sample.skipped("formulas for {} columns", len(terms) - _MOST_VARIABLES, len(terms))
     del terms[_MOST_VARIABLES:]
     flags = [Value(column.name) for column in schema.discrete if column.kind == "boolean" and schema.numeric]
     if len(terms) + len(flags) < 2 and not sample.durations:
         return
     whole = Variables([*terms, *flags[:_MOST_FLAGS]], sample)
-    yield from (always := list(_formulas(whole, len(terms), None)))
-    tied = [set(columns_of(found.condition)) for found in always]
+    # A line through an age and its two dates comes close, but the calendar says it exactly.
+    counted = [set(columns_of(found.condition)) for found in spans(sample)]
+    always = list(_formulas(whole, len(terms), range(len(terms)), None))
+    yield from (found for found in always if set(columns_of(found.condition)) not in counted)
+    tied = [*counted, *(set(columns_of(found.condition)) for found in always)]
 
-    def in_case(part: Sample) -> Iterator[Constraint]:
-        for found in _formulas(Variables(whole.terms, part), len(terms), whole):
-            if set(columns_of(found.condition)) not in tied:
+    def in_case(case: Case, targets: list[int], part: Sample) -> Iterator[Constraint]:
+        for found in _formulas(Variables(whole.terms, part), len(terms), targets, whole):
+            names = set(columns_of(found.condition))
+            if not names & {column.name for column in sample.hhmm} and not any(
+                own == names or own >= {*names, case.split.column.name} for own in tied
+            ):
                 yield found
 
-    yield from in_each_case(in_case, sample)
+    cases, names = Cases(sample), [name for term in whole.terms for name in columns_of(term)]
+    for case, targets in _suspects([*cases.searched, *cases.notable_values()], whole, len(terms)):
+        yield from cases.search(case, names, partial(in_case, case, targets))
 
 
-def _formulas(variables: Variables, targets: int, whole: Variables | None) -> Iterator[Constraint]:
-    """For the first `targets` variables. What fits the `whole` as well is left out."""
+def _suspects(cases: list[Case], whole: Variables, count: int) -> Iterator[tuple[Case, list[int]]]:
+    """The cases that may have formulas of their own, with the variables that those would compute."""
+    numbers, further = whole.numbers[:, :count], _FURTHER_SEARCHES
+    times = {Value(column.name) for column in whole.sample.hhmm}
+    places = np.flatnonzero([term not in times for term in whole.terms[:count]])
+    places = places[~dependent(numbers[: 5 * _SCREENED_ROWS, places])] if len(places) else places
+    durations = [place for place, term in enumerate(whole.terms) if isinstance(term, Sum)]
+
+    def misses(rows: Ints) -> Floats:
+        """As a sum and as a product; each by its size and as a share."""
+        own = numbers[rows[: _SCREENED_ROWS + len(places)]][:, places]
+        return np.array([unexplained(own), unexplained(np.log(np.abs(own) + whole.units[places] / 2))])
+
+    usual = misses(np.arange(len(numbers)))[:, 0] if cases and len(places) else None
+    for case in cases if usual is not None else ():
+        sizes, shares = misses(case.rows).transpose(1, 0, 2)
+        closer = ((sizes < _CLOSER * usual) & (shares < _EXPLAINED)).any(axis=0)
+        others = np.flatnonzero((shares < _EXPLAINED).any(axis=0) & ~closer)[::-1][: max(0, further)]
+        others = others[: len(others) * (case.split.test is None and not case.split.column.values)]
+        further -= len(others)
+        gaps = numbers[case.rows[:_ROWS]][:, durations]
+        fixed = np.flatnonzero((gaps[1:] == gaps[:-1]).mean(axis=0) > 0.7).tolist()
+        if targets := sorted({*fixed, *places[closer].tolist(), *places[others].tolist()}):
+            yield case, targets
+
+
+def _formulas(
+    variables: Variables, count: int, targets: Sequence[int], whole: Variables | None
+) -> Iterator[Constraint]:
+    """For the `targets`, among `count` variables that are no flags. What fits the `whole` too is left out."""
     sample, found = variables.sample, dict[tuple[int, tuple[Monomial, ...]], Equation | None]()
-    for turn in range(_QUICK_TRIES if sample.quick else _TRIES):
-        for target, fit in _fits(variables, targets, turn < 2 - sample.quick):
-            if found.get((target, fit.monomials)) is None and not (whole and whole.follow(target, fit)):
+    for turn in range(_TRIES // 2 if sample.case or sample.contrast.quick else _TRIES):
+        close = set()
+        for target, fit in _fits(variables, count, targets):
+            close.add(target)
+            if (target, fit.monomials) not in found and not (whole and whole.follow(target, fit)):
                 found[target, fit.monomials] = variables.equation(target, fit)
-    equations = [equation for equation in found.values() if equation is not None]
+        # Junk can spoil one handful of rows, and blanks keep a variable out of it.
+        if turn or sample.case:
+            blanks = np.isnan(variables.numbers[:_SCREENED_ROWS]).any(axis=0)
+            targets = [target for target in targets if target in close or blanks[target]]
+    equations = [equation for equation in found.values() if equation and not _is_jitter(equation, sample)]
     sources: dict[str, set[str]] = {}
     for equation in sorted(_independent(equations, sample), key=lambda equation: len(equation.subjects())):
         yield Constraint(_solved(equation, sources, sample.rows.schema), equation.length)
 
 
-def _fits(variables: Variables, targets: int, thorough: bool) -> Iterator[tuple[int, Fit]]:
+def _is_jitter(equation: Equation, sample: Sample) -> bool:
+    """Whether it has two timestamps a fraction of a second apart, which says only how they were stored."""
+    units = {sample.rows.schema.column(name).unit for name in columns_of(Sum(equation.terms))}
+    return units == {"second"} and bool(equation.constant % 1)
+
+
+def _fits(variables: Variables, count: int, targets: Sequence[int]) -> Iterator[tuple[int, Fit]]:
     """The close fits in one handful of rows."""
     rows, places = _handful(variables)
-    numbers, durations = (
-        np.nan_to_num(variables.numbers[rows]),
-        sum(isinstance(term, Sum) for term in variables.terms),
-    )
+    numbers = np.nan_to_num(variables.numbers[rows])
+    durations = sum(isinstance(term, Sum) for term in variables.terms)
     if len(rows) < _SPARE_ROWS:
         return
-    for target in (place for place in places if place < durations):
+    for target in (place for place in places if place < durations and place in targets):
         if (numbers[:, target] == (middle := np.median(numbers[:, target]))).mean() > 0.9:
             yield target, Fit((), np.array([middle]))
     places = [place for place in places if np.ptp(numbers[:, place])]
     sure = nearly_linear(numbers[:, places]) & (len(rows) > len(places) + _SPARE_ROWS)
     for target, linear in zip(places, sure.tolist(), strict=True):
         others = [place for place in places if place != target and max(place, target) >= durations]
-        if target >= targets or not others:
+        if target not in targets or not others:
             continue
-        if thorough:
-            factors = [place for place in others if place < targets][:_MOST_FACTORS]
-            yield from ((target, fit) for fit in products(numbers, target, factors))
+        factors = [place for place in others if place < count]
+        yield from ((target, fit) for fit in products(numbers, target, factors[-_MOST_FACTORS:]))
         for _ in range(_PEELS):
-            factors = [place for place in others if place < targets]
-            fits = [*explanations(numbers, target, others, factors=[], sure=True)] if linear else []
+            fits = (
+                [*explanations(numbers, target, others, factors=[], sure=True)]
+                if linear and target >= durations
+                else []
+            )
             fits += explanations(numbers, target, others, factors=factors, sure=False)
             yield from ((target, fit) for fit in fits)
             if not fits:
@@ -91,6 +150,7 @@ def _fits(variables: Variables, targets: int, thorough: bool) -> Iterator[tuple[
             terms = design(numbers, fits[0].monomials)[:, :-1]
             hiding = fits[0].monomials[np.argmax(np.abs(fits[0].weights[:-1]) * terms.std(axis=0))][0]
             others, linear = [place for place in others if place != hiding], False
+            factors = [place for place in factors if place != hiding]
 
 
 def _handful(variables: Variables) -> tuple[Ints, list[int]]:
@@ -109,7 +169,7 @@ def _independent(equations: list[Equation], sample: Sample) -> Iterator[Equation
     names = list(dict.fromkeys(name for e in equations for _, term in e.terms for name in columns_of(term)))
     if not names:
         return
-    numbers = np.column_stack([sample.numbers(name) for name in names])
+    numbers = np.column_stack([sample.values(Value(name)) for name in names])
     low, high = np.nanquantile(numbers, [0.02, 0.98], axis=0)
     usual = np.where((numbers < low) | (numbers > high), np.nan, numbers)
     clean = np.isfinite(usual).sum(axis=1) + np.count_nonzero(np.nan_to_num(usual), axis=1)
@@ -131,12 +191,12 @@ def _independent(equations: list[Equation], sample: Sample) -> Iterator[Equation
 
 def _gradient(term: Term, point: dict[str, float]) -> tuple[float, Floats]:
     """Its value and its gradient."""
-    if isinstance(term, Value):
-        return point[term.column], np.array([float(name == term.column) for name in point])
+    if not isinstance(term, Sum | Product):
+        (column,) = columns_of(term)
+        return point[column], np.array([float(name == column) for name in point])
     if isinstance(term, Product):
         (left, by_left), (right, by_right) = _gradient(term.left, point), _gradient(term.right, point)
         return left * right, left * by_right + right * by_left
-    assert isinstance(term, Sum)
     parts = [(float(weight), *_gradient(part, point)) for weight, part in term.terms]
     return sum(w * value for w, value, _ in parts), np.sum([w * slope for w, _, slope in parts], axis=0)
 

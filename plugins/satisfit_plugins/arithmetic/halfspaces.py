@@ -12,14 +12,16 @@ import numpy as np
 from scipy.special import expit
 
 from satisfit import Column, Constraint, Floats, subset_length
-from satisfit.conditions import Compare, Number, Value, values
-from satisfit_plugins.arithmetic.edges import SHARP, gain, runs_along, upper_bound
-from satisfit_plugins.arithmetic.sample import Sample, most_junk, proposer
+from satisfit.conditions import Compare, Number, Value
+from satisfit_plugins.arithmetic.edges import SHARP, beats_correlation, gain, recurs, runs_along, upper_bound
+from satisfit_plugins.arithmetic.regression import least_squares, residuals
+from satisfit_plugins.arithmetic.sample import Sample, proposer
 from satisfit_plugins.arithmetic.writing import Exact, digits_length, exact, total
 
 _ROWS, _FEWEST_ROWS, _MOST_COLUMNS = 3000, 100, 24
-_FITS, _QUICK_FITS, _STARTS = 12, 2, 150
-_JUNK, _LEAST_CUT = 0.01, 0.025
+_FITS, _QUICK_FITS, _PATIENCE, _STARTS = 12, 2, 4, 100
+_OUTLYING, _LEAST_CUT = 0.01, 0.025
+"""The share of the rows that a fit may leave outside, and of the draws that it must."""
 _COLLINEAR = 1e-3
 
 
@@ -29,7 +31,14 @@ def propose(sample: Sample) -> Iterator[Constraint]:
     names = _columns(sample)
     if len(names) < 2:
         return
-    rows, draws = (np.column_stack([values(Value(n), t) for n in names]) for t in (sample.rows, sample.draws))
+    rows, draws = (
+        np.column_stack([sample.values(Value(n), drawn) for n in names]) for drawn in (False, True)
+    )
+    sums = _sums(names, rows, sample)
+    for name, (weights, constant) in sums.items():
+        computed, own = draws @ weights + constant, sample.known(Value(name))
+        order = np.argsort(computed)
+        draws = draws[order[computed[order].searchsorted(own[: len(draws)]).clip(max=len(draws) - 1)]]
     head, alive = rows[np.isfinite(rows.sum(axis=1))][:_ROWS], draws[np.isfinite(draws.sum(axis=1))]
     if min(len(head), len(alive)) < _FEWEST_ROWS:
         return
@@ -37,35 +46,71 @@ def propose(sample: Sample) -> Iterator[Constraint]:
     usual = head[((2 * low - high <= head) & (head <= 2 * high - low)).all(axis=1)]
     if len(usual) < _FEWEST_ROWS:
         return
-    centre, spreads = usual.mean(axis=0), usual.std(axis=0) + 1e-300
+    centre, spreads = usual.mean(axis=0), np.where(np.ptp(usual, axis=0), usual.std(axis=0), 1.0)
     sizes, axes = np.linalg.eigh(np.cov((usual - centre) / spreads, rowvar=False))
     whitening = axes / np.sqrt(sizes.clip(min=_COLLINEAR)) / spreads[:, None]
     white, drawn, seen = (usual - centre) @ whitening, (alive - centre) @ whitening, set()
-    for _ in range(_QUICK_FITS if sample.quick else _FITS):
-        start = _start(white, drawn)
-        if start is None:
+    for turn in range(_QUICK_FITS if sample.contrast.quick else _FITS):
+        if turn >= _PATIENCE * (1 + len(seen)) or (start := _start(white, drawn)) is None:
             return
         direction = _fitted(white, drawn, start)
-        cut = drawn @ direction > np.quantile(white @ direction, 1 - _JUNK / 2)
+        cut = drawn @ direction > np.quantile(white @ direction, 1 - _OUTLYING / 2)
         drawn = drawn[
-            ~(cut if cut.mean() > _LEAST_CUT else drawn @ start > np.quantile(white @ start, 1 - _JUNK))
+            ~(cut if cut.mean() > _LEAST_CUT else drawn @ start > np.quantile(white @ start, 1 - _OUTLYING))
         ]
         found = _shortest(whitening @ direction, spreads, names, rows, draws, sample)
-        if found and found.condition not in seen and sample.is_no_hull(found):
-            seen.add(found.condition)
-            yield found
+        if found and found not in seen:
+            seen.add(found)
+            bound = Constraint(_written(*_restated(found[0], found[1], sums, names)), found[2])
+            yield from [bound] if sums or beats_correlation(bound, sample) else []
+
+
+def _sums(names: list[str], rows: Floats, sample: Sample) -> dict[str, tuple[Floats, float]]:
+    """The amounts that make these up to a whole, as a last share does, with their weights and the whole.
+
+    Independent draws overrun such a whole, which would hide every other edge. So the draws are picked to
+    leave as much of it as the rows do.
+    """
+    found = {}
+    for column in sample.amounts:
+        known = np.flatnonzero(np.isfinite(rows.sum(axis=1) + sample.numbers(column)))[:_FEWEST_ROWS]
+        if column not in sample.free and len(known) == _FEWEST_ROWS:
+            terms, wanted = np.column_stack([rows[known], np.ones(len(known))]), sample.numbers(column)[known]
+            misses = np.abs(residuals(wanted, list(rows[known].T)))
+            *weights, constant = least_squares(
+                *(own[misses <= np.median(misses)] for own in (terms, wanted))
+            )[0]
+            if set(whole := np.round(weights, 1)) <= {0, -1} and constant > 0:
+                found[column.name] = whole, float(f"{constant:.2g}")
+    return found
+
+
+def _restated(
+    short: tuple[float, ...], bound: Exact, sums: dict[str, tuple[Floats, float]], names: list[str]
+) -> tuple[list[tuple[Exact, Value]], Exact]:
+    """With the last share, if that makes it shorter: `d <= 2*c` for `a + b + 3*c >= 100`."""
+    options = [(dict(zip(names, short, strict=True)), bound)]
+    for name, (weights, constant) in sums.items():
+        for times in {own for own, weight in zip(short, weights, strict=True) if weight}:
+            terms = dict(zip(names, short + times * weights, strict=True)) | {name: -times}
+            options.append((terms, bound - exact(times) * exact(constant)))
+    terms, bound = min(
+        options, key=lambda own: sum(math.log(1 + 3 * abs(w)) for w in own[0].values()) + bool(own[1])
+    )
+    return [(exact(weight), Value(name)) for name, weight in terms.items() if weight], bound
 
 
 def _columns(sample: Sample) -> list[str]:
     """The free amounts that are most correlated with others, while enough rows have them all."""
-    strengths = np.square(sample.correlations - np.diag(np.diag(sample.correlations))).sum(axis=1)
-    ranked = [sample.quantities[place] for place in np.argsort(-strengths)]
+    linked = [
+        own for own in sample.linked(_MOST_COLUMNS, "weighted sums of {} columns") if own in sample.free
+    ]
     chosen, complete = set[Column](), np.ones(len(sample), bool)
-    for column in [column for column in ranked if column in sample.free][:_MOST_COLUMNS]:
-        known = complete & np.isfinite(sample.numbers(column.name))
+    for column in sorted(linked, key=lambda column: np.isnan(sample.numbers(column)).sum()):
+        known = complete & np.isfinite(sample.numbers(column))
         if known.sum() >= max(_FEWEST_ROWS, len(sample) / 5):
             chosen, complete = chosen | {column}, known
-    return [column.name for column in sample.free if column in chosen]
+    return [column.name for column in linked if column in chosen]
 
 
 def _start(white: Floats, drawn: Floats) -> Floats | None:
@@ -77,7 +122,7 @@ def _start(white: Floats, drawn: Floats) -> Floats | None:
         np.argsort(-np.square(drawn).sum(axis=1))[: len(drawn) // 4 : max(1, len(drawn) // 4 // _STARTS)]
     ]
     directions = np.vstack([axes, -axes, far / (np.linalg.norm(far, axis=1, keepdims=True) + 1e-300)])
-    rank = most_junk(len(white)) + 1
+    rank = int(1.5 * _OUTLYING * len(white)) + 3
     edges = np.partition(directions @ white.T, -rank, axis=1)[:, -rank]
     shares = (directions @ drawn.T > edges[:, None]).mean(axis=1)
     chance = rank / len(white)
@@ -94,14 +139,14 @@ def _fitted(white: Floats, drawn: Floats, start: Floats) -> Floats:
     def loss(plane: Floats) -> tuple[float, Floats]:
         kept, passing = expit(rows @ plane), expit(draws @ plane)
         share = passing.mean() + 1e-12
-        density = (1 - _JUNK) * kept / share + _JUNK
-        credit = 1 - _JUNK / density
+        density = (1 - _OUTLYING) * kept / share + _OUTLYING
+        credit = 1 - _OUTLYING / density
         slope = (credit * (1 - kept)) @ rows - credit.sum() * ((passing * (1 - passing)) @ draws) / len(
             draws
         ) / share
         return -float(np.log(density).mean()), -slope / len(rows)
 
-    plane = 2 * np.append(start, np.quantile(white @ start, 1 - 2 * _JUNK))
+    plane = 2 * np.append(start, np.quantile(white @ start, 1 - 2 * _OUTLYING))
     for sharpening in (2, 4):
         options = {"maxiter": 40, "ftol": 1e-6}
         plane = minimize(loss, sharpening * plane, jac=True, method="L-BFGS-B", options=options).x
@@ -110,25 +155,24 @@ def _fitted(white: Floats, drawn: Floats, start: Floats) -> Floats:
 
 def _shortest(
     weights: Floats, spreads: Floats, names: list[str], rows: Floats, draws: Floats, sample: Sample
-) -> Constraint | None:
-    """The rounding of these weights that gains most for its length."""
+) -> tuple[tuple[float, ...], Exact, float] | None:
+    """The rounding of these weights that gains most for its length; its bound; and that length."""
     best, most = None, 0.0
     for short in _roundings(weights, spreads):
         places = np.flatnonzero(short)
         numbers, drawn = (np.round(part[:, places] @ short[places], 9) for part in (rows, draws))
         spelling = float(np.log(2 * np.abs(short[places]) + 1).sum())
-        bound = upper_bound(numbers, drawn, sample.uniform, SHARP + 2 * len(places) + spelling, rounded=False)
+        bound = upper_bound(numbers, drawn, sample, SHARP + 2 * len(places) + spelling, rounded=False)
         if bound is None:
             continue
         measures = all(sample.rows.schema.column(names[place]).numeric for place in places)
         varied = runs_along(float(bound) - numbers, list(rows[:, places].T), 0.35 if measures else 0.75)
-        if not (sample.uniform or varied):
+        if not (sample.uniform or (varied and recurs(float(bound) - numbers, sample.periods))):
             continue
         length = subset_length(len(sample.quantities), len(places)) + digits_length(bound) + spelling + 3
         share = (drawn > float(bound)).sum() / (len(drawn) + 1)
         if (worth := gain(len(rows), int((numbers > float(bound)).sum()), share) - 2 * length) > most:
-            terms = [(exact(short[place]), Value(names[place])) for place in places]
-            best, most = Constraint(_written(terms, bound), length), float(worth)
+            best, most = (tuple(short.tolist()), bound, length), float(worth)
     return best
 
 

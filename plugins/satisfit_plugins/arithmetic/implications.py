@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Iterator
+from itertools import accumulate
 
 import numpy as np
 
-from satisfit import Column, Constraint
-from satisfit.conditions import Blank, Iff, Requires, Value, values
-from satisfit_plugins.arithmetic.cases import FEW_CASES, Split, obeying_cases, splits
-from satisfit_plugins.arithmetic.edges import SHARP, upper_bound
-from satisfit_plugins.arithmetic.sample import EVIDENCE_PER_EXCEPTION, Sample, most_junk, proposer, unit_of
-from satisfit_plugins.arithmetic.writing import Exact, between, digits_length
+from satisfit import Column, Constraint, Floats
+from satisfit.conditions import Blank, Iff, Requires, Value
+from satisfit_plugins.arithmetic.cases import FEW_CASES, Cases, Split, obeying
+from satisfit_plugins.arithmetic.edges import SHARP, cut_off_at, recurs, upper_bound
+from satisfit_plugins.arithmetic.sample import RANKED_ROWS, Sample, proposer, unit_of
+from satisfit_plugins.arithmetic.writing import Exact, between, digits_length, is_round
 
 _LEAST_EXPECTED, _LEAST_EVIDENCE, _LEAST_CHANCE = 6.0, 20.0, 0.1
 _MOST_BOUNDS, _QUICK_BOUNDS = 3000, 400
 _FEWEST_ROWS = 8
+_MOST_CONSTANTS = 4
+"""If more cases have a number of their own, a lookup says it better."""
 _INDIRECT = 3.0
 """The nats by which a category is a likelier cause than a blank or a zero."""
 _TRUE, _FALSE = np.array([False, True]), np.array([True, False])
@@ -25,75 +28,98 @@ Bounds = tuple[Exact | None, Exact | None]
 @proposer
 def propose(sample: Sample) -> Iterator[Constraint]:
     """`battery is blank exactly when engine=petrol`, `cash requires tip = 0`, `free requires seats <= 5`."""
-    every = splits(sample)
-    for effect in every:
-        for cause in every if effect.test else ():
-            if cause.column != effect.column:
-                yield from _tests(cause, effect, 2 * math.log(len(every)))
-    effort, choice = (
-        _QUICK_BOUNDS if sample.quick else _MOST_BOUNDS,
-        math.log(1 + len(every) * len(sample.amounts)),
+    cases = Cases(sample)
+    if not cases.splits:
+        return
+    ends = accumulate(split.size for split in cases.splits)
+    lines = {split: slice(end - split.size, end) for split, end in zip(cases.splits, ends, strict=True)}
+    members = cases.members(cases.every, len(sample))
+    for effect in (split for split in cases.splits if split.test):
+        outcomes = (members @ members[lines[effect]].T).astype(float)
+        for cause in (split for split in cases.splits if split.column != effect.column):
+            if (own := outcomes[lines[cause]]).min() <= sample.most_exceptions(len(sample)):
+                yield from _tests(cause, effect, own, 2 * math.log(len(lines)), sample)
+    columns = [column for column in sample.quantities if column.unit in ("", "clock")]
+    if not columns:
+        return
+    bounded, choice = (
+        cases.may_be_bounded(cases.every, sample.matrix(columns).T),
+        math.log(len(lines) * len(columns)),
     )
-    for split in every:
-        if (effort := effort - split.size * len(sample.amounts)) < 0:
-            break
-        for column in sample.quantities:
-            if column != split.column and column.unit in ("", "clock"):
-                yield from _bounds(split, column, sample, choice)
+    effort, wanted = _QUICK_BOUNDS if sample.contrast.quick else _MOST_BOUNDS, int(bounded.sum())
+    for split, own in lines.items():
+        for column, suspects in zip(columns, bounded[own].T, strict=True):
+            if column != split.column and suspects.any() and (effort := effort - suspects.sum()) >= 0:
+                yield from _bounds(split, np.flatnonzero(suspects).tolist(), column, sample, choice)
+    sample.skipped("{} bounds on one column in one case", int(-effort), wanted)
 
 
-def _tests(cause: Split, effect: Split, choice: float) -> Iterator[Constraint]:
-    """The cases in which a test of a number always comes out one way."""
+def _tests(
+    cause: Split, effect: Split, outcomes: Floats, choice: float, sample: Sample
+) -> Iterator[Constraint]:
+    """The cases in which a test of a number always comes out one way, given each one's `outcomes`."""
     assert effect.test is not None
-    decided = Split(cause.column, np.where(effect.codes < 0, -1, cause.codes), cause.test)
-    trues, rows = decided.count(effect.codes == 1), decided.totals.sum()
-    chosen, chance = 2 * trues > decided.totals, trues.sum() / max(rows, 1)
-    errors, rarer = np.minimum(trues, decided.totals - trues).sum(), min(trues.sum(), rows - trues.sum())
-    if (
-        chosen.any()
-        and not chosen.all()
-        and errors <= min(most_junk(rows), 2 * rarer / EVIDENCE_PER_EXCEPTION)
-    ):
+    totals, rows = outcomes.sum(axis=1), outcomes.sum()
+    chosen, chance = outcomes[:, 1] > outcomes[:, 0], outcomes[:, 1].sum() / max(rows, 1)
+    errors, evidence = outcomes.min(axis=1).sum(), 2 * outcomes.sum(axis=0).min()
+    if chosen.any() and not chosen.all() and sample.policy.nearly_holds(errors, rows, evidence):
         blank_first = isinstance(cause.test, Blank) and not isinstance(effect.test, Blank)
         if not blank_first and (cause.test is None or chosen[1] or isinstance(effect.test, Blank)):
             length = choice + cause.length(chosen) + _INDIRECT * (cause.test is not None)
             yield Constraint(Iff(effect.test, cause.condition(chosen)), length)
-        return
+        if not errors:
+            return
     for outcome, other, share in ((_TRUE, 0, 1 - chance), (_FALSE, 1, chance)):
-        chosen = obeying_cases(decided, effect.codes == other, share, _LEAST_EXPECTED)
-        if share >= _LEAST_CHANCE and decided.totals[chosen].sum() * share >= _LEAST_EVIDENCE:
+        chosen = obeying(outcomes[:, other], totals, share, _LEAST_EXPECTED, sample.policy)
+        # If a case keeps to it without exception, one with exceptions must not make it a mere tendency.
+        flawless = chosen & (outcomes[:, other] == 0)
+        chosen = flawless if 2 * totals[flawless].sum() > totals[chosen].sum() else chosen
+        if share >= _LEAST_CHANCE and totals[chosen].sum() * share >= _LEAST_EVIDENCE:
             condition = Requires(cause.condition(chosen), effect.condition(outcome))
             yield Constraint(condition, choice + cause.length(chosen) + (not outcome[1]))
 
 
-def _bounds(split: Split, column: Column, sample: Sample, choice: float) -> Iterator[Constraint]:
-    """A column's bounds in each case, stated once for the cases that share them."""
-    numbers, drawn = sample.numbers(column.name), values(Value(column.name), sample.draws)
-    groups: dict[Bounds, list[int]] = {}
-    nats = SHARP if unit_of(column) == 1 else 2 * SHARP
-    for code in np.flatnonzero(split.totals >= (1 if sample.uniform else _FEWEST_ROWS)).tolist():
-        own = numbers[split.codes == code]
-        own = own[np.isfinite(own)]
-        if sample.uniform and len(own):
+def _bounds(
+    split: Split, codes: list[int], column: Column, sample: Sample, choice: float
+) -> Iterator[Constraint]:
+    """A column's bounds in these cases, stated once for the cases that share them."""
+    numbers, drawn = sample.numbers(column), sample.values(Value(column.name), drawn=True)
+    known, groups = np.isfinite(numbers), dict[Bounds, list[int]]()
+    nats, few = SHARP if unit_of(column) == 1 else 2 * SHARP, split.size <= FEW_CASES or sample.uniform
+    for code in codes:
+        own = numbers[rows := np.flatnonzero(known & (split.codes == code))]
+        if len(own) < (1 if sample.uniform else _FEWEST_ROWS) or not (few or np.mean(own == own[0]) > 0.9):
+            continue
+        if sample.uniform:
             # A rare case has few rows because its bound is tight, so it is owed its share of all the rows.
             own = np.tile(own, max(1, len(sample) // split.size // len(own)))
-        low, high = (upper_bound(sign * own, sign * drawn, sample.uniform, nats) for sign in (-1, 1))
-        low, high = _closed(None if low is None else -low, high, own)
-        if (low, high) != (None, None) and (split.size <= FEW_CASES or sample.uniform or low == high):
+        ends: list[Exact | None] = []
+        for sign in (-1, 1):
+            end = upper_bound(sign * own, sign * drawn, sample, nats)
+            if end is None and len(own) < RANKED_ROWS / 10 and column.numeric:
+                end = cut_off_at(sign * own, sign * numbers[known & (split.codes != code)][:RANKED_ROWS])
+            if end is not None and sample.periods is not None:
+                end = end if recurs(float(end) - sign * own, sample.periods[rows]) else None
+            ends.append(None if end is None else sign * end)
+        low, high = _closed(ends[0], ends[1], own, sample)
+        if (
+            (low, high) != (None, None)
+            and (few or (low == high and is_round(low or 0)))
+            and not (column.private and low == high)
+        ):
             groups.setdefault((low, high), []).append(code)
-    for (low, high), codes in groups.items():
-        chosen = np.isin(np.arange(split.size), codes)
-        if not chosen.all():
+    lookup = sum(low == high for low, high in groups) > _MOST_CONSTANTS
+    for (low, high), alike in groups.items():
+        chosen = np.isin(np.arange(split.size), alike)
+        if not chosen.all() and not (lookup and low == high):
             length = choice + split.length(chosen) + sum(digits_length(end or 0) for end in {low, high})
             bound = between(low, Value(column.name), high, column.unit)
             yield Constraint(Requires(split.condition(chosen), bound), length)
 
 
-def _closed(low: Exact | None, high: Exact | None, own: np.ndarray) -> Bounds:
+def _closed(low: Exact | None, high: Exact | None, own: Floats, sample: Sample) -> Bounds:
     """A bound on which all the rows lie is an equality."""
     for end in (low, high):
-        if end is not None and (own != float(end)).sum() <= min(
-            most_junk(len(own)), len(own) / EVIDENCE_PER_EXCEPTION
-        ):
+        if end is not None and sample.policy.nearly_holds((own != float(end)).sum(), len(own), len(own)):
             return end, end
     return low, high

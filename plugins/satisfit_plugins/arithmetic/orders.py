@@ -3,68 +3,144 @@
 import math
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import partial
 from itertools import combinations, compress
 
 import numpy as np
 from scipy.special import ndtr
 
-from satisfit import Column, Constraint, Floats
-from satisfit.conditions import Compare, Product, Sum, Term, Value, values
-from satisfit_plugins.arithmetic.cases import in_each_case
-from satisfit_plugins.arithmetic.edges import SHARP, only_junk_is_below_zero, runs_along, upper_bound
-from satisfit_plugins.arithmetic.regression import follows_from
-from satisfit_plugins.arithmetic.sample import CORRELATED, Sample, most_junk, proposer, unit_of
-from satisfit_plugins.arithmetic.writing import Exact, between, digits_length, exact, total
+from satisfit import Column, Constraint, Floats, Ints
+from satisfit.conditions import Compare, Product, Sum, Term, Value, columns_of, holds
+from satisfit_plugins.arithmetic.cases import Cases
+from satisfit_plugins.arithmetic.edges import (
+    SHARP,
+    beats_correlation,
+    only_junk_is_below_zero,
+    recurs,
+    runs_along,
+    upper_bound,
+)
+from satisfit_plugins.arithmetic.regression import residuals
+from satisfit_plugins.arithmetic.sample import CORRELATED, Sample, difference, proposer, unit_of
+from satisfit_plugins.arithmetic.writing import Exact, between, digits_length, exact, is_round, total
 
-_MOST_PAIRS, _MOST_COLUMNS = 400, 60
-_ROWS, _GLANCE, _MOST_FACTORS = 3000, 100, 20
+_ROWS, _GLANCE, _MOST_FACTORS, _SCREENED_CELLS = 3000, 100, 20, 2_000_000
 _LEAST_SHARE, _PLAIN_SHARE = 0.05, 0.16
 """The share of the draws that an order must rule out; and if correlation explains it, with few ties."""
 _FLAT_BAND = 0.03
 """A normal curve with the spread of a flat band has only 4% beyond each of its ends."""
+_FILLED = 0.8
+"""Of the draws that a bound on two columns of few values allows, the share whose pair must occur in rows."""
+
+Pair = tuple[Column, Column, float]
+"""Two columns and their correlation."""
 
 
 @proposer
 def propose(sample: Sample) -> Iterator[Constraint]:
     """`a <= b` and `a + b <= c` need no sharp edge, for they have no constant that could be an accident."""
-    yield from _of_pairs(sample, SHARP)
-    yield from filter(sample.is_no_hull, (*_within_wholes(sample), *_within_products(sample)))
-    yield from in_each_case(lambda part: _of_pairs(part, 2 * SHARP), sample)
+    pairs = [pair for pair in sample.correlated() if sample.comparable(*pair[:2])]
+    spans = [tuple(map(sample.rows.schema.column, columns_of(duration))) for duration in sample.durations]
+    listed = {frozenset(pair[:2]) for pair in pairs}
+    pairs += [(end, start, CORRELATED) for end, start in spans if frozenset((end, start)) not in listed]
+    for pair in pairs:
+        yield from _of_pair(pair, SHARP, sample)
+    bounds = (*_within_wholes(sample), *_within_products(sample))
+    yield from (bound for bound in bounds if beats_correlation(bound, sample))
+    cases = Cases(sample)
+    pairs = [pair for pair in pairs if not pair[0].unit or pair[:2] in spans or pair[1::-1] in spans]
+    if pairs and cases.searched:
+        rows = max(_ROWS, _SCREENED_CELLS // len(pairs))
+        terms = np.array([_combinations(pair, sample, rows) for pair in pairs])
+        suspects = cases.may_be_bounded(cases.searched, terms.reshape(2 * len(pairs), -1))
+        for case, place in np.argwhere(suspects[:, ::2] | suspects[:, 1::2]).tolist():
+            first, second, _ = pairs[place]
+            if cases.searched[case].split.column not in (first, second) and _has_edge(
+                terms[place], cases.searched[case].rows
+            ):
+                search = partial(_of_pair, pairs[place], 2 * SHARP)
+                yield from cases.search(cases.searched[case], (first.name, second.name), search)
 
 
-def _of_pairs(sample: Sample, nats: float) -> Iterator[Constraint]:
-    computed = set() if sample.quick else set(sample.amounts) - set(sample.free)
-    for first, second, strength in sample.correlated(_MOST_PAIRS):
-        choice = 2 * math.log(len(sample.quantities)) + 2 * len({first, second} & computed)
-        if first.unit != second.unit:
-            continue
-        if strength > 0:
-            if np.nansum(np.sign(sample.numbers(second.name) - sample.numbers(first.name))) < 0:
-                first, second = second, first
-            yield from _differences(first, second, sample, choice, nats)
-            yield from _ratios(first, second, sample, choice + 2, nats)
-        elif not first.unit:
-            one, other = Value(first.name), Value(second.name)
-            for term in (Sum(((1, one), (1, other))), Product(one, other)):
-                low, high = _bounds(
-                    values(term, sample.rows), values(term, sample.draws), first, second, sample, nats
-                )
-                yield from filter(sample.is_no_hull, _stated(low, term, high, choice + 2))
+def _combinations(pair: Pair, sample: Sample, rows: int) -> tuple[Floats, Floats]:
+    """The difference and the ratio of two that rise together, and else their sum and their product."""
+    one, other = (sample.values(term)[:rows] for term in sample.comparable(*pair[:2]) or ())
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if pair[2] > 0:
+            return other - one, other - one if pair[0].unit else one / np.where(other, other, np.nan)
+    return one + other, one * other
+
+
+def _has_edge(terms: Floats, rows: Ints) -> bool:
+    """A quick look at whether either end of either term is abrupt in these rows, or is at 0 or 1."""
+    for numbers in np.sort(terms[:, rows[rows < terms.shape[1]]]):
+        numbers = numbers[np.isfinite(numbers)]
+        skip, step = len(numbers) // 60, max(5, min(100, len(numbers) // 6))
+        if len(numbers) < skip + 3 * step:
+            return True
+        for end in (numbers, numbers[::-1]):
+            first, near, far = end[[skip, skip + step, skip + 3 * step - 1]]
+            if (
+                abs(near - first) <= 0.75 * abs(far - near)
+                or near == first
+                or 0 <= first / (far - first) < 0.5
+            ):
+                return True
+    return False
+
+
+def _of_pair(pair: Pair, nats: float, sample: Sample) -> Iterator[Constraint]:
+    first, second, strength = pair
+    if not {first, second} <= set(sample.quantities) or not (terms := sample.comparable(first, second)):
+        return
+    computed = set() if sample.case else {first, second} & (set(sample.amounts) - set(sample.free))
+    choice = 2 * math.log(len(sample.quantities)) + 2 * len(computed)
+    small, large = (first, second) if first.name in columns_of(terms[0]) else (second, first)
+    amounts, found = small in sample.amounts, list[Constraint]()
+    if strength > 0:
+        found += _differences(terms, small, large, sample, choice, nats)
+    elif amounts:
+        one, other = Value(first.name), Value(second.name)
+        for term in (Sum(((1, one), (1, other))), Product(one, other)):
+            low, high = _bounds(sample.values(term), sample.values(term, drawn=True), pair[:2], sample, nats)
+            found += (end for end in _stated(low, term, high, choice + 2) if beats_correlation(end, sample))
+    # Shares of a whole crowd each other out, which hides what a bound on their ratio does.
+    if amounts and (strength > 0 or (not sample.case and len(sample.free) < len(sample.amounts))):
+        found += _ratios(small, large, sample, choice + 2, nats)
+    yield from (bound for bound in found if _is_filled(bound, small, large, sample))
+
+
+def _is_filled(bound: Constraint, first: Column, second: Column, sample: Sample) -> bool:
+    """Two columns of few values that keep to a narrow band, as month and season do, are better tabulated."""
+    if first.numeric or second.numeric or sample.uniform:
+        return True
+    seen, drawn = (
+        table.cells(first.name).astype(np.int64) * len(second.levels) + table.cells(second.name)
+        for table in (sample.rows, sample.draws[holds(bound.condition, sample.draws)])
+    )
+    return bool(np.isin(drawn, seen).sum() >= _FILLED * len(drawn) or len(np.unique(drawn)) > len(sample) / 5)
 
 
 def _bounds(
-    numbers: Floats, drawn: Floats, first: Column, second: Column, sample: Sample, nats: float
+    numbers: Floats, drawn: Floats, columns: tuple[Column, ...], sample: Sample, nats: float
 ) -> tuple[Exact | None, Exact | None]:
     """The lower and the upper bound on a function of two columns. Neither, if it is nearly constant."""
-    found: list[Exact | None] = []
-    for sign in (-1, 1):
-        bound = upper_bound(sign * numbers, sign * drawn, sample.uniform, nats)
-        if bound is not None and not sample.uniform:
-            columns = [sample.numbers(first.name), sample.numbers(second.name)]
-            bound = bound if runs_along(float(bound) - sign * numbers, columns) else None
-        found.append(None if bound is None else sign * bound)
-    low, high = found
+    low, high = (_bound(sign, numbers, drawn, columns, sample, nats) for sign in (-1, 1))
     return (None, None) if low == high else (low, high)
+
+
+def _bound(
+    sign: int, numbers: Floats, drawn: Floats, columns: tuple[Column, ...], sample: Sample, nats: float
+) -> Exact | None:
+    bound = upper_bound(sign * numbers, sign * drawn, sample, nats)
+    if bound is None:
+        return None
+    slack, cells = float(bound) - sign * numbers, [sample.numbers(column) for column in columns]
+    return (
+        sign * bound
+        if sample.uniform or (runs_along(slack, cells) and recurs(slack, sample.periods))
+        else None
+    )
 
 
 def _stated(low: Exact | None, term: Term, high: Exact | None, choice: float) -> Iterator[Constraint]:
@@ -75,34 +151,43 @@ def _stated(low: Exact | None, term: Term, high: Exact | None, choice: float) ->
 
 
 def _differences(
-    small: Column, large: Column, sample: Sample, choice: float, nats: float
+    terms: tuple[Term, Term], small: Column, large: Column, sample: Sample, choice: float, nats: float
 ) -> Iterator[Constraint]:
-    term = Sum(((1, Value(large.name)), (-1, Value(small.name))))
-    gaps, unit = values(term, sample.rows), min(unit_of(small), unit_of(large))
-    low, high = _bounds(gaps, values(term, sample.draws), small, large, sample, nats)
-    strict = bool(unit) and _is_strict(gaps / unit)
+    term, timed = difference(*terms), small not in sample.amounts
+    gaps, unit = sample.values(term), 1.0 if timed else min(unit_of(small), unit_of(large))
+    low, high = _bounds(gaps, sample.values(term, drawn=True), (small, large), sample, nats)
+    if small.unit == large.unit == "second":
+        # Fractions of a second say only how the times were stored.
+        low, high = (end if end is None or end == int(end) else None for end in (low, high))
     natural = low is not None and low in (0, Decimal(repr(unit)))
     alike = (unit_of(small) == 1) == (unit_of(large) == 1)
-    near = alike and _comes_near(sample.numbers(small.name), sample.numbers(large.name), 0.5)
-    if natural or small.unit or (only_junk_is_below_zero(gaps) and (sample.uniform or near)):
-        order = Compare(Value(small.name), "<" if strict or (natural and low) else "<=", Value(large.name))
+    near = alike and _comes_near(sample.numbers(small), sample.numbers(large), 0.5)
+    plausible = only_junk_is_below_zero(gaps, sample) and (
+        sample.uniform or (near and recurs(gaps, sample.periods))
+    )
+    if natural or small.unit or plausible:
+        strict = (natural and low) or (unit and _is_strict(gaps / unit, sample))
+        order = Compare(terms[0], "<" if strict else "<=", terms[1])
+        if small in sample.hhmm:
+            order = Compare(Value(small.name), order.operator, Value(large.name))
         found, rows = Constraint(order, choice), np.isfinite(gaps).sum()
         if sample.bears_out(order, choice) and np.nanmax(gaps) > 0:
             share = sample.evidence(order) / rows
-            tied = np.count_nonzero((gaps == 0) & (sample.numbers(small.name) != 0)) / rows
+            tied = np.count_nonzero((gaps == 0) & (sample.numbers(small) != 0)) / rows
             plain = small.unit or sample.uniform or share >= _PLAIN_SHARE or min(share, tied) >= _LEAST_SHARE
-            if plain or ((natural or share >= _LEAST_SHARE) and sample.is_no_hull(found)):
+            if plain or ((natural or share >= _LEAST_SHARE) and beats_correlation(found, sample)):
                 yield found
     ends = _stated(None if natural else low, term, high, choice + 2)
-    yield from (end for end in ends if sample.is_no_hull(end, _FLAT_BAND))
+    yield from (end for end in ends if beats_correlation(end, sample, _FLAT_BAND))
 
 
-def _is_strict(gaps: Floats) -> bool:
+def _is_strict(gaps: Floats, sample: Sample) -> bool:
     """Whether ties are missing, to judge by the gaps of a few units."""
     ties, one, three, ten = (((gaps > -0.5) & (gaps < units + 0.5)).sum() for units in (0, 1, 3, 10))
     flat = (three - ties) / 3 >= 0.7 * (ten - three) / 7
     return bool(
-        max(flat * (ten - ties) / 10, (one - ties) / 4) >= 10 * ties + 3 and ties <= most_junk(len(gaps))
+        max(flat * (ten - ties) / 10, (one - ties) / 4) >= 10 * ties + 3
+        and ties <= sample.most_exceptions(len(gaps))
     )
 
 
@@ -115,63 +200,80 @@ def _comes_near(part: Floats, whole: Floats, share: float, often: float = 0.005)
 
 
 def _ratios(small: Column, large: Column, sample: Sample, choice: float, nats: float) -> Iterator[Constraint]:
-    """Each bound is stated so that its factor is short: `rent <= 0.3*income`, but `loan <= 7*income`."""
-    if small.unit or any((sample.numbers(c.name) < 0).sum() > most_junk(len(sample)) for c in (small, large)):
+    """Each bound is stated so that its factor is round: `rent <= 0.3*income`, but `loan <= 7*income`."""
+    if any((sample.numbers(c) < 0).sum() > sample.most_exceptions(len(sample)) for c in (small, large)):
         return
-    found: dict[int, list[Constraint]] = {-1: [], 1: []}
-    for way, top, bottom in ((1, small, large), (-1, large, small)):
-        cells = [[values(Value(c.name), t) for c in (top, bottom)] for t in (sample.rows, sample.draws)]
-        # The smaller column may have been rounded after it was capped.
-        half = unit_of(top) / 2 * (way > 0 and top.numeric)
-        for slack in dict.fromkeys((0, half, -half)):
-            with np.errstate(divide="ignore", invalid="ignore"):
-                own, drawn = ((above - slack) / below for above, below in cells)
-            for side, factor in zip((-1, 1), _bounds(own, drawn, top, bottom, sample, nats), strict=True):
-                if factor and 0 < factor != 1 and side * slack >= 0 and _is_short(factor):
-                    scaled = total([(factor, Value(bottom.name))], exact(slack))
-                    bound = Compare(Value(top.name), "<=" if side > 0 else ">=", scaled)
-                    length = choice + digits_length(factor) + (side < 0) + 3 * bool(slack)
-                    found[way * side].append(Constraint(bound, length))
 
-    def cost(bound: Constraint) -> float:
-        return bound.length + 2 * sample.exceptions(bound.condition)
+    def ratios(top: Column, bottom: Column, slack: float) -> tuple[Floats, Floats]:
+        above, below = (
+            [sample.values(Value(c.name), drawn) for drawn in (False, True)] for c in (top, bottom)
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return (above[0] - slack) / below[0], (above[1] - slack) / below[1]
 
-    for same in found.values():
-        borne = [bound for bound in same if sample.bears_out(bound.condition, bound.length)]
-        yield from filter(sample.is_no_hull, sorted(borne, key=cost)[:1])
-
-
-def _is_short(factor: Exact) -> bool:
-    return digits_length(factor) <= digits_length(999)
+    # The smaller column may have been rounded after it was capped.
+    half = unit_of(small) / 2 * small.numeric
+    for side in (-1, 1):
+        own, drawn = ratios(small, large, side * half / 2)
+        if upper_bound(side * own, side * drawn, sample, nats / 2, rounded=False) is None:
+            continue
+        found = []
+        for top, bottom, sign, slack in {
+            (small, large, side, 0.0): 0,
+            (small, large, side, side * half): 0,
+            (large, small, -side, 0.0): 0,
+        }:
+            factor = _bound(sign, *ratios(top, bottom, slack), (top, bottom), sample, nats)
+            if factor and 0 < factor != 1 and is_round(factor):
+                scaled = total([(factor, Value(bottom.name))], exact(slack))
+                bound = Compare(Value(top.name), "<=" if sign > 0 else ">=", scaled)
+                length = choice + digits_length(factor) + (sign < 0) + 3 * bool(slack)
+                found += [Constraint(bound, length)] if sample.bears_out(bound, length) else []
+        best = min(found, key=lambda own: own.length + 2 * sample.exceptions(own.condition), default=None)
+        if best and beats_correlation(best, sample):
+            yield best
 
 
 def _within_wholes(sample: Sample) -> Iterator[Constraint]:
     """Take parts from a whole, each the one that explains most of what is left, while that stays positive."""
-    amounts = {column.name: sample.numbers(column.name)[:_ROWS] for column in sample.amounts[:_MOST_COLUMNS]}
-    amounts = {name: own for name, own in amounts.items() if (own < 0).sum() <= most_junk(len(own))}
+    amounts = {column.name: sample.numbers(column)[:_ROWS] for column in sample.amounts}
+    amounts = {
+        name: own for name, own in amounts.items() if (own < 0).sum() <= sample.most_exceptions(len(own))
+    }
     counts = {column.name: unit_of(column) == 1 for column in sample.amounts}
     for whole, numbers in amounts.items():
         slacks, parts = [numbers + 1e-9], list[str]()
         fitting = [n for n in amounts if n != whole and (counts[n] or not counts[whole])]
-        while fitting := [n for n in fitting if (slacks[-1] < amounts[n]).sum() <= most_junk(len(numbers))]:
+        while fitting := [
+            n for n in fitting if (slacks[-1] < amounts[n]).sum() <= sample.most_exceptions(len(numbers))
+        ]:
             strength, best = max((_correlation(slacks[-1], amounts[name]), name) for name in fitting)
             if strength < CORRELATED + 1:
                 break
             slacks, parts = [*slacks, slacks[-1] - amounts[best]], [*parts, best]
             fitting.remove(best)
-        while len(parts) > 1 and not only_junk_is_below_zero(slacks[len(parts)]):
+        while len(parts) > 1 and not only_junk_is_below_zero(slacks[len(parts)], sample):
             parts.pop()
         slack, others = slacks[len(parts)], [own for name, own in amounts.items() if name != whole]
         if len(parts) > 1 and _comes_near(numbers - slack, numbers, 0.9, 0.03) and _stops_at_zero(slack):
             bound = Compare(Value(whole), ">=", total((1, Value(name)) for name in amounts if name in parts))
             least = 0 if sample.uniform else 2 * _LEAST_SHARE * len(sample)
-            if sample.bears_out(bound, least) and not follows_from(slack, others):
+            if sample.bears_out(bound, least) and not _is_made_of(slack, others):
                 yield Constraint(bound, (len(parts) + 1) * math.log(len(amounts)))
+
+
+def _is_made_of(slack: Floats, others: list[Floats]) -> bool:
+    """Whether it is a weighted sum of the others, so that a formula says more than the bound."""
+    low, high = np.nanquantile(slack, [0.05, 0.95])
+    return bool(np.quantile(np.abs(residuals(slack, others)), 0.95) <= 0.005 * (high - low) + 1e-9)
 
 
 def _within_products(sample: Sample) -> Iterator[Constraint]:
     """One column is at most, or at least, the product of two others."""
-    amounts = {column.name: sample.numbers(column.name)[:_ROWS] for column in sample.amounts[:_MOST_FACTORS]}
+    amounts = {
+        column.name: sample.numbers(column)[:_ROWS]
+        for column in sample.linked(_MOST_FACTORS, "products of {} columns")
+    }
     glance = np.array([own[:_GLANCE] for own in amounts.values()])
     for (first, one), (second, other) in combinations(amounts.items(), 2):
         product, term = one * other, Product(Value(first), Value(second))
@@ -185,7 +287,7 @@ def _within_products(sample: Sample) -> Iterator[Constraint]:
                     slack = np.log(whole / part) + 1e-9
                 slack = np.where(np.isfinite(slack), slack, np.nan)
                 if (
-                    only_junk_is_below_zero(slack)
+                    only_junk_is_below_zero(slack, sample)
                     and _stops_at_zero(slack)
                     and runs_along(slack, [one, other])
                 ):
@@ -208,6 +310,6 @@ def _correlation(slack: Floats, part: Floats) -> float:
     fits = part <= slack
     if fits.sum() < 10:
         return 0.0
-    one, other = (np.minimum(own[fits], np.quantile(own[fits], 0.99)) for own in (slack, part))
+    one, other = (np.minimum(own[fits], np.sort(own[fits])[-1 - fits.sum() // 100]) for own in (slack, part))
     spread = one.std() * other.std()
     return float(np.cov(one, other)[0, 1] / spread * math.sqrt(len(one))) if spread > 1e-12 else 0.0

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from satisfit import Floats
+from satisfit import Bools, Floats
 
 Monomial = tuple[int, ...]
 """The places of the columns that are multiplied."""
-_EXACT, _CLOSE = 1e-10, 0.1
+_EXACT, _ROUNDING, _CLOSE = 1e-10, 0.01, 0.1
 """The residual's spread, as a share of the column's."""
 _MOST_FACTORS, _MOST_STEPS, _MOST_LEFT_OUT = 3, 14, 5
 
@@ -28,7 +28,11 @@ class Fit:
 
 def design(numbers: Floats, monomials: tuple[Monomial, ...]) -> Floats:
     """The monomials' values, then a column of ones."""
-    return np.column_stack([numbers[:, list(factors)].prod(axis=1) for factors in (*monomials, ())])
+    terms = np.ones((len(monomials) + 1, len(numbers)))
+    for term, factors in zip(terms, monomials, strict=False):
+        for place in factors:
+            term *= numbers[:, place]
+    return terms.T
 
 
 def least_squares(terms: Floats, target: Floats) -> tuple[Floats, Floats]:
@@ -39,11 +43,14 @@ def least_squares(terms: Floats, target: Floats) -> tuple[Floats, Floats]:
     return inverse @ target, np.linalg.norm(inverse, axis=1)
 
 
-def nearly_linear(numbers: Floats) -> np.ndarray:
+def _precision(scaled: Floats) -> Floats:
+    return np.linalg.inv(scaled.T @ scaled / len(scaled) + 1e-8 * np.eye(scaled.shape[1]))
+
+
+def nearly_linear(numbers: Floats) -> Bools:
     """Which columns the others together explain closely."""
     scaled = (numbers - numbers.mean(axis=0)) / (numbers.std(axis=0) + 1e-300)
-    precision = np.linalg.inv(scaled.T @ scaled / len(scaled) + 1e-8 * np.eye(scaled.shape[1]))
-    return np.diag(precision) > _CLOSE**-2
+    return np.diag(_precision(scaled)) > _CLOSE**-2
 
 
 def residuals(wanted: Floats, others: list[Floats]) -> Floats:
@@ -57,12 +64,32 @@ def residuals(wanted: Floats, others: list[Floats]) -> Floats:
     return gaps
 
 
-def follows_from(wanted: Floats, others: list[Floats]) -> bool:
-    """Whether it is a weighted sum of the others and a constant, but for rounding and junk."""
-    if np.isfinite(wanted).sum() < 2 * len(others) + 10:
-        return False
-    low, high = np.nanquantile(wanted, [0.05, 0.95])
-    return bool(np.quantile(np.abs(residuals(wanted, others)), 0.95) <= 0.005 * (high - low) + 1e-9)
+def _without_outliers(numbers: Floats) -> tuple[Floats, Floats]:
+    """Centred and scaled, with 0 for a blank, and without the rows that lie farthest out; and the scales."""
+    numbers = np.nan_to_num(numbers)
+    for _ in range(2):
+        scaled = (numbers - numbers.mean(axis=0)) / (numbers.std(axis=0) + 1e-300)
+        distances = ((scaled @ _precision(scaled)) * scaled).sum(axis=1)
+        numbers = numbers[np.argsort(distances)[: len(numbers) - len(numbers) // 25]]
+    return (numbers - numbers.mean(axis=0)) / (scales := numbers.std(axis=0) + 1e-300), scales
+
+
+def dependent(numbers: Floats) -> Bools:
+    """Which columns are weighted sums of earlier ones and a constant, but for rounding and junk."""
+    if len(numbers) < 2 * numbers.shape[1] + 10:
+        return np.zeros(numbers.shape[1], bool)
+    scaled, _ = _without_outliers(numbers)
+    left = np.abs(np.diag(np.linalg.qr(scaled, "r"))) / math.sqrt(len(scaled))
+    return (left <= _ROUNDING) & scaled.any(axis=0)
+
+
+def unexplained(numbers: Floats) -> tuple[Floats, Floats]:
+    """The typical miss of each column's regression on all the others, and that as a share of its spread."""
+    scaled, scales = _without_outliers(numbers)
+    precision = _precision(scaled)
+    shares = np.median(np.abs(scaled @ precision / np.diag(precision)), axis=0)
+    shares *= math.sqrt(len(scaled) / max(1, len(scaled) - scaled.shape[1]))
+    return shares * scales, np.where(scaled.any(axis=0), shares, np.inf)
 
 
 def products(numbers: Floats, target: int, factors: list[int]) -> Iterator[Fit]:

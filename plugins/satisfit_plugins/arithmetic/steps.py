@@ -4,92 +4,97 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import permutations
+from functools import partial
 
 import numpy as np
 
 from satisfit import Column, Constraint, Ints
 from satisfit.conditions import Compare, Number, Remainder, Value
-from satisfit_plugins.arithmetic.cases import in_each_case
-from satisfit_plugins.arithmetic.sample import Sample, most_junk, proposer
+from satisfit_plugins.arithmetic.cases import Cases
+from satisfit_plugins.arithmetic.sample import Sample, proposer
 from satisfit_plugins.arithmetic.writing import exact
 
 _GROUPS, _GROUP = 30, 12
-_GLANCE, _FEW, _MOST_COLUMNS = 64, 4, 60
-_MARGIN, _LEAST_CASE = 6.0, 0.05
+"""So many rows are seldom spoilt by junk, and seldom share a step by chance."""
+_GLANCE, _FEW = 64, 4
+_LEAST_IN_CASE = 4
+"""There are many cases, and some have only even numbers by chance."""
 
 
 @proposer
 def propose(sample: Sample) -> Iterator[Constraint]:
-    """`x % 250 = 0` for numeric columns, and `x % y = 0`."""
+    """`x % 250 = 0` for numeric columns, in all rows or in one case, and `x % y = 0`."""
     for column in sample.quantities:
         if column.numeric:
-            yield from _step(column, sample)
+            yield from _steps(column, sample)
     yield from _multiples(sample)
-    yield from in_each_case(lambda part: _steps_in_case(part, sample), sample)
+    columns = [column for column in sample.free if column.precision is not None]
+    whole, cases = np.array([_whole(column, sample) for column in columns]), Cases(sample)
+    for case in cases.searched if columns else ():
+        if len(case.rows) >= _GLANCE:
+            glance = whole[:, case.rows[:_GLANCE]]
+            groups = glance.reshape(len(columns), 4, -1)
+            steps = np.gcd.reduce(np.diff(groups), axis=2).max(axis=1)
+            for place in np.flatnonzero(steps >= _LEAST_IN_CASE * np.gcd.reduce(whole[:, :_GLANCE], axis=1)):
+                if steps[place] and len(np.unique(glance[place])) > _FEW:
+                    yield from cases.search(case, [columns[place].name], partial(_steps, columns[place]))
 
 
-def _steps_in_case(part: Sample, whole: Sample) -> Iterator[Constraint]:
-    """Only of columns with many values, for any few have a step."""
-    if len(part) >= max(_GLANCE, _LEAST_CASE * min(len(whole), 3000)):
-        for column in whole.free:
-            if len(np.unique(part.known(Value(column.name))[:_GLANCE])) > _FEW:
-                yield from _step(column, part, least=4)
+def _whole(column: Column, sample: Sample) -> Ints:
+    """In units of its last digit, with 0 for a blank."""
+    scaled = np.nan_to_num(sample.numbers(column)) * 10.0 ** (column.precision or 0)
+    return np.round(scaled).clip(-(2.0**53), 2.0**53).astype(np.int64)
 
 
-def _step(column: Column, sample: Sample, least: int = 2) -> Iterator[Constraint]:
-    """The largest step between the column's values, if chance does not explain it."""
+def _steps(column: Column, sample: Sample) -> Iterator[Constraint]:
+    """The largest step between all the column's values, and one that nearly all keep to."""
     places = column.precision
     if places is None or column.unit in ("day", "month"):
         return
-    scaled = np.round(sample.known(Value(column.name)) * 10.0**places)
-    if len(scaled) < _GROUP or np.abs(scaled).max() >= 2**53:
+    whole = _whole(column, sample)[np.isfinite(sample.numbers(column))]
+    if len(whole) < _GROUP or np.abs(whole).max() >= 2**53:
         return
-    whole = scaled.astype(np.int64)
     distinct, counts = np.unique(whole, return_counts=True)
-    varied = whole[whole != distinct[counts.argmax()]]
-    if not len(varied):
+    if not len(varied := whole[whole != distinct[counts.argmax()]]):
         return
     groups = sample.rng.choice(varied, (_GROUPS, _GROUP))
     ((usual, _),) = Counter(np.gcd.reduce(groups - groups[:, :1], axis=1).tolist()).most_common(1)
-    certain = int(np.gcd.reduce(distinct - distinct[0]))
-    step = (
-        usual if usual > certain and _junk_apart(whole, len(varied), usual, usual < 10**places) else certain
-    )
-    rest = int(np.median(whole % step))
-    length = math.log(len(sample.quantities)) + math.log(step) * (3 if rest else 2)
-    if step >= least and (distinct % step == rest).sum() * math.log(step) > length + _MARGIN:
-        size, offset = (Number(exact(Decimal(number).scaleb(-places))) for number in (step, rest))
-        condition = Compare(Remainder(Value(column.name), size), "=", offset)
-        yield Constraint(condition, length, len(whole) * (1 - 1 / step))
+    for step in sorted({usual, int(np.gcd.reduce(distinct - distinct[0]))} - {0, 1}):
+        rest = int(np.median(whole % step))
+        length = math.log(len(sample.quantities)) + math.log(step) * (3 if rest else 2)
+        fitting = distinct % step == rest
+        if (
+            _is_natural(step, column, sample.case is not None or not fitting.all())
+            and fitting.sum() * math.log(step) > length + 2 * sample.policy.margin
+            and sample.policy.nearly_holds(counts[~fitting].sum(), len(whole), len(varied) * (1 - 1 / step))
+        ):
+            size, offset = (Number(exact(Decimal(number).scaleb(-places))) for number in (step, rest))
+            condition = Compare(Remainder(Value(column.name), size), "=", offset)
+            yield Constraint(condition, length, len(whole) * (1 - 1 / step))
 
 
-def _junk_apart(whole: Ints, varied: int, step: int, fraction: bool) -> bool:
-    """Whether the numbers off this step can be junk: few, scattered, and on no finer step of their own.
+def _is_natural(step: int, column: Column, partly: bool) -> bool:
+    """Whether anybody would choose it: a whole number, or a half, a quarter, a fifth... of one.
 
-    Nor can one or two that merely have more decimals, where the step is a `fraction`.
+    A step such as 0.003 is what a product leaves behind. So is one of 0.01 or 0.002 that holds only `partly`.
     """
-    rest = int(np.median(whole % step))
-    odd = whole[whole % step != rest]
-    if len(odd) > min(most_junk(0.8 * len(whole)), varied / 25):
-        return False
-    usual = whole[whole % step == rest]
-    odd = odd[(usual.min() <= odd) & (odd <= usual.max())]
-    if len(odd) < 3:
-        return not len(odd) or not (fraction and math.log10(step).is_integer())
-    span = ((odd.min() <= usual) & (usual <= odd.max())).mean()
-    finer = np.gcd.reduce(np.append(odd - rest, step))
-    return bool(span > 0.3 and (finer == 1 or len(odd) < 5) and 2 * len(np.unique(odd)) > min(len(odd), 50))
+    one = 10 ** (column.precision or 0)
+    if column.unit:
+        return step % one == 0 and (step % (60 * one) == 0 or 60 * one % step == 0)
+    if 4 * step % one == 0:
+        return True
+    return one % step == 0 and str(step).rstrip("0") in (
+        ("5", "25") if partly else ("1", "2", "5", "25", "125")
+    )
 
 
 def _multiples(sample: Sample) -> Iterator[Constraint]:
-    columns = [column for column in sample.amounts if column.precision is not None][:_MOST_COLUMNS]
-    for multiple, divisor in permutations(columns, 2):
-        top, bottom = (sample.numbers(column.name)[:_GLANCE] for column in (multiple, divisor))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratio = top / bottom
-            if (np.abs(ratio - np.round(ratio)) > 1e-6).sum() > 4 or not (np.abs(ratio) > 1).any():
-                continue
-        condition = Compare(Remainder(Value(multiple.name), Value(divisor.name)), "=", Number(0))
-        if sample.bears_out(condition, length := 2 * math.log(len(columns)) + 3):
-            yield Constraint(condition, length)
+    columns = [column for column in sample.amounts if column.precision is not None]
+    glance = sample.matrix(columns, _GLANCE) if columns else np.empty((0, 0))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = glance[:, :, None] / glance[:, None, :]
+        whole = (np.abs(ratios - np.round(ratios)) > 1e-6).sum(axis=0) <= _FEW
+    for multiple, divisor in np.argwhere(whole & (np.abs(ratios) > 1).any(axis=0)):
+        remainder = Remainder(Value(columns[multiple].name), Value(columns[divisor].name))
+        if sample.bears_out(condition := Compare(remainder, "=", Number(0)), 2 * math.log(len(columns)) + 3):
+            yield Constraint(condition, 2 * math.log(len(columns)) + 3)

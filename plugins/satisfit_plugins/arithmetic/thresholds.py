@@ -5,14 +5,13 @@ such tests are taken greedily, until no other row passes them all.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from collections.abc import Iterator
+from itertools import combinations, islice
 from typing import Literal
 
 import numpy as np
 
-from satisfit import Bools, Constraint, Floats, Ints
+from satisfit import Bools, Column, Constraint, Floats, Ints
 from satisfit.conditions import (
     AllOf,
     Compare,
@@ -28,15 +27,14 @@ from satisfit.conditions import (
     meets,
     values,
 )
-from satisfit_plugins.arithmetic.cases import FEW_CASES, Split, splits
+from satisfit_plugins.arithmetic.cases import FEW_CASES, Cases, Split
 from satisfit_plugins.arithmetic.edges import NEAR
-from satisfit_plugins.arithmetic.sample import Sample, most_junk, proposer
+from satisfit_plugins.arithmetic.sample import Sample, proposer
 from satisfit_plugins.arithmetic.writing import Exact, digits_length, exact, roundest, total
 
-_ROWS, _FEWEST_ROWS = 1000, 8
+_ROWS, _GLANCE, _FEWEST_ROWS = 1000, 100, 8
 _MOST_TESTS, _MOST_PAIRED, _MOST_ADDED = 3, 14, 8
-_EFFORT, _QUICK_EFFORT = 30_000, 3000
-"""Cases times terms."""
+_MOST_CASES, _QUICK_CASES = 400, 30
 _PRICE = 8.0
 """A test that shuts out one row of the case must shut out this many others for it."""
 _LEAST_CUT, _RIVALS = 0.3, 4
@@ -45,90 +43,122 @@ _Option = tuple[float, Term | Split, Bools]
 """What a test saves, what it reads, and the rows that pass it."""
 
 
-@dataclass(frozen=True)
 class _Terms:
-    """Terms, and the first rows of a sample sorted by each."""
+    """Terms, and their numbers in the first rows of a sample."""
 
-    terms: list[Term]
-    order: Ints
-    known: Bools
-    breaks: Bools
-    """Where each sorted line can be cut: at its ends, and between unequal rows."""
-
-    @classmethod
-    def of(cls, terms: list[Term], sample: Sample) -> "_Terms":
+    def __init__(self, terms: list[Term], sample: Sample) -> None:
         head = sample.rows[:_ROWS]
-        numbers = np.array([values(term, head) for term in terms]).reshape(len(terms), len(head))
-        order = np.argsort(numbers, axis=1)
-        rising = np.take_along_axis(numbers, order, axis=1)
-        return cls(terms, order, np.isfinite(rising), np.diff(rising, prepend=-np.inf, append=np.nan) != 0)
+        self.terms, self.columns = terms, [columns_of(term) for term in terms]
+        self.numbers = np.array([values(term, head) for term in terms]).reshape(len(terms), len(head))
+
+    def passing(self, inside: Bools, outside: Bools) -> Ints:
+        """For each term, the rows `outside` that lie among those `inside`, and so pass any test of it."""
+        own = np.sort(self.numbers[:, np.flatnonzero(inside)[:_GLANCE]], axis=1)
+        skip = max(1, own.shape[1] // 30)
+        last = np.isfinite(own).sum(axis=1, keepdims=True) - 1 - skip
+        low, high = own[:, [min(skip, own.shape[1] - 1)]], np.take_along_axis(own, last.clip(0), axis=1)
+        return ((low <= self.numbers) & (self.numbers <= high) & outside).sum(axis=1)
+
+    def best_intervals(self, worth: Floats, usable: Bools) -> Iterator[_Option]:
+        """The terms with the intervals outside which most worth lies."""
+        places = np.flatnonzero(usable)
+        order = np.argsort(self.numbers[places], axis=1)
+        rising = np.take_along_axis(self.numbers[places], order, axis=1)
+        breaks = np.diff(rising, prepend=-np.inf, append=np.nan) != 0
+        savings, starts, ends = _intervals(np.where(np.isfinite(rising), worth[order], 0), breaks)
+        for best in np.argsort(-savings, kind="stable")[:_RIVALS]:
+            passing = np.zeros(len(worth), bool)
+            passing[order[best, starts[best] : ends[best]]] = True
+            yield float(savings[best]), self.terms[places[best]], passing
+
+
+class _Splits:
+    """The splits that a test may read, with the cases of the first rows of a sample."""
+
+    def __init__(self, splits: list[Split], rows: int) -> None:
+        self.splits, self.starts = splits, np.cumsum([0, *(split.size + 1 for split in splits)])
+        self.codes = np.array([split.codes[:rows] + 1 for split in splits]) + self.starts[:-1, None]
+
+    def best_cases(self, worth: Floats, without: Column) -> Iterator[_Option]:
+        """The splits with the cases in which most worth lies."""
+        savings = np.bincount(self.codes.ravel(), np.tile(worth, len(self.codes)), self.starts[-1])
+        savings[self.starts[:-1]] = 0
+        totals = np.add.reduceat(savings.clip(min=0), self.starts[:-1]) - 0.5
+        ranked = (at for at in np.argsort(-totals, kind="stable") if self.splits[at].column != without)
+        for at in islice(ranked, _RIVALS):
+            yield float(totals[at]), self.splits[at], savings[self.codes[at]] <= 0
 
 
 @proposer
 def propose(sample: Sample) -> Iterator[Constraint]:
     """`child exactly when age < 16`, `alone exactly when sibsp + parch = 0`, and up to three such tests."""
-    every = [split for split in splits(sample) if split.size <= FEW_CASES]
+    every, quick = [split for split in Cases(sample).splits if split.size <= FEW_CASES], sample.contrast.quick
     if not every:
         return
-    singles: list[Term] = [
-        *(Value(c.name) for c in sample.quantities if c.unit in ("", "clock")),
-        *sample.durations,
-    ]
+    singles: list[Term] = [Value(c.name) for c in sample.quantities if c.unit in ("", "clock")]
+    singles += sample.durations
     for column in sample.quantities:
         singles += [DatePart("weekday", column.name)] if column.unit in ("day", "second") else []
         singles += [DatePart("hour", column.name)] if column.unit == "second" else []
     pairs: list[Term] = []
-    for first, second in combinations([Value(column.name) for column in sample.amounts[:_MOST_PAIRED]], 2):
+    paired = [] if quick else sample.linked(_MOST_PAIRED, "thresholds on sums and products of {} columns")
+    for first, second in combinations([Value(column.name) for column in paired], 2):
         pairs += [Sum(((1, first), (1, second))), Sum(((1, first), (-1, second))), Product(first, second)]
-    simple, paired = _Terms.of(singles, sample), _Terms.of([] if sample.quick else pairs, sample)
-    effort = _QUICK_EFFORT if sample.quick else _EFFORT
+    simple, double, others = _Terms(singles, sample), _Terms(pairs, sample), _Splits(every, _ROWS)
+    cases = [
+        (split, code)
+        for split in sorted(every, key=lambda split: (split.size, -split.totals.min()))
+        for code in np.flatnonzero(split.totals >= _FEWEST_ROWS).tolist()[::-1]
+        if split.totals.sum() - split.totals[code] >= _FEWEST_ROWS
+    ]
+    sample.skipped("thresholds for {} cases", len(cases) - _MOST_CASES, len(cases))
     defined: dict[frozenset[str], Split] = {}
-    for split in sorted(every, key=lambda split: (split.size, -split.totals.min())):
-        for code in np.flatnonzero(split.totals >= _FEWEST_ROWS).tolist()[::-1]:
-            if split.totals.sum() - split.totals[code] < _FEWEST_ROWS:
-                continue
-            if (effort := effort - len(singles) - len(paired.terms)) < 0:
-                return
-            found = _definition(split, code, simple, every, sample, _MOST_TESTS)
-            if found is None or len(columns_of(found.condition)) > 2:
-                found = _definition(split, code, paired, [], sample, 1) or found
-            if found is None and split.size == 2 and code == 1:
-                found = _definition(split, code, _Terms.of(_sums(split, sample), sample), [], sample, 1)
-            if found and defined.setdefault(frozenset(columns_of(found.condition)), split) is split:
-                yield found
-                if split.size == 2:
-                    break
+    for split, code in cases[: _QUICK_CASES if quick else _MOST_CASES]:
+        if split.size == 2 and split in defined.values():
+            continue
+        found = _definition(split, code, simple, others, sample)
+        if found is None or len(columns_of(found.condition)) > 2:
+            found = _definition(split, code, double, None, sample) or found
+        if found is None and split.size == 2 and code == 1:
+            found = _definition(split, code, _Terms(_sums(split, sample), sample), None, sample)
+        if found and defined.setdefault(frozenset(columns_of(found.condition)), split) is split:
+            yield found
 
 
 def _sums(split: Split, sample: Sample) -> list[Term]:
     """Of the three or more columns that a regression finds to matter most, with its signs."""
-    names = [c.name for c in sample.amounts if c != split.column][: _ROWS // 20]
-    if len(names) < 3:
+    columns = [column for column in sample.amounts if column != split.column]
+    if len(columns) < 3:
         return []
-    numbers = np.column_stack([sample.numbers(name)[:_ROWS] for name in names])
-    numbers = np.nan_to_num(numbers, nan=0.0)
-    numbers = numbers.clip(*np.quantile(numbers, [0.01, 0.99], axis=0))
+    numbers, wanted = np.nan_to_num(sample.matrix(columns, _ROWS)), split.codes[:_ROWS] == 1
+    numbers = numbers.clip(*np.sort(numbers, axis=0)[[len(numbers) // 100, -1 - len(numbers) // 100]])
     scaled = (numbers - numbers.mean(axis=0)) / (numbers.std(axis=0) + 1e-300)
-    weights = np.linalg.lstsq(scaled, split.codes[:_ROWS] == 1, rcond=1e-3)[0]
+    weights = np.linalg.solve(scaled.T @ scaled + 1e-3 * np.eye(len(columns)), wanted @ scaled)
+    if (scaled @ weights).var() < 0.1 * wanted.var():
+        return []
     ranked = np.argsort(-np.abs(weights))
-    chosen = (sorted(ranked[:count]) for count in range(3, min(len(names), _MOST_ADDED) + 1))
+    chosen = (sorted(ranked[:count]) for count in range(3, min(len(columns), _MOST_ADDED) + 1))
     signs = np.where(weights * weights[ranked[0]] > 0, 1, -1).tolist()
-    return [total((signs[place], Value(names[place])) for place in places) for places in chosen]
+    return [total((signs[place], Value(columns[place].name)) for place in places) for places in chosen]
 
 
 def _definition(
-    split: Split, code: int, terms: _Terms, others: Sequence[Split], sample: Sample, most: int
+    split: Split, code: int, terms: _Terms, others: _Splits | None, sample: Sample
 ) -> Constraint | None:
+    """With `others`, up to three tests; without, one."""
     codes = split.codes[:_ROWS]
     inside, outside = codes == code, (codes >= 0) & (codes != code)
-    usable = np.array([split.column.name not in columns_of(term) for term in terms.terms], bool)
-    others = [other for other in others if other.column != split.column and other.size <= FEW_CASES]
-    bearable = min(most_junk(len(codes)), min(inside.sum(), outside.sum()) / 6)
-    choice = math.log(1 + len(terms.terms) + len(others))
+    usable = np.array([split.column.name not in names for names in terms.columns], bool)
+    bearable = min(sample.most_exceptions(len(codes)), min(inside.sum(), outside.sum()) / 6)
+    choice = math.log(1 + len(terms.terms) + (len(others.splits) if others else 0))
     chosen: list[Term | Split] = []
-    while usable.any() and len(chosen) < most:
+    for left in range(_MOST_TESTS if others else 1, 0, -1):
+        if not usable.any() or not inside.any():
+            break
         worth = outside - _PRICE * inside
-        options = [*_best_intervals(terms, worth, usable), *(_best_cases(other, worth) for other in others)]
+        most = (1 - _LEAST_CUT) * outside.sum() if left > 1 else bearable
+        options = [*terms.best_intervals(worth, usable & (terms.passing(inside, outside) <= most))]
+        options += others.best_cases(worth, split.column) if others else ()
         options = sorted((o for o in options if o[1] not in chosen), key=lambda option: -option[0])
         endings = [
             [*chosen, source] for _, source, passing in options if (outside & passing).sum() <= bearable
@@ -143,15 +173,6 @@ def _definition(
     return None
 
 
-def _best_intervals(terms: _Terms, worth: Floats, usable: Bools) -> Iterator[_Option]:
-    """The terms with the intervals outside which most worth lies."""
-    savings, starts, ends = _intervals(np.where(terms.known, worth[terms.order], 0), terms.breaks)
-    for best in np.argsort(-np.where(usable, savings, -np.inf), kind="stable")[: min(_RIVALS, usable.sum())]:
-        passing = np.zeros(len(worth), bool)
-        passing[terms.order[best, starts[best] : ends[best]]] = True
-        yield float(savings[best]), terms.terms[best], passing
-
-
 def _intervals(worth: Floats, breaks: Bools) -> tuple[Floats, Ints, Ints]:
     """For each line: the most that can lie outside one stretch, and where that stretch starts and ends."""
     sums = np.concatenate([np.zeros((len(worth), 1)), np.cumsum(worth, axis=1)], axis=1)
@@ -160,12 +181,6 @@ def _intervals(worth: Floats, breaks: Bools) -> tuple[Floats, Ints, Ints]:
     ends = savings.argmax(axis=1)
     starts = np.where(np.arange(sums.shape[1]) <= ends[:, None], before, -np.inf).argmax(axis=1)
     return savings.max(axis=1), starts, ends
-
-
-def _best_cases(split: Split, worth: Floats) -> _Option:
-    codes = split.codes[: len(worth)]
-    savings = np.bincount(codes + 1, worth, split.size + 1) * (np.arange(split.size + 1) > 0)
-    return float(savings[savings > 0].sum()) - 0.5, split, savings[codes + 1] <= 0
 
 
 def _stated(
@@ -187,9 +202,7 @@ def _stated(
                 length += final * source.length(cases)
             else:
                 plain = len(chosen) == 1 and len(columns_of(source)) == 1
-                test, digits = _interval(
-                    source, values(source, sample.rows), worth, final, plain or sample.uniform
-                )
+                test, digits = _interval(source, sample.values(source), worth, final, plain or sample.uniform)
                 length += final * digits
             if test is None:
                 return None

@@ -38,6 +38,15 @@ def digits_length(number: Exact) -> float:
     return math.log(10) * len(Decimal(number).normalize().as_tuple().digits) + 1 if number else 0.0
 
 
+def is_round(number: Exact) -> bool:
+    """Whether somebody would choose it for a limit: 7, 0.35, 1250, 365, 4096 or 9999, but not 52.1."""
+    digits = "".join(map(str, Decimal(number).normalize().as_tuple().digits))
+    if len(digits) <= 2 or digits[1:] in ("25", "75") or set(digits[1:]) == {"9"}:
+        return True
+    size = abs(int(number))
+    return size == abs(number) and (size < 1000 or size.bit_count() == 1 or (size + 1).bit_count() == 1)
+
+
 def total(terms: Iterable[tuple[Exact, Term]], constant: Exact = 0) -> Term:
     """Their sum, with what is added before what is taken away."""
     parts = [

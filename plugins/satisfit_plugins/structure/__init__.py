@@ -3,9 +3,9 @@
 from satisfit import Part, hookimpl
 
 _PROPOSERS = {
-    "dependency": ("dependencies", "one or two columns determine another, by a table"),
+    "dependency": ("dependencies", "one or two columns determine a label or a number, by a table"),
     "difference": ("differences", "two columns differ, or several are all different"),
-    "pairs": ("pairs", "a table of the allowed, or the banned, pairs of two columns' values"),
+    "pairs": ("pairs", "the values of one column that rule out values of another, as sets or a table"),
     "quota": ("quotas", "at most, or at least, k of a set of columns or values"),
     "sum": ("sums", "exactly k of a set, and other sums that are constant or equal"),
 }

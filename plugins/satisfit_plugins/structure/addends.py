@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from satisfit import Schema, Table
+from satisfit import Policy, Schema, Table
 from satisfit.conditions import Among, Distinct, Indicator, Sum, Term, Truth, Value, holds
-from satisfit_plugins.structure.evidence import most_junk
 
 
 class Addend(NamedTuple):
@@ -19,7 +18,7 @@ def by_level(schema: Schema) -> list[list[Addend]]:
     """For each value that three categorical columns share, its places."""
     holders: dict[str, list[Addend]] = {}
     for place, column in enumerate(schema.discrete):
-        for code, level in enumerate(column.levels if column.kind != "boolean" else ()):
+        for code, level in enumerate(column.levels if column.kind != "boolean" and not column.large else ()):
             holders.setdefault(level, []).append(Addend(place, code))
     return [addends for addends in holders.values() if len(addends) >= 3]
 
@@ -41,7 +40,7 @@ def total(weighted: Iterable[tuple[int, Addend]], schema: Schema) -> Sum:
     return Sum(tuple(terms))
 
 
-def all_different(addends: Sequence[Addend], rows: Table) -> bool:
+def all_different(addends: Sequence[Addend], rows: Table, policy: Policy) -> bool:
     """Whether their columns are."""
     columns = [rows.schema.discrete[place] for place in sorted({addend.place for addend in addends})]
     if any(column.kind == "boolean" for column in columns):
@@ -50,4 +49,4 @@ def all_different(addends: Sequence[Addend], rows: Table) -> bool:
     shared = len({level for column in columns for level in column.levels}) < sum(
         len(c.levels) for c in columns
     )
-    return shared and bool(clashes.sum() <= most_junk(len(rows)))
+    return shared and bool(clashes.sum() <= policy.most_exceptions(len(rows)))

@@ -1,4 +1,4 @@
-"""One or two columns that determine another.
+"""One or two discrete columns that determine another column, or a number.
 
 Pairs of rows that agree on a key are compared in every other column at once.
 The few columns on which they nearly always agree too are then tabulated on all the rows.
@@ -7,23 +7,25 @@ The few columns on which they nearly always agree too are then tabulated on all 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations, islice
+from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 from scipy.special import bdtrc
 
-from satisfit import Constraint, Contrast, Floats, Ints, Table, log_choose
-from satisfit.conditions import Determines, holds
-from satisfit_plugins.structure.evidence import SHORT_LIST, exceptions_length, is_junk, known, once, sample
+from satisfit import Bools, Column, Constraint, Contrast, Floats, Ints, Table, log_choose
+from satisfit.conditions import Determines, cell_text, holds
+from satisfit_plugins.structure.rows import once, sample
 
-Key = tuple[int, ...]
+Key = tuple[str, ...]
 
 _SAMPLE, _SAMPLE_CELLS = 4000, 8_000_000
+_ROWS_PER_ROOT = 40
+"""A sample of this many times the root of a key's levels holds about 800 pairs that agree on the key."""
 _SCREENED_CELLS = 150_000_000
 _FEWEST_PAIRS, _MOST_PAIRS = 128, 1024
 _DOUBLED = 40
 """Keys of two columns are sought among this many, the widest."""
-_MOST_TRIALS = 1500
 _TABULATED_ROWS = 100_000_000
 
 
@@ -35,15 +37,86 @@ class _Mapping:
     codes: Ints
     obeying: Floats
     totals: Floats
-    distinct: Ints
-    """The distinct rows that obey."""
+
+    def __getitem__(self, chosen: Bools) -> "_Mapping":
+        return _Mapping(self.keys[chosen], self.codes[chosen], self.obeying[chosen], self.totals[chosen])
+
+    @property
+    def exceptions(self) -> float:
+        return float((self.totals - self.obeying).sum())
+
+    @property
+    def surprise(self) -> Floats:
+        """The nats that each code takes by the column's own frequencies."""
+        return -np.log(np.bincount(self.codes, self.totals)[self.codes] / self.totals.sum())
+
+    def evidence(self) -> float:
+        """The exceptions that chance would give. The first row of each key could not have been one."""
+        differing = 1 - np.square(np.bincount(self.codes, self.totals) / self.totals.sum()).sum()
+        return max(0.0, self.totals.sum() - len(self.keys)) * differing
+
+    def settled(self) -> Bools:
+        """The keys with no more than their share of the exceptions. The others really have several codes."""
+        shares = np.minimum(1.2 * np.maximum(self.totals / self.totals.sum(), 1 / len(self.keys)), 1)
+        chances = bdtrc(np.floor(self.totals - self.obeying) - 1, math.ceil(self.exceptions), shares)
+        return chances * len(self.keys) > 1e-3
+
+
+class _Coded:
+    """Rows in which each column, of numbers too, is a code from 0."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table if (whole := table.complete()).all() else table[whole]
+        self._numbered: dict[str, tuple[Floats, Ints]] = {}
+
+    def _numbers(self, name: str) -> tuple[Floats, Ints]:
+        if name not in self._numbered:
+            self._numbered[name] = np.unique(self.table.cells(name), return_inverse=True)
+        return self._numbered[name]
+
+    def codes(self, name: str) -> Ints:
+        return self._numbers(name)[1] if self.table.schema.column(name).numeric else self.table.cells(name)
+
+    def size(self, name: str) -> int:
+        return len(self.table.schema.column(name).levels or self._numbers(name)[0])
+
+    def texts(self, name: str, codes: Ints) -> list[str]:
+        if levels := self.table.schema.column(name).levels:
+            return [levels[code] for code in codes.tolist()]
+        return [cell_text(number) for number in self._numbers(name)[0][codes].tolist()]
+
+    def combined(self, names: Key) -> Ints:
+        return np.ravel_multi_index([self.codes(name) for name in names], [self.size(name) for name in names])
+
+    def tabulate(self, key: Key, column: str) -> _Mapping:
+        seen, places = np.unique(self.combined((*key, column)), return_inverse=True)
+        weights = np.bincount(places, self.table.weights)
+        keys, codes = np.divmod(seen, self.size(column))
+        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        best = np.lexsort((-np.bincount(codes, weights)[codes], -weights, keys))[starts]
+        return _Mapping(keys[best], codes[best], weights[best], np.add.reduceat(weights, starts))
+
+    @cached_property
+    def people(self) -> Ints | None:
+        """Whose each row is, if people recur: by the private text that tells most of them apart."""
+        columns = [own for own in self.table.schema.carried if own.private and own.name in self.table.texts]
+        recurring = [own for own in columns if own.repeats > 1.5]
+        if not recurring:
+            return None
+        texts = self.table.texts[min(recurring, key=lambda own: own.repeats).name]
+        return np.unique(texts.astype(str), return_inverse=True)[1]
+
+    @cached_property
+    def records(self) -> Ints:
+        """The same number for rows that are copies of each other."""
+        return np.unique(self.table.keys(), return_inverse=True)[1]
 
 
 def propose(contrast: Contrast) -> Iterator[Constraint]:
     """For each column, the smallest table that determines it; later, any other that the draws break.
 
     No column is computed from itself: of two that determine each other, the earlier is the key. In a rule on
-    bits, two-valued columns among themselves are left to clauses and parities.
+    bits, two-valued columns among themselves are left to clauses and parities. Private columns are left out.
     """
     stated = [c.condition for c in contrast.constraints if isinstance(c.condition, Determines)]
     computed, offered = {condition.column for condition in stated}, set()
@@ -57,29 +130,35 @@ def propose(contrast: Contrast) -> Iterator[Constraint]:
 
 
 def _search(contrast: Contrast) -> Iterator[tuple[Determines, float]]:
-    sizes = [len(column.levels) for column in contrast.schema.discrete]
-    if len(sizes) < 2 or (contrast.reference != "independent" and max(sizes) <= 2):
+    columns = [column for column in contrast.schema.modelled if not column.private]
+    widest = max((len(column.levels) for column in columns), default=0)
+    if len(columns) < 2 or widest <= (1 if contrast.reference == "independent" else 2):
         return
-    rows = known(contrast.rows)
-    some = sample(rows, min(_SAMPLE, _SAMPLE_CELLS // len(sizes)), contrast.rng)
-    if not len(some):
-        return
-    exceptions: dict[tuple[Key, int], float] = {}
-    tabulated = 0
-    for key, column in islice(_candidates(some, sizes, contrast), _MOST_TRIALS):
+    size = max(min(_SAMPLE, _SAMPLE_CELLS // len(columns)), int(_ROWS_PER_ROOT * widest**0.5))
+    rows = _Coded(contrast.table if contrast.reference == "independent" else contrast.rows)
+    some = _Coded(sample(rows.table, size, contrast.rng))
+    exceptions: dict[tuple[Key, str], float] = {}
+    work = 0
+    for key, column in _candidates(some, columns, contrast) if len(some.table) else ():
         simpler = min(exceptions.get(((part,), column), math.inf) for part in key)
         if not simpler:
             continue
-        mapping = _tabulate(some, key, column, sizes)
-        exceptions[key, column] = broken = (mapping.totals - mapping.obeying).sum()
-        if 2 * broken >= simpler or not _nearly_holds(mapping):
-            continue
-        mapping = _tabulate(rows, key, column, sizes)
-        if (length := _length(mapping, len(key), sizes[column], contrast)) is not None:
-            exceptions[key, column] = 0
-            yield _condition(mapping, key, column, rows), length
-        if (tabulated := tabulated + len(rows)) > _TABULATED_ROWS:
+        if (work := work + 10 * len(some.table)) > _TABULATED_ROWS:
+            contrast.skipped("lookups: some of the keys")
             return
+        mapping = some.tabulate(key, column)
+        exceptions[key, column] = mapping.exceptions
+        if 2 * mapping.exceptions >= simpler or _usable(mapping, contrast) is None:
+            continue
+        work += len(rows.table)
+        if (table := _usable(rows.tabulate(key, column), contrast)) is None:
+            continue
+        length = _length(table, len(key), rows.size(column), contrast)
+        if length is not None and not _lists_records(table, key, rows, contrast):
+            exceptions[key, column] = 0
+            codes = [*np.unravel_index(table.keys, [rows.size(name) for name in key]), table.codes]
+            cells = map(rows.texts, (*key, column), codes)
+            yield Determines(key, column, tuple(zip(*cells, strict=True))), length
 
 
 def _is_circular(new: Determines, stated: list[Determines]) -> bool:
@@ -90,86 +169,74 @@ def _is_circular(new: Determines, stated: list[Determines]) -> bool:
     return new.column in sources
 
 
-def _candidates(some: Table, sizes: list[int], contrast: Contrast) -> Iterator[tuple[Key, int]]:
+def _candidates(some: _Coded, columns: list[Column], contrast: Contrast) -> Iterator[tuple[Key, str]]:
     """(key, column) for which rows that agree on the key seldom differ in the column, small keys first."""
-    codes, wide = some.codes, np.array(sizes) > 2
+    names, skewed = [column.name for column in columns], contrast.reference == "independent"
+    codes = np.column_stack([some.codes(name) for name in names]).astype(np.int32)
+    wide = np.array([len(column.levels) not in (1, 2) for column in columns])
     differing = np.array([1 - np.square(np.bincount(cells) / len(cells)).sum() for cells in codes.T])
-    varying = sorted(np.flatnonzero(differing > 0).tolist(), key=lambda place: -sizes[place])
+    sizes = {
+        at: len(columns[at].levels) for at in np.flatnonzero(differing > 0).tolist() if columns[at].discrete
+    }
+    varying = sorted(sizes, key=lambda place: -sizes[place])
     budget = _SCREENED_CELLS // (1 + 4 * contrast.quick)
-    singles = varying[: budget // (_FEWEST_PAIRS * len(sizes))]
-    keys: list[Key] = [(place,) for place in sorted(singles, key=lambda place: (sizes[place], place))]
-    doubles = combinations(sorted(varying[: _DOUBLED // (1 + 2 * contrast.quick)]), 2)
-    keys += sorted(doubles, key=lambda key: sizes[key[0]] * sizes[key[1]])
-    pairs = int(np.clip(budget // max(1, len(keys) * len(sizes)), _FEWEST_PAIRS, _MOST_PAIRS))
+    singles = varying[: budget // (_FEWEST_PAIRS * len(columns))]
+    doubled = sorted(varying[: _DOUBLED // (1 + 2 * contrast.quick)])
+    if skewed and len(doubled) < len(varying):
+        contrast.skipped(f"lookups by two columns: {len(varying) - len(doubled)} of {len(varying)} columns")
+    keys: list[tuple[int, ...]] = [(place,) for place in sorted(singles, key=lambda at: (sizes[at], at))]
+    keys += sorted(combinations(doubled, 2), key=lambda key: sizes[key[0]] * sizes[key[1]])
+    pairs = int(np.clip(budget // max(1, len(keys) * len(columns)), _FEWEST_PAIRS, _MOST_PAIRS))
     for key in keys:
-        if contrast.reference != "independent" and len(key) == 1 and not wide[key[0]]:
+        if not skewed and len(key) == 1 and not wide[key[0]]:
             continue
-        values = _key_values(some, key, sizes)
+        values = some.combined(tuple(names[place] for place in key))
         order = np.argsort(values.astype(np.min_scalar_type(values.max())), kind="stable")
         twins = np.flatnonzero(np.diff(values[order]) == 0)
         twins = twins[:: len(twins) // pairs + 1]
         seen = np.count_nonzero(codes[order[twins]] != codes[order[twins + 1]], axis=0)
         expected = len(twins) * differing
         likely = (expected >= 4) & (seen <= 0.2 * expected) & (seen <= 0.04 * len(twins) + 3)
-        if (contrast.reference != "independent" or len(key) > 1) and not wide[list(key)].any():
+        if (not skewed or len(key) > 1) and not wide[list(key)].any():
             likely &= wide
-        yield from ((key, column) for column in np.flatnonzero(likely).tolist() if column not in key)
+        for column in np.flatnonzero(likely).tolist():
+            if column not in key:
+                yield tuple(names[place] for place in key), names[column]
 
 
-def _key_values(rows: Table, key: Key, sizes: list[int]) -> Ints:
-    return np.ravel_multi_index(tuple(rows.codes[:, list(key)].T), [sizes[place] for place in key])
-
-
-def _tabulate(rows: Table, key: Key, column: int, sizes: list[int]) -> _Mapping:
-    cells = _key_values(rows, (*key, column), sizes)
-    if cells.max() < 4 * len(rows):
-        distinct = np.bincount(cells)
-        seen = np.flatnonzero(distinct)
-        distinct, weights = distinct[seen], np.bincount(cells, rows.weights)[seen]
-    else:
-        seen, place, distinct = np.unique(cells, return_inverse=True, return_counts=True)
-        weights = np.bincount(place, rows.weights)
-    keys, codes = np.divmod(seen, sizes[column])
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
-    best = np.lexsort((-np.bincount(codes, weights)[codes], -weights, keys))[starts]
-    obeying, totals = weights[best].astype(float), np.add.reduceat(weights, starts)
-    return _Mapping(keys[best], codes[best], obeying, totals, distinct[best])
-
-
-def _nearly_holds(mapping: _Mapping) -> bool:
-    """Whether its exceptions can be junk: they are few, and no value of the key has more than its share.
-
-    The first row of each value of the key could not have been an exception, so it does not count.
-    """
-    total, broken = mapping.totals.sum(), mapping.totals - mapping.obeying
-    tested = max(0.0, total - len(mapping.keys))
-    differing = 1 - np.square(np.bincount(mapping.codes, mapping.totals) / total).sum()
-    if not is_junk(broken.sum(), tested, tested * differing):
-        return False
-    shares = np.minimum(1.2 * np.maximum(mapping.totals / total, 1 / len(broken)), 1)
-    chances = bdtrc(np.floor(broken) - 1, math.ceil(broken.sum()), shares)
-    return bool(chances.min() * len(broken) > 1e-3)
+def _usable(mapping: _Mapping, contrast: Contrast) -> _Mapping | None:
+    """Without the few keys that have several codes, if it then nearly holds."""
+    policy, settled = contrast.policy, mapping.settled()
+    if not settled.any() or mapping.exceptions * policy.evidence_per_exception > mapping.evidence():
+        return None
+    rest = mapping[settled]
+    tested = rest.totals.sum() - len(rest.keys)
+    return rest if policy.nearly_holds(rest.exceptions, max(0.0, tested), rest.evidence()) else None
 
 
 def _length(mapping: _Mapping, keys: int, levels: int, contrast: Contrast) -> float | None:
-    """The table's length. None if it fails, would not pay on independent columns, or lists records."""
-    total = mapping.totals.sum()
-    lone = np.count_nonzero(mapping.distinct == 1)
-    records = len(mapping.keys) > SHORT_LIST and 2 * lone > mapping.distinct.sum()
-    if not _nearly_holds(mapping) or (records and not contrast.keep_records):
-        return None
-    surprise = -np.log(np.bincount(mapping.codes, mapping.totals)[mapping.codes] / total)
-    width = len(contrast.schema.discrete)
+    """The table's length. None if it would not pay on independent columns."""
+    width, policy = len(contrast.schema.modelled), contrast.policy
     choice = math.log(2 * width) + log_choose(width, keys)
-    saved = surprise @ (mapping.obeying - 1) - exceptions_length(total - mapping.obeying.sum(), total)
-    if saved <= choice + 3:
+    naming = policy.exceptions_length(mapping.exceptions, mapping.totals.sum())
+    if mapping.surprise @ (mapping.obeying - 1) - naming <= choice + policy.margin:
         return None
     uniform = contrast.reference == "uniform"
-    return choice + (len(surprise) * math.log(levels) if uniform else float(surprise.sum()))
+    return choice + (len(mapping.keys) * math.log(levels) if uniform else float(mapping.surprise.sum()))
 
 
-def _condition(mapping: _Mapping, key: Key, column: int, rows: Table) -> Determines:
-    *sources, target = columns = [rows.schema.discrete[place] for place in (*key, column)]
-    codes = [*np.unravel_index(mapping.keys, [len(source.levels) for source in sources]), mapping.codes]
-    cells = [[own.levels[code] for code in line] for own, line in zip(columns, codes, strict=True)]
-    return Determines(tuple(source.name for source in sources), target.name, tuple(zip(*cells, strict=True)))
+def _lists_records(mapping: _Mapping, key: Key, rows: _Coded, contrast: Contrast) -> bool:
+    """Whether a long table mostly speaks of one person, or one distinct row, at a time.
+
+    A large column is a catalogue of things, whose rows may well be copies of each other.
+    """
+    if contrast.policy.may_list(len(mapping.keys)):
+        return False
+    catalogue = len(key) == 1 and contrast.schema.column(key[0]).large
+    for owners in (rows.people, None if catalogue else rows.records):
+        if owners is not None:
+            keys = np.unique(rows.combined(key), return_inverse=True)[1]
+            each = np.bincount(np.unique(keys * len(owners) + owners) // len(owners))
+            if 2 * np.count_nonzero(each == 1) > each.sum():
+                return True
+    return False

@@ -10,7 +10,7 @@ import numpy as np
 
 from satisfit import Bools, Constraint, Contrast, Floats, Ints, Rng, Table, log_choose
 from satisfit.conditions import Distinct, Value, holds, values
-from satisfit_plugins.structure.evidence import is_junk, most_junk, once, sample
+from satisfit_plugins.structure.rows import once, sample
 
 _MOST_COLUMNS, _MOST_ROWS, _COMPARISONS = 800, 20_000, 300_000_000
 _MOST_CLIQUES, _NEAR_ROWS = 2000, 3000
@@ -58,7 +58,7 @@ def _search(contrast: Contrast) -> Iterator[_Graph]:
     if len(places) < 2:
         return
     rows = sample(contrast.rows, min(_MOST_ROWS, 2 * _COMPARISONS // len(places) ** 2), contrast.rng)
-    labels = np.empty((len(places), len(rows)), np.int16)
+    labels = np.empty((len(places), len(rows)), np.int32)
     counts = np.empty((len(places), len(shared)))
     for at, place in enumerate(places):
         by_code = np.array([shared.get(level, -1 - at) for level in columns[place].levels])
@@ -68,7 +68,7 @@ def _search(contrast: Contrast) -> Iterator[_Graph]:
     for at in range(len(places)):
         equal[at, at:] = equal[at:, at] = np.count_nonzero(labels[at:] == labels[at], axis=1)
     chance = counts @ counts.T / max(1, len(rows))
-    loose = (chance > 0) & (equal <= np.minimum(most_junk(len(rows)), 0.25 * chance))
+    loose = (chance > 0) & (equal <= np.minimum(contrast.policy.most_exceptions(len(rows)), 0.25 * chance))
     np.fill_diagonal(loose, False)
     if contrast.reference != "uniform":
         numbers = [
@@ -119,6 +119,7 @@ def _constraints(
         if clashes <= 1.5 * length + 3:
             continue
         condition = Distinct(tuple(contrast.schema.discrete[place].name for place in graph.places[clique]))
-        if is_junk((~holds(condition, graph.rows)).sum(), total, -total * math.expm1(-clashes / total)):
+        broken = (~holds(condition, graph.rows)).sum()
+        if contrast.policy.nearly_holds(broken, total, -total * math.expm1(-clashes / total)):
             waiting[block] = False
             yield Constraint(condition, length)

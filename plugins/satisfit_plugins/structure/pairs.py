@@ -1,4 +1,4 @@
-"""A table of the pairs of values that two columns may hold, or of those that they may not."""
+"""The pairs of values that two columns may hold, or those that they may not: as sets, or as a table."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -7,13 +7,29 @@ from itertools import combinations
 import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
 
-from satisfit import Bools, Column, Constraint, Contrast, Floats, Table, log_choose, subset_length
+from satisfit import (
+    SHORT_LIST,
+    Bools,
+    Column,
+    Constraint,
+    Contrast,
+    Floats,
+    Policy,
+    Table,
+    log_choose,
+    subset_length,
+)
 from satisfit.conditions import Condition, Listed, Not
-from satisfit_plugins.structure.evidence import JUNK, SHORT_LIST, is_junk, known, once, sample
+from satisfit_plugins.structure.exclusions import exclusions
+from satisfit_plugins.structure.rows import known, once, sample
 
 _MOST_COLUMNS, _SCREENED_ROWS, _TABULATED_ROWS = 64, 10_000_000, 50_000_000
 _FIRM = 6.0
 """Among skewed rows, a pair is banned only if independent columns would show it this often."""
+_FEW_VALUES = 12
+"""A column with more numbers than this is a quantity: bounds describe it, and sets do not."""
+_CLAUSE_LEVELS = 64
+"""Among uniform rows, sets of a narrower column's values are left to clauses."""
 
 
 def propose(contrast: Contrast) -> Iterator[Constraint]:
@@ -26,39 +42,76 @@ def propose(contrast: Contrast) -> Iterator[Constraint]:
 
 
 def _search(contrast: Contrast) -> Iterator[Constraint]:
-    columns, rows = contrast.schema.discrete, known(contrast.rows)
-    sizes = [len(column.levels) for column in columns]
-    widest = sorted(
-        sorted(range(len(sizes)), key=lambda place: -sizes[place])[: _MOST_COLUMNS // (1 + contrast.quick)]
-    )
-    pairs = [
-        (a, b)
-        for a, b in combinations(widest, 2)
-        if 4 < sizes[a] * sizes[b] <= 4 * rows.total and sizes[a] > 1
-    ]
+    columns, rows, policy = contrast.schema.discrete, known(contrast.rows), contrast.policy
+    sizes = {at: len(own.levels) for at, own in enumerate(columns) if len(own.levels) > 1 and not own.private}
+    widest = sorted(sizes, key=lambda place: -sizes[place])[: _MOST_COLUMNS // (1 + contrast.quick)]
+    pairs = [(a, b) for a, b in combinations(sorted(widest), 2) if 4 < sizes[a] * sizes[b] <= 4 * rows.total]
     if not pairs:
         return
-    uniform, tabulated = contrast.reference == "uniform", 0
-    screened = _SCREENED_ROWS // len(pairs)
+    if len(widest) < len(sizes) and contrast.reference == "independent":
+        contrast.skipped(f"pairs of values: {len(sizes) - len(widest)} of {len(sizes)} columns")
+    screened, tabulated = _SCREENED_ROWS // len(pairs), 0
     some = rows if len(rows) <= screened else sample(rows, screened, contrast.rng)
     for a, b in pairs:
         counts = _counts(some, a, b, some.weights)
-        if counts.min() > 0.2 * counts.max():
+        gaps = _banned(counts, True, policy)
+        if gaps.sum() < 2 or _expected(counts)[gaps].sum() < _FIRM or _is_dependency(gaps, counts):
             continue
-        banned = _banned(counts, uniform)
-        if _is_table(banned, counts, columns[a], columns[b]) and some is not rows:
-            if (tabulated := tabulated + len(rows)) > _TABULATED_ROWS:
-                return
-            counts = _counts(rows, a, b, rows.weights)
-            banned = _banned(counts, uniform)
-        if not _is_table(banned, counts, columns[a], columns[b]):
-            continue
-        measure = _uniform_length if uniform else _sharp_length
-        if (length := measure(banned, counts)) is None:
-            continue
-        if contrast.keep_records or not _lists_records(banned, rows, a, b, measure):
-            length += log_choose(len(columns), 2) + 2
-            yield Constraint(_condition(banned, columns[a], columns[b]), length)
+        if (tabulated := tabulated + len(contrast.table)) > _TABULATED_ROWS:
+            contrast.skipped("pairs of values: some of the columns")
+            return
+        yield from _offers(rows, a, b, contrast)
+
+
+def _offers(rows: Table, a: int, b: int, contrast: Contrast) -> Iterator[Constraint]:
+    """A few sets if they will do, and else a table."""
+    first, second = (contrast.schema.discrete[place] for place in (a, b))
+    uniform, policy = contrast.reference == "uniform", contrast.policy
+    counts = _counts(rows, a, b, rows.weights) if uniform else _occasions(a, b, contrast)
+    choice = log_choose(len(contrast.schema.discrete), 2) + 2
+    ordered = [len(own.levels) for own in (first, second) if own.values and len(own.levels) > 2]
+    if (
+        len(ordered) < 2
+        and sum(ordered) <= _FEW_VALUES
+        and (not uniform or max(counts.shape) > _CLAUSE_LEVELS)
+    ):
+        copies = _are_copies(rows, 1.0) and not contrast.keep_records
+        if sets := exclusions(_counts(rows, a, b, None) if copies else counts, first, second, choice):
+            yield from sets
+            return
+    banned, measure = _banned(counts, uniform, policy), _uniform_length if uniform else _sharp_length
+    length = measure(banned, counts) if _is_table(banned, counts, first, second, policy) else None
+    if length is not None and (contrast.keep_records or not _lists_records(banned, rows, a, b, measure)):
+        yield Constraint(_condition(banned, first, second), length + choice)
+
+
+def _occasions(a: int, b: int, contrast: Contrast) -> Floats:
+    """How often each pair occurs. Where a value belongs to an order or a day, that counts once for a pair."""
+    table = known(contrast.table)
+    counts = _counts(table, a, b, table.weights)
+    if __name__ + ".owners" not in contrast.memory:
+        keys = [own for own in table.schema.carried if own.kind == "key" and own.repeats > 1.5]
+        cells = [table.texts[own.name].astype(str) for own in keys if own.name in table.texts]
+        cells += [table.cells(own.name) for own in table.schema.numeric if own.unit == "day"][:3]
+        contrast.memory[__name__ + ".owners"] = [np.unique(own, return_inverse=True)[1] for own in cells]
+    for owners in contrast.memory[__name__ + ".owners"]:
+        for place in (a, b):
+            if len(np.unique(owners * max(counts.shape) + table.codes[:, place])) <= 1.1 * (owners.max() + 1):
+                pairs = table.codes[:, a].astype(np.int64) * counts.shape[1] + table.codes[:, b]
+                single = table[np.unique(owners * counts.size + pairs, return_index=True)[1]]
+                counts = np.minimum(counts, _counts(single, a, b, None))
+                break
+    return counts
+
+
+def _is_dependency(banned: Bools, counts: Floats) -> bool:
+    return any((~banned & (counts > 0)).sum(axis=axis).max() <= 1 for axis in (0, 1))
+
+
+def _are_copies(rows: Table, share: float) -> bool:
+    """Whether they are records that repeat: few distinct ones, among this share of all that could be."""
+    possible = sum(math.log(len(column.levels)) for column in rows.schema.discrete) + math.log(share)
+    return 2 * len(rows) < rows.total and math.log(2 * len(rows)) < possible
 
 
 def _counts(rows: Table, a: int, b: int, weights: Floats | None) -> Floats:
@@ -71,30 +124,28 @@ def _expected(counts: Floats) -> Floats:
     return np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(1.0, counts.sum())
 
 
-def _banned(counts: Floats, uniform: bool) -> Bools:
+def _banned(counts: Floats, uniform: bool, policy: Policy) -> Bools:
     """The cells that should have been seen, and hold no more than junk would put there.
 
     Junk is scattered. Among skewed rows, a row or two in cells that are otherwise empty are a rare case.
     """
     expected = _expected(counts)
     filled = max(0.01, expected[counts > 0].sum() / max(1.0, counts.sum()))
-    junk = JUNK * np.maximum(expected, counts.mean())
-    empty = counts <= np.minimum(junk + 4 * np.sqrt(junk) + 1, 0.2 * expected / filled)
+    junk = policy.junk_rate * np.maximum(expected, counts.mean())
+    empty = counts <= np.minimum(junk + 4 * np.sqrt(junk) + (junk > 0), 0.2 * expected / filled)
     if uniform:
         return empty & (expected / filled >= 0.5)
     banned = empty & (expected >= _FIRM)
     return banned if np.count_nonzero(counts[banned]) >= 3 else banned & (counts == 0)
 
 
-def _is_table(banned: Bools, counts: Floats, first: Column, second: Column) -> bool:
-    """Whether it holds, and is not a clause on one value, a dependency or a difference."""
+def _is_table(banned: Bools, counts: Floats, first: Column, second: Column, policy: Policy) -> bool:
+    """Whether it holds, and is not a clause on one value or a difference."""
     if min(np.count_nonzero(banned.any(axis=axis)) for axis in (0, 1)) < 2:
-        return False
-    if any((~banned & (counts > 0)).sum(axis=axis).max() <= 1 for axis in (0, 1)):
         return False
     if all(first.levels[a] == second.levels[b] for a, b in np.argwhere(banned)):
         return False
-    return is_junk(counts[banned].sum(), counts.sum(), _expected(counts)[banned].sum())
+    return bool(policy.nearly_holds(counts[banned].sum(), counts.sum(), _expected(counts)[banned].sum()))
 
 
 def _uniform_length(banned: Bools, counts: Floats) -> float | None:
@@ -132,12 +183,12 @@ def _lists_records(
     lone = np.count_nonzero(distinct[~banned] == 1)
     if SHORT_LIST < allowed <= banned.sum() and 2 * lone > distinct[~banned].sum():
         return True
-    possible = int(allowed) * rows.schema.space.size // banned.size
-    return 2 * len(rows) < rows.total and 2 * len(rows) < possible and measure(banned, distinct) is None
+    return _are_copies(rows, allowed / banned.size) and measure(banned, distinct) is None
 
 
 def _condition(banned: Bools, first: Column, second: Column) -> Condition:
-    shorter = banned if 2 * banned.sum() < banned.size else ~banned
+    """The shorter list, but a list of what is allowed would refuse an open column's new values."""
+    shorter = banned if 2 * banned.sum() < banned.size or first.open or second.open else ~banned
     pairs = tuple((first.levels[a], second.levels[b]) for a, b in np.argwhere(shorter))
     listed = Listed((first.name, second.name), pairs)
     return Not(listed) if shorter is banned else listed

@@ -2,7 +2,7 @@
 
 A bound on a count makes its members avoid each other, and shifts their frequencies. Sets are seeded from
 both signs, and then climb, a member at a time, to the bound that gains the most over its length. A bound is
-offered only if the rows end at a cliff there. A tail that fades is the shadow of some other constraint.
+offered only if the rows end at a cliff there. A tail that fades comes from some other constraint.
 """
 
 import math
@@ -14,11 +14,11 @@ from itertools import chain, islice
 import numpy as np
 from scipy.special import gammaln, log_ndtr
 
-from satisfit import Bits, Bools, Constraint, Contrast, Floats, Ints, Table
+from satisfit import SHORT_LIST, Bits, Bools, Constraint, Contrast, Floats, Ints, Policy, Table
 from satisfit.conditions import Compare, Number
 from satisfit.engines.bits import Words, pack_lines
 from satisfit_plugins.structure.addends import Addend, all_different, by_level, total
-from satisfit_plugins.structure.evidence import SHORT_LIST, is_junk, most_junk, sample
+from satisfit_plugins.structure.rows import sample
 
 _MOST_ADDENDS, _MOST_ROWS, _PRODUCTS = 1000, 20_000, 2_000_000_000
 _MOST_SEEDS, _MOST_STEPS, _STEP_WORDS = 60, 400, 20_000_000
@@ -88,12 +88,14 @@ def propose(contrast: Contrast) -> Iterator[Constraint]:
     covered, found = np.zeros((len(addends), len(addends)), bool), set()
     for seed in _seeds(addends, seen, drawn, covered, contrast):
         for sign in (1, -1):
-            members, bound, taken = _climb(seed, sign, seen, drawn, width, steps)
+            members, bound, taken = _climb(seed, sign, seen, drawn, width, steps, contrast.policy)
             steps -= taken
             if bound is None or (name := (members.tobytes(), sign)) in found:
                 continue
             found.add(name)
-            if _is_cliff(counts := seen.counts(members, sign), drawn.counts(members, sign), bound):
+            if _is_cliff(
+                counts := seen.counts(members, sign), drawn.counts(members, sign), bound, contrast.policy
+            ):
                 covered[members] |= members
                 chosen = [addends[at] for at in np.flatnonzero(members)]
                 if condition := _condition(chosen, sign, bound, counts, rows, contrast):
@@ -121,7 +123,7 @@ def _addends(contrast: Contrast) -> tuple[list[Addend], Table, int]:
     every = [
         Addend(place, code)
         for place, column in enumerate(columns)
-        if len(column.levels) <= most_levels
+        if len(column.levels) <= most_levels and not column.large
         for code in range(column.kind == "boolean", len(column.levels))
     ]
     most = _QUICK_ADDENDS if contrast.quick else _MOST_ADDENDS
@@ -187,10 +189,10 @@ def _length(width: int, size: Ints | int) -> Floats:
 
 
 def _climb(
-    seed: Bools, sign: int, seen: _Side, drawn: _Side, width: int, steps: int
+    seed: Bools, sign: int, seen: _Side, drawn: _Side, width: int, steps: int, policy: Policy
 ) -> tuple[Bools, int | None, int]:
     """The set at the top, its bound if that pays, and the steps taken."""
-    members, allowed = seed.copy(), int(most_junk(len(seen)))
+    members, allowed = seed.copy(), int(policy.most_exceptions(len(seen)))
     means = drawn.means if sign > 0 else 1 - drawn.means
     for step in range(1, steps + 1):
         counts = seen.counts(members, sign)
@@ -214,7 +216,7 @@ def _climb(
     return members, None, steps
 
 
-def _is_cliff(seen: Ints, drawn: Ints, bound: int) -> bool:
+def _is_cliff(seen: Ints, drawn: Ints, bound: int, policy: Policy) -> bool:
     """Whether many more rows would lie just past the bound, if they kept to their trend against the draws."""
     rows, draws = (
         np.array([np.count_nonzero(side == bound + at) for at in (-1, 0, 1)]) for side in (seen, drawn)
@@ -223,7 +225,9 @@ def _is_cliff(seen: Ints, drawn: Ints, bound: int) -> bool:
     next_up = ratios[1] * min(1, ratios[1] / ratios[0] if draws[0] else 1) * (draws[2] + 0.5)
     expected = min(next_up, rows[1] * 3)
     by_chance = len(seen) * np.mean(drawn > bound)
-    return expected > 10 + 10 * rows[2] and is_junk(int((seen > bound).sum()), len(seen), by_chance)
+    return expected > 10 + 10 * rows[2] and policy.nearly_holds(
+        int((seen > bound).sum()), len(seen), by_chance
+    )
 
 
 def _condition(
@@ -234,10 +238,10 @@ def _condition(
     levels = {c.kind == "boolean" or c.levels[a.code or 0] for c, a in zip(columns, chosen, strict=True)}
     places, alike = len({addend.place for addend in chosen}), len(levels) == 1
     k = bound if sign > 0 else len(chosen) - bound
-    exact = np.count_nonzero(counts != bound) <= most_junk(len(rows))
+    exact = np.count_nonzero(counts != bound) <= contrast.policy.most_exceptions(len(rows))
     if places < 3 or not (alike or contrast.reference == "uniform"):
         return None
-    if alike and (exact or (k == 1 and all_different(chosen, rows))):
+    if alike and (exact or (k == 1 and all_different(chosen, rows, contrast.policy))):
         return None
     if not exact and not 0 < (k if sign > 0 else places - k) < places - 1:
         return None

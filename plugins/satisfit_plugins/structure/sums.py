@@ -7,11 +7,11 @@ from decimal import Decimal
 
 import numpy as np
 
-from satisfit import BLANK, Constraint, Contrast, Floats, Ints, Revision, Rng, Schema, Table
+from satisfit import BLANK, Constraint, Contrast, Floats, Ints, Policy, Revision, Schema, Table
 from satisfit.conditions import Compare, Number, Sum, holds
 from satisfit_plugins.structure import nullspace
 from satisfit_plugins.structure.addends import Addend, all_different, by_level, total
-from satisfit_plugins.structure.evidence import exceptions_length, is_junk, once, sample
+from satisfit_plugins.structure.rows import once, sample
 
 _ROWS, _MOST_ADDENDS = 4000, 1000
 _WORK = 2_000_000
@@ -43,7 +43,7 @@ def _search(contrast: Contrast) -> Iterator[Constraint]:
         family = [addend for addend in family[:_MOST_ADDENDS] if np.ptp(_cells(addend, rows))]
         if len(family) < 2 or (work := work + len(family) ** 2 + 2000) > _WORK // (1 + 9 * contrast.quick):
             continue
-        if family[0].code is not None and _is_permutation(family, rows):
+        if family[0].code is not None and _is_permutation(family, rows, contrast.policy):
             continue
         cells = np.array([_cells(addend, rows) for addend in family]).T
         if not len(basis := nullspace.constant_directions(cells)):
@@ -54,8 +54,8 @@ def _search(contrast: Contrast) -> Iterator[Constraint]:
             length = nullspace.length(weights) + math.log(
                 np.ptp(cells[:, used], axis=0) @ abs(weights[used]) + 1
             )
-            level = _level(cells[:, used], weights[used], length, contrast.rng)
-            if level is not None and not _said_better(addends, rows):
+            level = _level(cells[:, used], weights[used], length, contrast)
+            if level is not None and not _said_better(addends, rows, contrast.policy):
                 yield Constraint(_equality(addends, weights[used], level, schema), length)
 
 
@@ -66,29 +66,31 @@ def _cells(addend: Addend, rows: Table) -> Floats:
     return (codes == addend.code).astype(np.float64)
 
 
-def _level(cells: Floats, weights: Ints, length: float, rng: Rng) -> float | None:
+def _level(cells: Floats, weights: Ints, length: float, contrast: Contrast) -> float | None:
     """The sum's one value, unless rows break it or shuffled columns would keep it nearly as well."""
     sums, count = cells @ weights, len(cells)
     level = round(float(np.median(sums)), 9)
     broken = int((abs(sums - level) > 1e-7).sum())
-    by_chance = int((abs(rng.permuted(cells, axis=0) @ weights - level) > 1e-7).sum())
-    gain = -count * math.log1p(-by_chance / (count + 1)) - exceptions_length(broken, count)
-    return level if is_junk(broken, count, by_chance) and gain > 1.5 * length + 5 else None
+    by_chance = int((abs(contrast.rng.permuted(cells, axis=0) @ weights - level) > 1e-7).sum())
+    gain = -count * math.log1p(-by_chance / (count + 1)) - contrast.policy.exceptions_length(broken, count)
+    return (
+        level if contrast.policy.nearly_holds(broken, count, by_chance) and gain > 1.5 * length + 5 else None
+    )
 
 
-def _said_better(addends: list[Addend], rows: Table) -> bool:
+def _said_better(addends: list[Addend], rows: Table, policy: Policy) -> bool:
     """Whether it is a matter of two two-valued things, or follows from its columns being a permutation."""
     columns = [rows.schema.discrete[addend.place] for addend in addends]
     counted = addends[0].code is not None
     if len(addends) < 2 or (len(addends) == 2 and (counted or all(len(c.levels) == 2 for c in columns))):
         return True
-    return _is_permutation(addends, rows)
+    return _is_permutation(addends, rows, policy)
 
 
-def _is_permutation(addends: list[Addend], rows: Table) -> bool:
+def _is_permutation(addends: list[Addend], rows: Table, policy: Policy) -> bool:
     """A column that was never seen with the value has no addend, so a few may be missing."""
     values = {level for addend in addends for level in rows.schema.discrete[addend.place].levels}
-    return len(addends) <= len(values) <= 1.1 * len(addends) and all_different(addends, rows)
+    return len(addends) <= len(values) <= 1.1 * len(addends) and all_different(addends, rows, policy)
 
 
 def _equality(addends: list[Addend], weights: Ints, level: float, schema: Schema) -> Compare:
