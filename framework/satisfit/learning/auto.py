@@ -19,8 +19,10 @@ from satisfit.distributions.distribution import Uniform
 from satisfit.judging.verdict import Judge
 from satisfit.learning.contest import Rows, champion, choose, coverage, judge_of, run
 from satisfit.learning.context import Context, Entrant
+from satisfit.learning.direct import obeying
 from satisfit.learning.plainness import is_plain, plainest, same_set
 from satisfit.learning.plan import DirectPlan, Plan, RulePlan
+from satisfit.learning.rare_rows import refuses_valid_rows
 from satisfit.learning.tournament import description_cost, survivors
 from satisfit.plugin.registry import cause_of
 
@@ -65,11 +67,12 @@ class Auto:
                 contender.note = "dropped: some rows recur too often for any uniform rule"
         else:
             best = self._best_rule()
-        if best is not None and self._fits(best):
+        refusing = best is not None and bool(self._direct) and self._refuses_valid_rows(best)
+        if best is not None and not refusing and self._fits(best):
             for contender in self._direct:
                 contender.note = "not tried: the best rule passed its tests"
             return best
-        finalists = self._direct_finalists(best)
+        finalists = self._direct_finalists(None if refusing else best)
         if not finalists:
             best = self._best_rule() if skewed else best
             if best is None:
@@ -79,7 +82,19 @@ class Auto:
                 raise SatisfitError(f"no class could learn this table: {causes}")
             return best
         direct = choose(finalists, self._rows, self._context)
-        return best if best is not None and self._rule_holds_out(best, direct) else direct
+        return best if best is not None and not refusing and self._rule_holds_out(best, direct) else direct
+
+    def _refuses_valid_rows(self, entrant: Entrant) -> bool:
+        rule, rng = entrant.distribution, stream(self._context.seed, "rare rows")
+        tables = (
+            obeying(table, list(self._context.required)) for table in (self._rows.fit, self._rows.every)
+        )
+        if not isinstance(rule, Uniform) or not refuses_valid_rows(rule, *tables, rng=rng):
+            return False
+        for contender in self._rules:
+            if contender.entrant is entrant:
+                contender.note = "dropped: it refuses rare rows that do not look like junk"
+        return True
 
     def judge(self, entrant: Entrant) -> Judge:
         """Its examination, which the verdict goes on from."""

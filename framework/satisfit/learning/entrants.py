@@ -28,6 +28,8 @@ class RuleRun:
         self._plan, self._context, self._rng, self._quick = plan, context, rng, quick
         self._rules: dict[str, Uniform | None] = {}
         self._entered: set[str] = set()
+        self._heeded = False
+        """Whether a guess of the density has been passed on to the SQ learner."""
 
     def entrants(self, sample: Sample, start: Concept | None = None) -> Iterator[Entrant]:
         """Every distinct g, h and g-and-h that accepts some row and can be counted."""
@@ -46,6 +48,9 @@ class RuleRun:
         for guess in context.pipeline.guesses(math.log2(context.schema.space.size), context.epsilon):
             task.progress("densifying")
             for candidate in self._plan.densifier(replace(task, log2_density=guess)):
+                self._heeded |= guess in candidate.log2_densities or not (
+                    candidate.log2_densities or candidate.final
+                )
                 g = self._counted(candidate.g)
                 if g is None:
                     continue
@@ -54,6 +59,11 @@ class RuleRun:
                 for h in found:
                     for concept, stage in self._combinations(g, h):
                         yield from self._enter(concept, stage, candidate.label, shortfall)
+        if guess is not None and not self._heeded and not self._quick and start is None:
+            context.journal.notes.append(
+                f"pipeline.density and pipeline.grid reached no SQ learner of class '{self._plan.name}':"
+                " its densifier makes its own estimate of the density"
+            )
 
     def _setting(self, epsilon: float) -> dict[str, Any]:
         """The densifier gets epsilon / 6, the SQ learner epsilon * b / 7, and each a third of delta."""

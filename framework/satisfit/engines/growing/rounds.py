@@ -43,7 +43,6 @@ def grow(
     redraws: int = 120,
     keep_undrawable: bool = False,
     progress: Callable[[str], None] = silent,
-    lifts: int | None = None,
 ) -> list[Constraint]:
     """The constraints that pay for themselves, each with its kind and its evidence given all the others.
 
@@ -61,7 +60,6 @@ def grow(
     A constraint that `draw` refuses is turned away. With `keep_undrawable`, one that plainly holds is kept,
     with all other offers that do, and growth ends there.
     """
-    redraws = redraws if lifts is None else lifts
     for constraint in given:
         rows = rows[holds(constraint.condition, rows)]
     if not len(rows):

@@ -77,7 +77,7 @@ def _harm_elsewhere(
     harm = np.array([broken[other][rows].sum() for other in others])
     as_junk = _FAR * len(rows) * np.array([other.chance * (len(other.columns) > 1) for other in others])
     usual = len(rows) * sum(other.constraint.exceptions for other in others) / total
-    spared = (harm == 0) & (as_junk > _SURE)
+    spared = (harm == 0) & (2 * as_junk > _SURE)
     if harm.sum() >= max(2, 4 * usual, as_junk.sum()) and not spared.any():
         return "much"
     return "little" if as_junk.sum() > _SURE else "unknown"
