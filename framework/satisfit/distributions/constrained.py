@@ -83,7 +83,13 @@ class Constrained(Distribution):
 
     def statements(self) -> list[Constraint]:
         stated = {constraint.condition for constraint in self.constraints}
-        return [*self.constraints, *(own for own in self.inner.statements() if own.condition not in stated)]
+        # The inner distribution may also speak of free parts, such as groups, which are no columns.
+        inner = (
+            own
+            for own in self.inner.statements()
+            if self.schema.places.keys() >= {*columns_of(own.condition)}
+        )
+        return [*self.constraints, *(own for own in inner if own.condition not in stated)]
 
     def explain(self, table: Table) -> list[str]:
         reasons = np.full(len(table), "no way to fill its unknown cells satisfies the rule", object)
@@ -210,7 +216,7 @@ class Constrained(Distribution):
                     )
                     units[rows] += -np.inf if continuous else -digits * math.log(10)
                     rest.cells(name)[rows] = np.nan
-        table = self.recoding.expand(free, rng)
+        table = self.recoding.expand(free, rng, given)
         wanted = ~np.isnan(given.numbers)
         close = np.isclose(table.numbers, given.numbers, rtol=1e-12, atol=0)
         table.numbers[wanted] = given.numbers[wanted]

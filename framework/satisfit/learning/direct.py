@@ -42,7 +42,7 @@ def direct_entrants(
     """
     constraints = list(context.findings.binding if context.findings else context.required)
     checks = context.findings.checks if context.findings else ()
-    _ = [
+    tendencies = [
         each for each in checks if each.standing == "tendency" and not is_check(each.condition, table.schema)
     ]
     table = obeying(table, constraints)
@@ -52,7 +52,7 @@ def direct_entrants(
     entrants = []
     for label, (rows, shaping) in views.items():
         if start is None or start.label == label or start.label not in views:
-            recoding = choose_recoding(shaping, rows)  # TENDENCIES
+            recoding = choose_recoding([*shaping, *tendencies], rows)
             task = _task(plan, rows, recoding, constraints, context, rng, learn_rule, quick, start)
             task.progress("fitting")
             held = (_held(inner, recoding, constraints, context, rng, quick) for inner in plan.learner(task))

@@ -6,16 +6,15 @@ from typing import Any
 from satisfit.base.seeds import stream
 from satisfit.conditions import Constraint, columns_of, holds, is_check
 from satisfit.data.table import Table
-from satisfit.distributions.distribution import Distribution
 from satisfit.learning.auto import Auto
 from satisfit.learning.constraints import Findings, find_constraints
 from satisfit.learning.constraints.search import has_only_flags
-from satisfit.learning.contest import Rows, champion, judge_of, run
+from satisfit.learning.contest import Rows, champion, judge_of
 from satisfit.learning.context import Context, Entrant
 from satisfit.learning.direct import obeying
 from satisfit.learning.exclusions import exclusions, generalise_invalid
 from satisfit.learning.lists import fit_to_list
-from satisfit.learning.plan import make_plan, plans_for
+from satisfit.learning.plan import plans_for
 from satisfit.learning.refit import keeping_lone_rows, refit
 from satisfit.learning.report import make_report
 from satisfit.models.model import Model
@@ -63,13 +62,6 @@ def learn_table(table: Table, concept_class: str, context: Context) -> Model:
     if shortfall := final.shortfall or winner.shortfall:
         model.report["shortfall"] = asdict(shortfall)
     return model
-
-
-def fit_density(table: Table, findings: Findings, concept_class: str, context: Context) -> Distribution:
-    """One fit of a direct class inside these constraints, with no rows held out and so no verdict."""
-    plan, rows = make_plan(concept_class, table.schema, context.toolkit), table.distinct()
-    rows = rows[stream(context.seed, "split").permutation(len(rows))]
-    return run(plan, rows, replace(context, schema=table.schema, findings=findings))[0].distribution
 
 
 def _constraints(table: Table, rows: Rows, context: Context) -> tuple[Findings, Findings]:

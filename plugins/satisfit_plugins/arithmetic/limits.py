@@ -7,6 +7,7 @@ import numpy as np
 
 from satisfit import Column, Constraint, Contrast, Floats
 from satisfit.conditions import Value, values
+from satisfit_plugins.arithmetic.sample import is_hhmm
 from satisfit_plugins.arithmetic.writing import Exact, between, digits_length, exact, roundest
 
 _FEWEST_ROWS, _LARGEST = 20, 1e30
@@ -18,17 +19,17 @@ _WALL_ROWS, _WALL_VALUES = 10, 4
 def propose(contrast: Contrast) -> Iterator[Constraint]:
     """A law for each column of numbers, and for ordered levels where later rows may bring new ones."""
     for column in contrast.schema.modelled if contrast.reference == "independent" else ():
-        if column.numeric or (column.kind == "categorical" and column.values and column.open):
-            numbers = values(Value(column.name), contrast.table)
-            numbers = np.sort(numbers[np.isfinite(numbers)])
-            if (
-                len(numbers) >= _FEWEST_ROWS
-                and 0 < np.abs(numbers).max() < _LARGEST
-                and column.unit != "clock"
-            ):
-                low, high = _dates(column, numbers) if column.unit in _YEARS else _limits(column, numbers)
-                length = digits_length(low) + digits_length(high or 0)
-                yield Constraint(between(low, Value(column.name), high, column.unit), length)
+        if not column.numeric and not (column.kind == "categorical" and column.values and column.open):
+            continue
+        numbers = values(Value(column.name), contrast.table)
+        on_a_clock, numbers = (
+            column.unit == "clock" or is_hhmm(column, numbers),
+            np.sort(numbers[np.isfinite(numbers)]),
+        )
+        if len(numbers) >= _FEWEST_ROWS and 0 < np.abs(numbers).max() < _LARGEST and not on_a_clock:
+            low, high = _dates(column, numbers) if column.unit in _YEARS else _limits(column, numbers)
+            length = digits_length(low) + digits_length(high or 0)
+            yield Constraint(between(low, Value(column.name), high, column.unit), length)
 
 
 def _dates(column: Column, numbers: Floats) -> tuple[Exact, None]:

@@ -89,6 +89,10 @@ def weigh(
                 claimed = np.inf if own.evidence is None else own.evidence / rows.total
                 offer.chance = min(offer.chance, claimed) if lone else offer.chance
                 breaks, draws = offer.chance * 100 * rows.total, 100 * rows.total
+            elif own.evidence and shuffler.has_constant(offer.columns):
+                # No shuffle can break `year = year(date)` within one year, so its claim has to do.
+                offer.chance = min(1.0, own.evidence / rows.total)
+                breaks, draws = offer.chance * rows.total, rows.total
             else:
                 breaks, draws = shuffler.breaks_by_chance(offer.condition)
                 offer.chance = breaks / max(1, draws)
@@ -154,7 +158,7 @@ def _spoilt(offer: Offer, rows: Table, rng: Rng) -> Iterator[Table]:
 
 
 def _mistyped(cells: np.ndarray, rng: Rng) -> Iterator[np.ndarray]:
-    """With a wrong character, with a stray one, and blank."""
+    """With a wrong digit, with a stray character, cut short, and blank."""
     for signs in (digits, ascii_uppercase + "#"):
         texts, typed = [cell or " " for cell in cells], rng.choice(list(signs), len(cells))
         places = rng.integers([len(text) for text in texts])
@@ -162,6 +166,7 @@ def _mistyped(cells: np.ndarray, rng: Rng) -> Iterator[np.ndarray]:
             f"{text[:at]}{sign}{text[at + 1 :]}" for text, at, sign in zip(texts, places, typed, strict=True)
         )
         yield np.fromiter(mistyped, object)
+    yield np.fromiter((text[: len(text) // 2] for text in texts), object)
     yield np.full(len(cells), "", object)
 
 

@@ -207,7 +207,11 @@ class _Search:
     def findings(self, rows: Bools) -> Findings:
         schema, table = self.table.schema, self.table[rows]
         clean = self.table[rows & ~self.junk]
-        windows = [standing.window(own, clean) for own in schema.modelled if own.name in self.moving]
+        windows = [
+            standing.window(own, clean)
+            for own in schema.modelled
+            if own.name in self.moving and not own.given
+        ]
         offers = [*self.offers, *filter(None, windows)]
         places = {column.name: place for place, column in enumerate(schema.columns)}
         for offer in offers:

@@ -115,7 +115,7 @@ def advancing(offers: Sequence[Offer], table: Table, order: TimeOrder | None) ->
     return [
         column
         for column in table.schema.modelled
-        if is_ordered(column) and not column.given
+        if is_ordered(column)
         if column.unit in DATE_UNITS or column.name in calendar or (order and order.advances(column, table))
     ]
 
