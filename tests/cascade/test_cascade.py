@@ -12,8 +12,8 @@ import satisfit
 from satisfit import Column, Schema, Table
 from satisfit.testing import check_distribution
 from satisfit_plugins.cascade.distribution import Cascade
-from satisfit_plugins.cascade.learner import fit
-from satisfit_plugins.cascade.scale import Scale
+from satisfit_plugins.cascade.learning.learner import fit
+from satisfit_plugins.cascade.learning.margins import fit_numbers
 
 KIND = Column("kind", "categorical", ("a", "b", "c", "rare"))
 SIZE, PRICE = Column("size", "integer", ()), Column("price", "real", (), decimals=1)
@@ -83,31 +83,37 @@ def test_working_hours_stay_working_hours():
     rng = np.random.default_rng(5)
     days = rng.choice([day for day in range(19_000, 19_700) if (day + 3) % 7 < 5], 4000)
     stamps = (days * 86_400 + rng.integers(9 * 3600, 17 * 3600, len(days))).astype(float)
-    scale = Scale.fit(Column("at", "integer", (), unit="second"), stamps, np.ones(len(days)))
-    day, second = np.divmod(scale.draw(scale.locate(stamps), rng), 86_400)
+    margin = fit_numbers(Column("at", "integer", (), unit="second"), stamps, np.ones(len(days)))
+    day, second = np.divmod(margin.entries_at(rng.random(4000)), 86_400)
     assert np.mean(((day + 3) % 7 < 5) & (second >= 9 * 3600) & (second < 17 * 3600)) > 0.99
 
 
 @settings(max_examples=60, deadline=None, derandomize=True, database=None)
-@given(st.lists(st.floats(-1e12, 1e12), min_size=1, max_size=40), st.sampled_from([None, 0, 2]))
-def test_any_numbers_have_cells_that_hold_their_draws(values, decimals):
+@given(st.lists(st.floats(-1e12, 1e12), min_size=1, max_size=40), st.sampled_from([None, 0, 2]), st.booleans())
+def test_any_numbers_have_cells_that_hold_their_draws(values, decimals, private):
     numbers = np.array(values) if decimals is None else np.round(values, decimals)
-    scale = Scale.fit(Column("x", "real", (), decimals=decimals), numbers, np.ones(len(numbers)))
-    cells = np.arange(scale.size)
-    drawn = scale.draw(cells, np.random.default_rng(0))
-    assert (scale.locate(drawn) == cells).all()
-    assert np.isfinite(
-        scale.log_prob(np.array([*numbers, 1e300]), scale.locate(np.array([*numbers, 1e300])), 0)
-    ).all()
+    column = Column("x", "real", (), decimals=decimals, private=private)
+    margin = fit_numbers(column, numbers, np.ones(len(numbers)))
+    drawn = margin.entries_at(margin.below[:-1] + margin.masses / 2)
+    assert (margin.scale.locate(drawn) == np.arange(margin.scale.size)).all()
+    scored = np.array([*numbers, 1e300])
+    assert np.isfinite(margin.log_prob(scored, margin.span(scored)[1])).all()
 
 
-@pytest.mark.parametrize("damage", ["order", "tree", "missing"])
+@pytest.mark.parametrize("damage", ["order", "network", "signal", "cuts", "counts", "missing"])
 def test_a_damaged_cascade_is_refused(model, damage):
     data = json.loads(json.dumps(model.to_json()))
+    last = data["stages"][-1]
     if damage == "order":
         data["stages"].reverse()
-    elif damage == "tree":
-        data["stages"][-1]["trees"][0]["questions"].append(-1)
+    elif damage == "network":
+        last["network"]["sizes"][1] += 1
+    elif damage == "signal":
+        last["reads"][0][1][0] = 9999
+    elif damage == "cuts":
+        last["cuts"].reverse()
+    elif damage == "counts":
+        last["margin"]["counts"].pop()
     else:
         data["stages"].pop()
     with pytest.raises(ValueError, match=r"later one|malformed|no stage"):

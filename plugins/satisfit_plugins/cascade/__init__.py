@@ -1,4 +1,4 @@
-"""A density for everyday tables: one column after another, each from trees on the earlier ones."""
+"""A density for everyday tables: one column after another, each given the earlier ones."""
 
 from satisfit import DirectClass, hookimpl
 
@@ -9,8 +9,9 @@ def satisfit_direct_learners() -> list[DirectClass]:
         DirectClass(
             "cascade",
             codec=f"{__name__}.distribution:Cascade",
-            learner=f"{__name__}.learner:learn_cascade",
-            random_target=f"{__name__}.learner:random_cascade",
-            summary="each column from trees on the earlier ones, for tables of numbers, dates and labels",
+            learner=f"{__name__}.learning.learner:learn_cascade",
+            random_target=f"{__name__}.learning.learner:random_cascade",
+            conditional=True,
+            summary="each column given the earlier ones, for tables of numbers, dates and labels",
         )
     ]

@@ -1,11 +1,9 @@
 """The codec. Whole rows are scored and drawn exactly; partial ones by likelihood weighting, a heuristic."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import logsumexp
 
 from satisfit import (
     MISSING,
@@ -18,21 +16,28 @@ from satisfit import (
     TableSampler,
     Uniform,
     batches,
+    parallel_map,
     printable,
 )
-from satisfit_plugins.cascade.stage import Cells, Stage, ask
+from satisfit_plugins.cascade.counted_trees import TreeStage
+from satisfit_plugins.cascade.stage import Stage
 
 _PARTICLES, _FEWEST, _MOST = 100_000, 32, 40_000
 """The tries at unknown cells for one call, and for each of its rows."""
 _LEAST_ACCEPTANCE = 1 / 100
-_BATCH = 50_000
+_BATCH = 200_000
+_BLOCK, _SHARED_CELLS = 4096, 300_000
+"""The rows that go through the stages together, so that their arrays stay in the cache; and the cells whose
+work is worth sharing among the cores."""
 _NAMED = 4
 
 
 @dataclass(frozen=True)
 class Cascade(Distribution):
     schema: Schema
-    stages: tuple[Stage, ...]
+    stages: tuple[Stage | TreeStage, ...]
+    lessons: Any = field(default=None, compare=False)
+    """Where the training of each stage stopped. A refit goes on from there; it is not saved."""
 
     @property
     def kind(self) -> str:
@@ -40,7 +45,7 @@ class Cascade(Distribution):
 
     def _unknown(self, table: Table) -> list[Bools]:
         entries = [(stage, table.cells(stage.column.name)) for stage in self.stages]
-        return [np.isnan(cells) if stage.scale else cells == MISSING for stage, cells in entries]
+        return [np.isnan(cells) if stage.column.numeric else cells == MISSING for stage, cells in entries]
 
     def _in_order(self, table: Table) -> Bools:
         """The rows in which no known cell comes after an unknown one. One try at those is exact."""
@@ -51,21 +56,21 @@ class Cascade(Distribution):
         self, rows: Table, rng: Rng, *, to_the_end: bool = True, weighed: bool = True
     ) -> tuple[Table, Floats]:
         """Draw each unknown cell given the earlier ones. The weight is the chance of the known cells."""
-        table = Table.of(self.schema, rows.codes.copy(order="F"), rows.numbers.copy(order="F"))
-        logs, cells = np.zeros(len(table)), Cells()
-        unknown = self._unknown(table)
-        while not to_the_end and unknown and unknown[-1].all():
-            unknown.pop()
-        for stage, empty in zip(self.stages, unknown, strict=False):
-            answers, entries = ask(stage.questions, table, cells), table.cells(stage.column.name)
-            own = cells[stage.column.name] = np.empty(len(table), np.int64)
-            if empty.any():
-                entries[empty], own[empty] = stage.draw(answers[:, empty], rng)
-            if (known := ~empty).any():
-                own[known] = stage.locate(entries[known])
-            if weighed and known.any():
-                logs[known] += stage.log_prob(answers[:, known], entries[known], own[known])
-        return table, logs
+
+        def through(job: tuple[int, int]) -> tuple[Table, Floats]:
+            block, own = rows[job[0] : job[0] + _BLOCK], np.random.default_rng(job[1])
+            table = Table.of(self.schema, block.codes.copy(order="F"), block.numbers.copy(order="F"))
+            logs, shown, unknown = np.zeros(len(table)), dict[str, Any](), self._unknown(table)
+            while not to_the_end and unknown and unknown[-1].all():
+                unknown.pop()
+            for stage, empty in zip(self.stages, unknown, strict=False):
+                logs += stage.advance(table, shown, empty, own, weighed)
+            return table, logs
+
+        jobs = [(start, int(rng.integers(2**63))) for start in range(0, max(1, len(rows)), _BLOCK)]
+        shared = len(rows) * len(self.stages) >= _SHARED_CELLS
+        tables, logs = zip(*(parallel_map(through, jobs) if shared else map(through, jobs)), strict=True)
+        return Table.concatenate(tables), np.concatenate(logs)
 
     def log_prob(self, table: Table) -> Floats:
         logs, rng = np.empty(len(table)), np.random.default_rng(0)
@@ -73,7 +78,7 @@ class Cascade(Distribution):
         for rows, copies in ((np.flatnonzero(whole), 1), (np.flatnonzero(~whole), _copies((~whole).sum()))):
             for batch in batches(len(rows), copies, _BATCH):
                 weights = self._pass(table[np.repeat(rows[batch], copies)], rng, to_the_end=False)[1]
-                logs[rows[batch]] = logsumexp(weights.reshape(-1, copies), axis=1) - np.log(copies)
+                logs[rows[batch]] = np.logaddexp.reduce(weights.reshape(-1, copies), axis=1) - np.log(copies)
         return logs
 
     def accepts(self, table: Table) -> Bools:
@@ -84,14 +89,14 @@ class Cascade(Distribution):
         start = Table.unknown(self.schema, 1) if given is None else given
 
         def tries(count: int, rng: Rng) -> tuple[Table, Floats]:
-            return self._pass(start[np.zeros(count, np.intp)], rng)
+            return self._pass(start[np.zeros(count, np.intp)], rng, to_the_end=False)
 
-        ceiling, rate = 0.0, 1.0
-        if given is not None:
-            pilot = tries(_MOST // 4, np.random.default_rng(0))[1]
-            mean = logsumexp(pilot) - np.log(len(pilot))
-            ceiling = min(pilot.max(), mean - np.log(_LEAST_ACCEPTANCE))
-            rate = np.exp(np.minimum(pilot - ceiling, 0)).mean()
+        if self._in_order(start)[0]:
+            return lambda count, rng: self._pass(start[np.zeros(count, np.intp)], rng, weighed=False)[0]
+        pilot = tries(_MOST // 4, np.random.default_rng(0))[1]
+        mean = np.logaddexp.reduce(pilot) - np.log(len(pilot))
+        ceiling = min(pilot.max(), mean - np.log(_LEAST_ACCEPTANCE))
+        rate = np.exp(np.minimum(pilot - ceiling, 0)).mean()
 
         def sample(count: int, rng: Rng) -> Table:
             kept, have = [Table.empty(self.schema)], 0
@@ -99,7 +104,7 @@ class Cascade(Distribution):
                 table, logs = tries(min(_BATCH, int((count - have) / rate) + 8), rng)
                 kept.append(table[rng.random(len(table)) < np.exp(np.minimum(logs - ceiling, 0))])
                 have += len(kept[-1])
-            return Table.concatenate(kept)[:count]
+            return self._pass(Table.concatenate(kept)[:count], rng, weighed=False)[0]
 
         return sample
 
@@ -116,35 +121,34 @@ class Cascade(Distribution):
         return Table.concatenate(filled)
 
     def describe(self) -> str:
-        lines = ["Each column is drawn in turn, from trees on the earlier ones:"]
+        lines = ["Each column is drawn in turn, given the earlier ones:"]
         for stage in self.stages:
-            asked = Counter[str]()
-            for tree in stage.trees:
-                for node in np.flatnonzero(tree.questions >= 0).tolist():
-                    asked[stage.questions[tree.questions[node]].column] += 1000 // (node + 1)
-            names = ", ".join(name for name, _ in asked.most_common(_NAMED))
-            more = f" and {len(asked) - _NAMED} more" * (len(asked) > _NAMED)
+            names = ", ".join(stage.parents[:_NAMED])
+            more = f" and {len(stage.parents) - _NAMED} more" * (len(stage.parents) > _NAMED)
             lines.append(printable(f"  {stage.column.name}{f', given {names}{more}' * bool(names)}"))
         return "\n".join(lines)
 
     def description_length(self) -> float:
-        """About a nat for each cell, and a few for each leaf."""
-        return float(sum(stage.size + 3 * len(stage.trees[0].counts) for stage in self.stages))
+        """About a nat for each fitted value, as in Akaike's criterion."""
+        return float(sum(stage.parameters for stage in self.stages))
 
     def to_json(self) -> dict[str, Any]:
         return {"stages": [stage.to_json() for stage in self.stages]}
 
     @classmethod
     def from_json(cls, data: dict[str, Any], schema: Schema, rule: Uniform | None) -> Self:
-        stages, earlier = tuple(Stage.from_json(stage, schema) for stage in data["stages"]), set[str]()
-        for stage in stages:
-            asked = (name for each in stage.questions for name, *_ in ((each.column,), *each.line))
-            if not earlier.issuperset(asked):
-                raise ValueError(f"column {stage.column.name!r} depends on a later one")
-            earlier.add(stage.column.name)
+        earlier: dict[str, Any] = {}
+        if all("trees" in entry for entry in data["stages"]):
+            for stage in (TreeStage.from_json(entry, schema) for entry in data["stages"]):
+                if not earlier.keys() >= set(stage.parents):
+                    raise ValueError(f"column {stage.column.name!r} depends on a later one")
+                earlier[stage.column.name] = stage
+        else:
+            for entry in data["stages"]:
+                earlier[entry["column"]] = Stage.from_json(entry, schema, earlier)
         if len(earlier) != len(schema.discrete) + len(schema.numeric):
             raise ValueError("a column has no stage")
-        return cls(schema, stages)
+        return cls(schema, tuple(earlier.values()))
 
 
 def _copies(rows: int) -> int:

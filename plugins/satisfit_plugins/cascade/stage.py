@@ -1,115 +1,207 @@
-"""One column of a cascade: its cells, what it asks of the earlier columns, and its trees."""
+"""One column of a cascade: its distribution given the earlier columns, and what it shows to later ones."""
 
 import json
-from dataclasses import astuple, dataclass
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from satisfit import Column, Floats, Ints, Rng, Schema, Table
-from satisfit.conditions import DatePart, Value, values
-from satisfit_plugins.cascade.scale import Scale
-from satisfit_plugins.cascade.tree import Answers, Tree
+from satisfit import Bools, Column, Floats, Rng, Schema, Table
+from satisfit.conditions import DatePart, values
+from satisfit_plugins.cascade.forecast import Forecast, Shown
+from satisfit_plugins.cascade.margin import Margin, Numbers, margin_from_json
+from satisfit_plugins.cascade.mixture import Mixture, Targets, normal_scores
+from satisfit_plugins.cascade.network import Array, Network
 
-Cells = dict[str, NDArray[Any]]
-"""For each column so far, the cell of each row."""
-DATE_PARTS = {"day": ("weekday", "month", "day"), "second": ("weekday", "month", "hour")}
+BELLS = 3
+"""About the first forecast, so that its errors may be skewed or have two peaks. Other forecasts get one."""
+_DATE_PARTS = {"day": {"weekday": 7, "month": 12}, "second": {"weekday": 7, "month": 12, "hour": 24}}
 
 
 @dataclass(frozen=True)
-class Question:
-    """An earlier column's cell, that cell's rank in another order, a part of its date, or a regression.
+class Expected:
+    """What the earlier columns say of some rows: a line for each forecast, and for each copy."""
 
-    A regression's `line` has a column, a `stretched` scale and a weight for each term, and is cut at `cuts`.
-    """
-
-    column: str
-    ranks: tuple[int, ...] = ()
-    part: Any = None
-    line: tuple[tuple[str, float, float], ...] = ()
-    cuts: tuple[float, ...] = ()
-
-    def forecast(self, table: Table) -> Floats:
-        return np.sum([weight * stretched(table, name, scale) for name, scale, weight in self.line], axis=0)
-
-    def answer(self, table: Table, cells: Cells) -> NDArray[Any]:
-        if self.line:
-            return np.searchsorted(self.cuts, self.forecast(table))
-        if self.part:
-            return values(DatePart(self.part, self.column), table)
-        return np.array(self.ranks)[cells[self.column]] if self.ranks else cells[self.column]
-
-
-def stretched(table: Table, name: str, scale: float) -> Floats:
-    """A column's numbers or, with a `scale`, nearly their logarithms, in which a product is a sum."""
-    numbers = np.nan_to_num(values(Value(name), table)).clip(-1e100, 1e100)
-    return np.arcsinh(numbers / scale) if scale else numbers
-
-
-def ask(questions: tuple[Question, ...], table: Table, cells: Cells) -> Answers:
-    answers = np.empty((len(questions), len(table)), np.int16)
-    for line, question in zip(answers, questions, strict=True):
-        line[:] = question.answer(table, cells)
-    return answers
+    scores: Floats
+    copies: Floats
 
 
 @dataclass(frozen=True)
 class Stage:
-    """A numeric column has a `scale`. A discrete one has `codes`, ordered to keep like ones together."""
+    """A `network` turns signals of the earlier columns into a `Mixture` over the column's `margin`."""
 
-    column: Column
-    scale: Scale | None
-    codes: Ints
-    questions: tuple[Question, ...] = ()
-    trees: tuple[Tree, ...] = ()
-    """The column's distribution is the mean of theirs."""
+    margin: Margin
+    cuts: tuple[float, ...] = ()
+    """The entry at which each bin but the first begins."""
+    marks: tuple[tuple[float, float], ...] = ()
+    """Runs of entries, as the first and the last. A signal says whether a row's entry is in each."""
+    ramps: int = 0
+    """So many signals tell an entry's place: each rises along one piece of the column."""
+    forecasts: tuple[Forecast, ...] = ()
+    """The best first."""
+    copies: tuple[Forecast, ...] = ()
+    """Formulas that often give the number exactly."""
+    reads: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """For earlier columns, the places of the signals that the network reads after the first forecast."""
+    network: Network | None = None
+    """Without one, the column is independent of the earlier ones."""
 
     @property
-    def size(self) -> int:
-        return self.scale.size if self.scale else len(self.codes)
+    def column(self) -> Column:
+        return self.margin.column
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        """The columns that it depends on, roughly the weightiest first."""
+        formulas = (*self.copies, *self.forecasts) if self.network else ()
+        return tuple(dict.fromkeys([*self.reads, *(name for each in formulas for name in each.sources)]))
+
+    @property
+    def parameters(self) -> int:
+        """Its cells and the inputs that were kept. The weights are too far shrunk to count one by one."""
+        return len(self.margin.counts) + (3 * self.network.sizes[0] if self.network else 0)
+
+    def _span(self, entries: Any) -> tuple[Floats, Floats]:
+        return self.margin.span(np.array(entries, float if self.column.numeric else int))
 
     @cached_property
-    def _cell_of_code(self) -> Ints:
-        return np.argsort(self.codes)
+    def _bells(self) -> list[int]:
+        """The forecast of each."""
+        return [0] * BELLS + list(range(1, len(self.forecasts))) if self.forecasts else []
 
-    def locate(self, entries: NDArray[Any]) -> Ints:
-        return self.scale.locate(entries) if self.scale else self._cell_of_code[entries]
+    @cached_property
+    def mixture(self) -> Mixture:
+        errors = np.array([self.forecasts[place].error for place in self._bells])
+        return Mixture(np.concatenate([[0], self._span(self.cuts)[0], [1]]), len(self.copies), errors)
 
-    def log_prob(self, answers: Answers, entries: NDArray[Any], cells: Ints) -> Floats:
-        logs = np.log(np.mean([tree.chances[tree.leaves(answers), cells] for tree in self.trees], axis=0))
-        return self.scale.log_prob(entries, cells, logs) if self.scale else logs
+    def expect(self, shown: Mapping[str, Shown], rows: int) -> Expected:
+        scores, copies = np.empty((len(self.forecasts), rows)), np.empty((len(self.copies), rows))
+        for line, forecast in zip(scores, self.forecasts, strict=True):
+            line[:] = forecast.scores(self.margin, shown, rows)
+        if isinstance(self.margin, Numbers):
+            for line, copy in zip(copies, self.copies, strict=True):
+                line[:] = self.margin.scale.number(self.margin.scale.nearest(copy.total(shown, rows)))
+        return Expected(scores, copies)
 
-    def draw(self, answers: Answers, rng: Rng) -> tuple[NDArray[Any], Ints]:
-        """Codes or numbers, and their cells."""
-        cells, chosen = (
-            np.empty(answers.shape[1], np.int64),
-            rng.integers(len(self.trees), size=answers.shape[1]),
-        )
-        for place, tree in enumerate(self.trees):
-            cells[chosen == place] = tree.draw(answers[:, chosen == place], rng)
-        return self.scale.draw(cells, rng) if self.scale else self.codes[cells], cells
+    def inputs(self, shown: Mapping[str, Shown], expected: Expected, dtype: type) -> Array:
+        signals = (shown[name].signals[list(places)] for name, places in self.reads.items())
+        return np.concatenate([expected.scores[:1].clip(-8, 8), *signals], dtype=dtype)
+
+    def targets(self, entries: Array, span: tuple[Floats, Floats], expected: Expected, dtype: type) -> Targets:
+        return self.mixture.targets(*span, self._copied(entries, expected), expected.scores[self._bells], dtype)
+
+    def _copied(self, entries: Array, expected: Expected) -> Bools:
+        if self.copies and isinstance(self.margin, Numbers):
+            entries = self.margin.scale.number(self.margin.scale.nearest(entries))
+        return np.asarray(expected.copies == entries)
+
+    def advance(self, table: Table, shown: dict[str, Any], empty: Bools, rng: Rng, weighed: bool) -> Floats:
+        """Draw this column's `empty` cells, and add it to those `shown`.
+
+        Returns the log chances of its other cells if they are to be `weighed`, and else zeros.
+        """
+        entries, expected = table.cells(self.column.name), self.expect(shown, len(table))
+        weighed, outputs = weighed and not empty.all(), None
+        # In double precision, a row's score does not depend on the rows beside it.
+        dtype = np.float64 if weighed else np.float32
+        if self.network and (weighed or empty.any()):
+            outputs = self.network(self.inputs(shown, expected, dtype))
+        if empty.any():
+            np.copyto(entries, self._draw(outputs, expected, rng), "unsafe", empty)
+        span = self.margin.span(entries)
+        shown[self.column.name] = self.show(table, span, expected)
+        if not weighed:
+            return np.zeros(len(table))
+        lifts = 1 if outputs is None else self.mixture.lifts(outputs, self.targets(entries, span, expected, dtype))
+        return np.where(empty, 0, self.margin.log_prob(entries, span[1] * lifts))
+
+    def _draw(self, outputs: Array | None, expected: Expected, rng: Rng) -> Array:
+        if outputs is None:
+            return self.margin.entries_at(rng.random(expected.scores.shape[1]))
+        places, copies = self.mixture.draw(outputs, expected.scores[self._bells], rng)
+        entries, rows = self.margin.entries_at(places), np.flatnonzero(copies >= 0)
+        entries[rows] = expected.copies[copies[rows], rows]
+        return entries
+
+    @cached_property
+    def _marked(self) -> tuple[Floats, Floats]:
+        """Where the marks begin and end."""
+        first, last = np.array(self.marks).reshape(-1, 2).T
+        return self._span(first)[0][:, None], np.add(*self._span(last))[:, None]
+
+    def show(self, table: Table, span: tuple[Floats, Floats], expected: Expected) -> Shown:
+        """Most signals have a mean of about 0, which speeds the training."""
+        entries, places = table.cells(self.column.name), span[0] + span[1] / 2
+        numbers, scores = self.margin.numbers(entries), normal_scores(places)
+        if (blank := np.isnan(numbers)).any():
+            median = self.margin.numbers(self.margin.entries_at(np.array([0.5 + span[1][blank][0] / 2])))
+            numbers[blank], scores[blank] = np.nan_to_num(median), 0
+        low, high = self._marked
+        signals = [((low <= places) & (places < high)) - (high - low).astype(np.float32)]
+        if self.ramps:
+            signals += [scores[None], self._ramps(places), self._copied(entries, expected)]
+            if self.forecasts:
+                signals.append(np.arcsinh((scores - expected.scores[:1]) / self.forecasts[0].error) / 2)
+        for part, count in ({} if self.column.private else _DATE_PARTS.get(self.column.unit, {})).items():
+            signals.append(values(DatePart(part, self.column.name), table) % count == np.arange(count)[:, None])
+        return Shown(numbers, scores, np.concatenate(signals, dtype=np.float32))
+
+    def _ramps(self, places: Floats) -> Array:
+        """A date's fall again, since what goes with one week seldom lasts."""
+        steps = np.arange(self.ramps, dtype=np.float32)[:, None]
+        if self.column.unit:
+            return 2 * np.maximum(0, 1 - np.abs((places * (self.ramps - 1)).astype(np.float32) - steps))
+        return ((places * self.ramps).astype(np.float32) - steps).clip(0, 1) - (1 - (steps + 0.5) / self.ramps)
 
     def to_json(self) -> dict[str, Any]:
+        formulas = {key: list(map(astuple, getattr(self, key))) for key in ("forecasts", "copies")}
+        plain = {"cuts": self.cuts, "marks": self.marks, "ramps": self.ramps, "reads": list(self.reads.items())}
         return {
             "column": self.column.name,
-            "scale": self.scale and self.scale.to_json(),
-            "codes": self.codes.tolist(),
-            "questions": json.loads(json.dumps([astuple(each) for each in self.questions])),
-            "trees": [tree.to_json() for tree in self.trees],
+            "margin": self.margin.to_json(),
+            **json.loads(json.dumps(plain | formulas)),
+            "network": self.network and self.network.to_json(),
         }
 
     @classmethod
-    def from_json(cls, data: dict[str, Any], schema: Schema) -> Self:
-        column, codes = schema.column(data["column"]), np.array(data["codes"], np.int64)
-        if sorted(codes) != list(range(len(column.levels))) or not data["trees"]:
-            raise ValueError(f"the stage of column {column.name!r} is malformed")
-        scale = Scale.from_json(data["scale"]) if column.numeric else None
-        questions = tuple(
-            Question(name, tuple(ranks), part, tuple(map(tuple, line)), tuple(cuts))
-            for name, ranks, part, line, cuts in data["questions"]
+    def from_json(cls, data: dict[str, Any], schema: Schema, earlier: Mapping[str, "Stage"]) -> Self:
+        forecasts, copies = (
+            tuple(Forecast(tuple(map(tuple, terms)), *rest) for terms, *rest in data[key]) for key in ("forecasts", "copies")
         )
-        size, room = (scale.size, scale.room) if scale else (len(codes), None)
-        trees = tuple(Tree.from_json(tree, size, len(questions), room) for tree in data["trees"])
-        return cls(column, scale, codes, questions, trees)
+        stage = cls(
+            margin_from_json(data["margin"], schema.column(data["column"])),
+            tuple(data["cuts"]),
+            tuple(map(tuple, data["marks"])),
+            int(data["ramps"]),
+            forecasts,
+            copies,
+            {name: tuple(places) for name, places in data["reads"]},
+            data["network"] and Network.from_json(data["network"]),
+        )
+        if not earlier.keys() >= {*stage.reads, *(name for each in forecasts + copies for name in each.sources)}:
+            raise ValueError(f"column {stage.column.name!r} depends on a later one")
+        try:
+            sound = stage._is_sound(earlier)
+        except IndexError:
+            sound = False
+        if not sound:
+            raise ValueError(f"the stage of column {stage.column.name!r} is malformed")
+        return stage
+
+    @cached_property
+    def signals(self) -> int:
+        """How many it shows."""
+        parts = {} if self.column.private else _DATE_PARTS.get(self.column.unit, {})
+        placing = 1 + self.ramps + len(self.copies) + bool(self.forecasts) if self.ramps else 0
+        return len(self._marked[0]) + placing + sum(parts.values())
+
+    def _is_sound(self, earlier: Mapping[str, "Stage"]) -> bool:
+        inputs = bool(self.forecasts) + sum(map(len, self.reads.values()))
+        return (
+            0 <= self.ramps <= self.signals <= 10_000
+            and bool((np.diff(self.mixture.edges) > 0).all() and (self.mixture.errors > 0).all())
+            and all(set(places) <= set(range(earlier[name].signals)) for name, places in self.reads.items())
+            and (not self.network or (self.network.sizes[0], self.network.sizes[-1]) == (inputs, self.mixture.outputs))
+        )

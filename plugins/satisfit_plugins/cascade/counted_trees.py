@@ -1,19 +1,22 @@
-"""One tree's chances for a column's cells, given the answers to its questions.
+"""The stages of the cascades in model files of version 2, which hold trees of counts. None is learned now.
 
 A cell is reached by halving the column again and again, as in a Pólya tree. At each halving a node's odds are
 its own counts, shrunk towards its parent's odds. So a small leaf says roughly where its values lie, and
 inherits the fine detail.
 """
 
-from dataclasses import dataclass
+import json
+from dataclasses import astuple, dataclass
+from collections import Counter
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import rel_entr
 
-from satisfit import Floats, Ints, Rng
+from satisfit import Bools, Column, Floats, Ints, Rng, Schema, Table
+from satisfit.conditions import DatePart, Value, values
+from satisfit_plugins.cascade.scale import Scale
 
 Answers = NDArray[np.int16]
 """A line for each question, a column for each row."""
@@ -76,11 +79,6 @@ class Tree:
             rows = rows[self.questions[at] >= 0]
         return (np.cumsum(self.questions < 0) - 1)[nodes]
 
-    def tally(self, answers: Answers, cells: NDArray[Any], weights: Floats) -> Floats:
-        """These rows' `counts`."""
-        places = self.leaves(answers) * self.counts.shape[1] + cells
-        return np.bincount(places, weights, self.counts.size).astype(float).reshape(self.counts.shape)
-
     def odds(self, shrinkage: Floats) -> Floats:
         """For each leaf and halving, the chance of the upper half."""
         asking = np.flatnonzero(self.questions >= 0)
@@ -99,6 +97,8 @@ class Tree:
 
     def _smoothed(self, odds: Floats, rows: Floats) -> Floats:
         """The root's odds, shrunk towards the widths' as by James and Stein."""
+        from scipy.special import rel_entr
+
         if self.room is None:
             return odds
         even = np.divide(*self.halvings.counts(self.room[None]))[0].clip(1e-12, 1 - 1e-12)
@@ -154,3 +154,111 @@ class Tree:
         if not shaped or questions.max() >= most_questions or counts.min() < 0 or not (shrinkage > 0).all():
             raise ValueError("a column's tree is malformed")
         return cls(questions, cuts, counts, shrinkage.reshape(DEPTHS), room)
+
+
+@dataclass(frozen=True)
+class Question:
+    """An earlier column's cell, that cell's rank in another order, a part of its date, or a regression.
+
+    A regression's `line` has a column, a `stretched` scale and a weight for each term, and is cut at `cuts`.
+    """
+
+    column: str
+    ranks: tuple[int, ...] = ()
+    part: Any = None
+    line: tuple[tuple[str, float, float], ...] = ()
+    cuts: tuple[float, ...] = ()
+
+    def forecast(self, table: Table) -> Floats:
+        return np.sum([weight * stretched(table, name, scale) for name, scale, weight in self.line], axis=0)
+
+    def answer(self, table: Table, cells: dict[str, Any]) -> NDArray[Any]:
+        if self.line:
+            return np.searchsorted(self.cuts, self.forecast(table))
+        if self.part:
+            return values(DatePart(self.part, self.column), table)
+        return np.array(self.ranks)[cells[self.column]] if self.ranks else cells[self.column]
+
+
+def stretched(table: Table, name: str, scale: float) -> Floats:
+    """A column's numbers or, with a `scale`, nearly their logarithms, in which a product is a sum."""
+    numbers = np.nan_to_num(values(Value(name), table)).clip(-1e100, 1e100)
+    return np.arcsinh(numbers / scale) if scale else numbers
+
+
+def ask(questions: tuple[Question, ...], table: Table, cells: dict[str, Any]) -> Answers:
+    answers = np.empty((len(questions), len(table)), np.int16)
+    for line, question in zip(answers, questions, strict=True):
+        line[:] = question.answer(table, cells)
+    return answers
+
+
+@dataclass(frozen=True)
+class TreeStage:
+    """A numeric column has a `scale`. A discrete one has `codes`, ordered to keep like ones together."""
+
+    column: Column
+    scale: Scale | None
+    codes: Ints
+    questions: tuple[Question, ...] = ()
+    trees: tuple[Tree, ...] = ()
+    """The column's distribution is the mean of theirs."""
+
+    @property
+    def size(self) -> int:
+        return self.scale.size if self.scale else len(self.codes)
+
+    @cached_property
+    def _cell_of_code(self) -> Ints:
+        return np.argsort(self.codes)
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        """The columns that it reads, those nearest the trees' roots first."""
+        asked = Counter({name: 0 for each in self.questions for name, *_ in ((each.column,), *each.line)})
+        for tree in self.trees:
+            for node in np.flatnonzero(tree.questions >= 0).tolist():
+                asked[self.questions[tree.questions[node]].column] += 1000 // (node + 1)
+        return tuple(name for name, _ in asked.most_common())
+
+    @property
+    def parameters(self) -> int:
+        return self.size + 3 * len(self.trees[0].counts)
+
+    def advance(self, table: Table, cells: dict[str, Any], empty: Bools, rng: Rng, weighed: bool) -> Floats:
+        """As `Stage.advance`. What it shows to later columns is each row's cell."""
+        answers, entries = ask(self.questions, table, cells), table.cells(self.column.name)
+        if len(rows := np.flatnonzero(empty)):
+            drawn, chosen = np.empty(len(rows), np.int64), rng.integers(len(self.trees), size=len(rows))
+            for place, tree in enumerate(self.trees):
+                drawn[chosen == place] = tree.draw(answers[:, rows[chosen == place]], rng)
+            entries[rows] = self.scale.numbers_at(drawn, rng.random(len(rows))) if self.scale else self.codes[drawn]
+        own = cells[self.column.name] = self.scale.locate(entries) if self.scale else self._cell_of_code[entries]
+        if not weighed or empty.all():
+            return np.zeros(len(table))
+        chances = np.mean([tree.chances[tree.leaves(answers), own] for tree in self.trees], axis=0)
+        logs = self.scale.log_density(entries, chances * self.scale.within(entries)[2]) if self.scale else np.log(chances)
+        return np.where(empty, 0, logs)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "column": self.column.name,
+            "scale": self.scale and self.scale.to_json(),
+            "codes": self.codes.tolist(),
+            "questions": json.loads(json.dumps([astuple(each) for each in self.questions])),
+            "trees": [tree.to_json() for tree in self.trees],
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any], schema: Schema) -> Self:
+        column, codes = schema.column(data["column"]), np.array(data["codes"], np.int64)
+        if sorted(codes) != list(range(len(column.levels))) or not data["trees"]:
+            raise ValueError(f"the stage of column {column.name!r} is malformed")
+        scale = Scale.from_json(data["scale"]) if column.numeric else None
+        questions = tuple(
+            Question(name, tuple(ranks), part, tuple(map(tuple, line)), tuple(cuts))
+            for name, ranks, part, line, cuts in data["questions"]
+        )
+        size, room = (scale.size, scale.room) if scale else (len(codes), None)
+        trees = tuple(Tree.from_json(tree, size, len(questions), room) for tree in data["trees"])
+        return cls(column, scale, codes, questions, trees)

@@ -1,0 +1,1 @@
+"""Fitting a cascade to rows. All of it is heuristic."""

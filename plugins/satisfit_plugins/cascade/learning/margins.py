@@ -1,0 +1,137 @@
+"""Fit a numeric column's own distribution: its lattice, its cells, its rhythm and their masses."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import pdtrc
+
+from satisfit import Bools, Column, Floats, Ints
+from satisfit_plugins.cascade.margin import Numbers
+from satisfit_plugins.cascade.scale import Scale
+
+_DIGITS = 14
+"""Those that a double holds with room to spare."""
+_MOST_ATOMS, _MOST_INTERVALS = 300, 128
+"""An atom is a value with a cell of its own. Smoothing takes time quadratic in the cells."""
+LEAST_RECURRENCE = 3
+"""The rows that must share a value before a model holds it."""
+PEOPLE_PER_CELL = 10
+"""Of a private column: the different values for each of its cells."""
+
+
+def fit_numbers(column: Column, numbers: Floats, weights: Floats) -> Numbers:
+    """A private column gets no atoms, and edges at round numbers, so that it holds nobody's value."""
+    finest = _DIGITS - math.ceil(math.log10(float(np.abs(numbers).max()) + 1e-280))
+    decimals = min(finest, 300) if column.precision is None else min(column.precision, finest + 1)
+    whole = np.round(numbers * 10.0**decimals).astype(np.int64)
+    step = int(np.gcd.reduce(whole - whole[0])) or 1
+    values, place, rows = np.unique(whole // step, return_inverse=True, return_counts=True)
+    masses = np.bincount(place, weights).astype(float)
+    plain = Scale(decimals, int(whole[0] % step), step, np.array([values[0], values[-1] + 1]), 1, np.ones(1))
+    if column.private:
+        blank = np.isnan(Numbers(column, masses, plain).numbers(plain.number(values)))
+        edges = broad = _round_edges(values, blank)
+        # A person who recurs is one piece of evidence.
+        rows = np.where(blank, rows, 1)
+        masses = np.where(blank, masses, masses[~blank].sum() / max(1, (~blank).sum()))
+    else:
+        edges = _edges(values, rows, masses, _stand_out(values, rows), _MOST_INTERVALS)
+        # With its own cell, a round amount would be no evidence that other round amounts are common too.
+        broad = edges if column.unit else _edges(values, rows, masses, rows >= 0.03 * rows.sum(), 12)
+    scale = replace(_with_rhythm(replace(plain, edges=broad), column, values, rows), edges=edges)
+    cells = np.searchsorted(edges[1:-1], values, side="right")
+    evidence = rows.sum() / masses.sum() if column.private else 1
+    counts = _smoothed(np.bincount(cells, masses * evidence, scale.size), scale.room)
+    return Numbers(column, counts.round(2), scale)
+
+
+def _stand_out(values: Ints, rows: Ints) -> Bools:
+    """The values that are common, or recur more than the density around them lets even one value do."""
+    places, below = np.arange(len(values)), np.append(0, np.cumsum(rows))
+    first, last = np.maximum(places - 10, 0), np.minimum(places + 10, len(values) - 1)
+    expected = (below[last + 1] - below[first]) / (values[last] - values[first] + 1)
+    surprising = pdtrc(rows - 1, expected) < -np.expm1(-expected) / max(300, len(values))
+    return surprising | (rows >= below[-1] / _MOST_INTERVALS)
+
+
+def _edges(values: Ints, rows: Ints, masses: Floats, atomic: Bools, most: int) -> Ints:
+    """Around the commonest atoms and across wide gaps; then at quantiles, which crowd towards the ends."""
+    atomic = atomic & (rows >= LEAST_RECURRENCE)
+    atoms = np.argsort(-masses * atomic, kind="stable")[: min(_MOST_ATOMS, atomic.sum())]
+    gaps = np.flatnonzero(np.diff(values) > (values[-1] - values[0]) / 5)
+    masses = masses.copy()
+    masses[atoms] = 0
+    intervals = min(most, (rows.sum() - rows[atoms].sum()) // 4 + 1)
+    shares = (1 - np.cos(np.pi * np.arange(1, intervals) / intervals)) / 2
+    after = np.unique(np.searchsorted(np.cumsum(masses), shares * masses.sum()))
+    after = after[after < len(values) - 1]
+    middles = (values[after] + values[after + 1] + 1) // 2
+    ends = [values[0], values[-1] + 1]
+    return np.unique(
+        np.concatenate([ends, values[atoms], values[atoms] + 1, values[gaps] + 1, values[gaps + 1], middles])
+    )
+
+
+def _round_edges(values: Ints, blank: Bools) -> Ints:
+    """Near quantiles and beyond the ends, on a grid of some 10 to 100 steps. A blank is an atom."""
+    own = values[~blank] if (~blank).any() else values
+    grid = 10 ** max(0, len(str(own[-1] - own[0])) - 2)
+    cells = min(_MOST_INTERVALS, max(1, len(own) // PEOPLE_PER_CELL))
+    inner = own[np.arange(1, cells) * len(own) // cells] // grid * grid
+    low, high = (own[0] - (own[0] != 0)) // grid * grid, -(-(own[-1] + 2) // grid) * grid
+    return np.unique(np.concatenate([[low, high], inner, values[blank], values[blank] + 1]))
+
+
+def _with_rhythm(scale: Scale, column: Column, values: Ints, rows: Ints) -> Scale:
+    """Hours of the week for a time, weekdays or months for a date, and last digits for a number."""
+    beat, hours, digits = 1, np.arange(168), np.arange(1000)
+    if column.unit in ("second", "clock"):
+        beat, rest = divmod(3600 * 10**scale.decimals, scale.step)
+        groupings = [] if rest else [hours % 24, hours // 24]
+    elif column.unit:
+        groupings = [np.arange(7 if column.unit == "day" else 12)]
+    else:
+        groupings = [np.unique(np.gcd(digits, 1000), return_inverse=True)[1], digits % 10, digits % 100]
+    if column.precision is None or not groupings:
+        return scale
+    period = len(groupings[0])
+    rhythm, seen = np.ones(period), np.bincount(values // beat % period, rows, period)
+    cycles, into = np.divmod(scale.edges, beat * period)
+    room = np.diff(cycles[:, None] * beat + np.clip(into[:, None] - beat * np.arange(period), 0, beat), axis=0)
+    counts = np.bincount(np.searchsorted(scale.edges, values, side="right") - 1, rows, len(room))
+    # Each grouping of the beats is scaled to its rows, if that gains more nats than it has parameters.
+    for group in groupings:
+        trial, observed, gain = rhythm, np.bincount(group, seen), 0.0
+        for _ in range(4):
+            expected = np.bincount(group, counts / (room @ trial) @ room * trial)
+            ratio = (observed + 0.3) / (expected + 0.3)
+            trial, gain = trial * ratio[group], gain + observed @ np.log(ratio) - expected @ (ratio - 1)
+        rhythm = trial if gain > len(observed) + 3 else rhythm
+    if (rhythm == 1).all():
+        return scale
+    return replace(scale, beat=beat, rhythm=np.maximum(np.round(rhythm / rhythm.max(), 4), 1e-4))
+
+
+def _smoothed(counts: Floats, room: Floats) -> Floats:
+    """The counts without their noise, which draws would copy and which would betray the rows.
+
+    It is the posterior mean over all ways to join neighbouring cells into flat blocks (Hutter, 2007), with
+    Schwarz's criterion for a block's evidence. So it keeps edges and spikes, and is smooth elsewhere.
+    """
+    size, rows, below = len(counts), np.append(0, np.cumsum(counts)), np.append(0, np.cumsum(room))
+    inside, widths = np.maximum(rows - rows[:, None], 1e-9), np.maximum(below - below[:, None], room.min())
+    fits = inside * np.log(inside / widths) - (np.log1p(inside) + 1) / 2
+    fits[np.tril_indices(size + 1)] = -np.inf
+    before, after = np.zeros(size + 1), np.zeros(size + 1)
+    for end in range(1, size + 1):
+        before[end] = _log_sum(before[:end] + fits[:end, end])
+        after[-end - 1] = _log_sum(after[-end:] + fits[-end - 1, -end:])
+    heights = np.exp(np.clip(before[:, None] + fits + after - before[-1], -700, 0)) * inside / widths
+    # Cell i lies in the blocks that start at or before i, and end after it.
+    return np.cumsum(np.cumsum(heights[:, ::-1], axis=1)[:, ::-1], axis=0).diagonal(1) * room
+
+
+def _log_sum(logs: Floats) -> float:
+    top = logs.max()
+    return float(top) + math.log(np.exp(logs - top).sum())
