@@ -89,7 +89,9 @@ def test_working_hours_stay_working_hours():
 
 
 @settings(max_examples=60, deadline=None, derandomize=True, database=None)
-@given(st.lists(st.floats(-1e12, 1e12), min_size=1, max_size=40), st.sampled_from([None, 0, 2]), st.booleans())
+@given(
+    st.lists(st.floats(-1e12, 1e12), min_size=1, max_size=40), st.sampled_from([None, 0, 2]), st.booleans()
+)
 def test_any_numbers_have_cells_that_hold_their_draws(values, decimals, private):
     numbers = np.array(values) if decimals is None else np.round(values, decimals)
     column = Column("x", "real", (), decimals=decimals, private=private)

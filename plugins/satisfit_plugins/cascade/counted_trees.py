@@ -6,8 +6,8 @@ inherits the fine detail.
 """
 
 import json
-from dataclasses import astuple, dataclass
 from collections import Counter
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -232,12 +232,20 @@ class TreeStage:
             drawn, chosen = np.empty(len(rows), np.int64), rng.integers(len(self.trees), size=len(rows))
             for place, tree in enumerate(self.trees):
                 drawn[chosen == place] = tree.draw(answers[:, rows[chosen == place]], rng)
-            entries[rows] = self.scale.numbers_at(drawn, rng.random(len(rows))) if self.scale else self.codes[drawn]
-        own = cells[self.column.name] = self.scale.locate(entries) if self.scale else self._cell_of_code[entries]
+            entries[rows] = (
+                self.scale.numbers_at(drawn, rng.random(len(rows))) if self.scale else self.codes[drawn]
+            )
+        own = cells[self.column.name] = (
+            self.scale.locate(entries) if self.scale else self._cell_of_code[entries]
+        )
         if not weighed or empty.all():
             return np.zeros(len(table))
         chances = np.mean([tree.chances[tree.leaves(answers), own] for tree in self.trees], axis=0)
-        logs = self.scale.log_density(entries, chances * self.scale.within(entries)[2]) if self.scale else np.log(chances)
+        logs = (
+            self.scale.log_density(entries, chances * self.scale.within(entries)[2])
+            if self.scale
+            else np.log(chances)
+        )
         return np.where(empty, 0, logs)
 
     def to_json(self) -> dict[str, Any]:

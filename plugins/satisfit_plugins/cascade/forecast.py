@@ -58,4 +58,6 @@ class Forecast:
         total = self.total(shown, rows)
         if self.scale is None:
             return total
-        return normal_scores(margin.place(self.scale * np.sinh(total.clip(-200, 200)) if self.scale else total))
+        return normal_scores(
+            margin.place(self.scale * np.sinh(total.clip(-200, 200)) if self.scale else total)
+        )

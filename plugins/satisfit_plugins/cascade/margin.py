@@ -138,6 +138,8 @@ def margin_from_json(data: dict[str, Any], column: Column) -> Margin:
     if counts.ndim == 1 and np.isfinite(counts).all() and (counts >= 0).all():
         if column.numeric and len(counts) == (scale := Scale.from_json(data["scale"])).size:
             return Numbers(column, counts, scale)
-        if not column.numeric and sorted(data["codes"]) == list(range(len(counts))) == list(range(len(column.levels))):
+        if not column.numeric and sorted(data["codes"]) == list(range(len(counts))) == list(
+            range(len(column.levels))
+        ):
             return Levels(column, counts, np.array(data["codes"], np.int64))
     raise ValueError(f"the cells of column {column.name!r} are malformed")

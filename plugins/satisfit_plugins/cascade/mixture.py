@@ -87,7 +87,9 @@ class Mixture:
             high = np.where(start + share < 1 - 1e-15, _probit((start + share).clip(0, 1)), _FAR)
             thin = (share < 1e-9) & (np.maximum(-low, high) < _FAR)
             width = np.where(thin, share * np.sqrt(2 * np.pi) * np.exp(low.clip(-9, 9) ** 2 / 2), high - low)
-            low, high, width = (each / self.errors[:, None] for each in (low - centres, high - centres, width))
+            low, high, width = (
+                each / self.errors[:, None] for each in (low - centres, high - centres, width)
+            )
         parts = 1 / self._widths[bins], copied / share, low, high, width, 1 / share
         return Targets(bins, *(part.astype(dtype) for part in parts))
 
@@ -101,7 +103,10 @@ class Mixture:
 
     def _bells(self, outputs: Array) -> tuple[Array, Array]:
         """Their shifts, and one over their widths."""
-        shifts, widths = outputs[self.parts : self.parts + len(self.errors)], outputs[self.parts + len(self.errors) :]
+        shifts, widths = (
+            outputs[self.parts : self.parts + len(self.errors)],
+            outputs[self.parts + len(self.errors) :],
+        )
         return shifts, np.exp(-np.minimum(np.maximum(widths, -_STRETCH), _STRETCH))
 
     def lifts(self, outputs: Array, targets: Targets, slopes: Array | None = None) -> Array:

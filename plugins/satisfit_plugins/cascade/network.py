@@ -37,7 +37,9 @@ class Network:
     @classmethod
     def of(cls, layers: Sequence[tuple[Array, Array]]) -> Self:
         sizes = (layers[0][0].shape[1], *(len(weights) for weights, _ in layers))
-        return cls(sizes, np.concatenate([part.ravel() for layer in layers for part in layer], dtype=np.float32))
+        return cls(
+            sizes, np.concatenate([part.ravel() for layer in layers for part in layer], dtype=np.float32)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the `layers`, which would come back as copies and not as views."""
@@ -49,7 +51,9 @@ class Network:
         layers, start = [], 0
         for inputs, outputs in itertools.pairwise(self.sizes):
             middle, end = start + inputs * outputs, start + (inputs + 1) * outputs
-            layers.append((self.parameters[start:middle].reshape(outputs, inputs), self.parameters[middle:end, None]))
+            layers.append(
+                (self.parameters[start:middle].reshape(outputs, inputs), self.parameters[middle:end, None])
+            )
             start = end
         return layers
 
@@ -90,7 +94,12 @@ class Network:
     def from_json(cls, data: dict[str, Any]) -> Self:
         sizes = tuple(map(int, data["sizes"]))
         parameters = np.frombuffer(base64.b64decode(data["parameters"]), "<f2").astype(np.float32)
-        if len(sizes) < 2 or min(sizes) < 0 or len(parameters) != _count(sizes) or not np.isfinite(parameters).all():
+        if (
+            len(sizes) < 2
+            or min(sizes) < 0
+            or len(parameters) != _count(sizes)
+            or not np.isfinite(parameters).all()
+        ):
             raise ValueError("a column's network is malformed")
         return cls(sizes, parameters)
 

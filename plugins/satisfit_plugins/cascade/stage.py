@@ -89,8 +89,12 @@ class Stage:
         signals = (shown[name].signals[list(places)] for name, places in self.reads.items())
         return np.concatenate([expected.scores[:1].clip(-8, 8), *signals], dtype=dtype)
 
-    def targets(self, entries: Array, span: tuple[Floats, Floats], expected: Expected, dtype: type) -> Targets:
-        return self.mixture.targets(*span, self._copied(entries, expected), expected.scores[self._bells], dtype)
+    def targets(
+        self, entries: Array, span: tuple[Floats, Floats], expected: Expected, dtype: type
+    ) -> Targets:
+        return self.mixture.targets(
+            *span, self._copied(entries, expected), expected.scores[self._bells], dtype
+        )
 
     def _copied(self, entries: Array, expected: Expected) -> Bools:
         if self.copies and isinstance(self.margin, Numbers):
@@ -114,7 +118,11 @@ class Stage:
         shown[self.column.name] = self.show(table, span, expected)
         if not weighed:
             return np.zeros(len(table))
-        lifts = 1 if outputs is None else self.mixture.lifts(outputs, self.targets(entries, span, expected, dtype))
+        lifts = (
+            1
+            if outputs is None
+            else self.mixture.lifts(outputs, self.targets(entries, span, expected, dtype))
+        )
         return np.where(empty, 0, self.margin.log_prob(entries, span[1] * lifts))
 
     def _draw(self, outputs: Array | None, expected: Expected, rng: Rng) -> Array:
@@ -145,7 +153,9 @@ class Stage:
             if self.forecasts:
                 signals.append(np.arcsinh((scores - expected.scores[:1]) / self.forecasts[0].error) / 2)
         for part, count in ({} if self.column.private else _DATE_PARTS.get(self.column.unit, {})).items():
-            signals.append(values(DatePart(part, self.column.name), table) % count == np.arange(count)[:, None])
+            signals.append(
+                values(DatePart(part, self.column.name), table) % count == np.arange(count)[:, None]
+            )
         return Shown(numbers, scores, np.concatenate(signals, dtype=np.float32))
 
     def _ramps(self, places: Floats) -> Array:
@@ -153,11 +163,18 @@ class Stage:
         steps = np.arange(self.ramps, dtype=np.float32)[:, None]
         if self.column.unit:
             return 2 * np.maximum(0, 1 - np.abs((places * (self.ramps - 1)).astype(np.float32) - steps))
-        return ((places * self.ramps).astype(np.float32) - steps).clip(0, 1) - (1 - (steps + 0.5) / self.ramps)
+        return ((places * self.ramps).astype(np.float32) - steps).clip(0, 1) - (
+            1 - (steps + 0.5) / self.ramps
+        )
 
     def to_json(self) -> dict[str, Any]:
         formulas = {key: list(map(astuple, getattr(self, key))) for key in ("forecasts", "copies")}
-        plain = {"cuts": self.cuts, "marks": self.marks, "ramps": self.ramps, "reads": list(self.reads.items())}
+        plain = {
+            "cuts": self.cuts,
+            "marks": self.marks,
+            "ramps": self.ramps,
+            "reads": list(self.reads.items()),
+        }
         return {
             "column": self.column.name,
             "margin": self.margin.to_json(),
@@ -168,7 +185,8 @@ class Stage:
     @classmethod
     def from_json(cls, data: dict[str, Any], schema: Schema, earlier: Mapping[str, "Stage"]) -> Self:
         forecasts, copies = (
-            tuple(Forecast(tuple(map(tuple, terms)), *rest) for terms, *rest in data[key]) for key in ("forecasts", "copies")
+            tuple(Forecast(tuple(map(tuple, terms)), *rest) for terms, *rest in data[key])
+            for key in ("forecasts", "copies")
         )
         stage = cls(
             margin_from_json(data["margin"], schema.column(data["column"])),
@@ -180,7 +198,10 @@ class Stage:
             {name: tuple(places) for name, places in data["reads"]},
             data["network"] and Network.from_json(data["network"]),
         )
-        if not earlier.keys() >= {*stage.reads, *(name for each in forecasts + copies for name in each.sources)}:
+        if not earlier.keys() >= {
+            *stage.reads,
+            *(name for each in forecasts + copies for name in each.sources),
+        }:
             raise ValueError(f"column {stage.column.name!r} depends on a later one")
         try:
             sound = stage._is_sound(earlier)
@@ -203,5 +224,8 @@ class Stage:
             0 <= self.ramps <= self.signals <= 10_000
             and bool((np.diff(self.mixture.edges) > 0).all() and (self.mixture.errors > 0).all())
             and all(set(places) <= set(range(earlier[name].signals)) for name, places in self.reads.items())
-            and (not self.network or (self.network.sizes[0], self.network.sizes[-1]) == (inputs, self.mixture.outputs))
+            and (
+                not self.network
+                or (self.network.sizes[0], self.network.sizes[-1]) == (inputs, self.mixture.outputs)
+            )
         )

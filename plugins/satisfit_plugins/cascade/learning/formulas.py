@@ -20,7 +20,9 @@ _LEAST_HITS = 4
 """The rows, beyond chance and a formula's own fitting, that it has to give exactly."""
 
 
-def forecasts(margin: Margin, own: Shown, shown: Mapping[str, Shown], amounts: Sequence[str]) -> tuple[Forecast, ...]:
+def forecasts(
+    margin: Margin, own: Shown, shown: Mapping[str, Shown], amounts: Sequence[str]
+) -> tuple[Forecast, ...]:
     """The best regression on all that is `shown`; then those of the `amounts` that it often lies near."""
     rows = len(own.scores)
 
@@ -31,7 +33,10 @@ def forecasts(margin: Margin, own: Shown, shown: Mapping[str, Shown], amounts: S
     regressions = [_regression(own, None, shown, dict.fromkeys(shown))]
     if shown:
         scales = {name: _least_size(each) for name, each in shown.items()}
-        regressions += [_regression(own, 0.0, shown, dict.fromkeys(shown, 0.0)), _regression(own, _least_size(own), shown, scales)]
+        regressions += [
+            _regression(own, 0.0, shown, dict.fromkeys(shown, 0.0)),
+            _regression(own, _least_size(own), shown, scales),
+        ]
     best = min(regressions, key=lambda each: np.median(misses(each)) * (0.95 if each.scale is None else 1))
     errors = misses(best)
     usual = 0.7 * float(np.quantile(errors, 0.6) + 0.3 * errors.mean()) + _LEAST_ERROR
@@ -43,11 +48,15 @@ def forecasts(margin: Margin, own: Shown, shown: Mapping[str, Shown], amounts: S
 
 def _least_size(column: Shown) -> float:
     sizes = np.abs(column.numbers[column.numbers != 0])
-    return float(np.partition(sizes, len(sizes) // 100)[len(sizes) // 100]) / 10 + 1e-100 if len(sizes) else 0.0
+    return (
+        float(np.partition(sizes, len(sizes) // 100)[len(sizes) // 100]) / 10 + 1e-100 if len(sizes) else 0.0
+    )
 
 
-def _regression(own: Shown, scale: float | None, shown: Mapping[str, Shown], scales: Mapping[str, float | None]) -> Forecast:
-    """Least squares; on numbers, reweighted as for Cauchy's errors, so that a few rows cannot pull it away."""
+def _regression(
+    own: Shown, scale: float | None, shown: Mapping[str, Shown], scales: Mapping[str, float | None]
+) -> Forecast:
+    """Least squares; on numbers, reweighted as for Cauchy's errors, so that a few rows cannot sway it."""
     points = np.array([own.measured(scale), *(shown[name].measured(each) for name, each in scales.items())])
     centre, spreads = points.mean(axis=1), points.std(axis=1) + 1e-100
     points = (points - centre[:, None]) / spreads[:, None]
@@ -58,12 +67,16 @@ def _regression(own: Shown, scale: float | None, shown: Mapping[str, Shown], sca
         weights = np.linalg.solve(weighted @ terms.T + ridge, weighted @ wanted)
         misses = np.abs(wanted - weights @ terms)
         trust = 1 / (1 + (misses / (2 * np.median(misses) + 1e-9)) ** 2)
-    slopes = np.where(spreads[1:] > 1e-9 * np.abs(centre[1:]) + 1e-99, weights[:-1] / spreads[1:] * spreads[0], 0)
+    slopes = np.where(
+        spreads[1:] > 1e-9 * np.abs(centre[1:]) + 1e-99, weights[:-1] / spreads[1:] * spreads[0], 0
+    )
     constant = float(centre[0] + weights[-1] * spreads[0] - slopes @ centre[1:])
     return Forecast(tuple(zip(scales, scales.values(), slopes.tolist(), strict=True)), scale, constant)
 
 
-def exact_formulas(margin: Numbers, numbers: Floats, amounts: Mapping[str, Floats], rng: Rng) -> list[tuple[Forecast, float]]:
+def exact_formulas(
+    margin: Numbers, numbers: Floats, amounts: Mapping[str, Floats], rng: Rng
+) -> list[tuple[Forecast, float]]:
     """Weighted sums that give many of the numbers exactly, each with its evidence, the best first.
 
     A payment equals last month's bill, or a tip a fifth of the fare. The likeliest `amounts` come first.
@@ -78,7 +91,9 @@ def exact_formulas(margin: Numbers, numbers: Floats, amounts: Mapping[str, Float
     for names, weights in _weighted_sums(numbers, amounts, rng):
         total = weights @ np.array([amounts[name] for name in names])
         price = 2 * (np.abs(total - shifted) < unit / 2) @ worth + 3 * np.count_nonzero(weights != 1)
-        formula = Forecast(tuple((name, 0.0, weight) for name, weight in zip(names, weights.tolist(), strict=True)))
+        formula = Forecast(
+            tuple((name, 0.0, weight) for name, weight in zip(names, weights.tolist(), strict=True))
+        )
         trials.append((formula, np.abs(total - numbers) < unit / 2, price + len(names) - 1))
     found: list[tuple[Forecast, float]] = []
     while trials and len(found) < _MOST_COPIES:
@@ -91,7 +106,9 @@ def exact_formulas(margin: Numbers, numbers: Floats, amounts: Mapping[str, Float
     return found
 
 
-def _weighted_sums(numbers: Floats, amounts: Mapping[str, Floats], rng: Rng) -> Iterator[tuple[tuple[str, ...], Floats]]:
+def _weighted_sums(
+    numbers: Floats, amounts: Mapping[str, Floats], rng: Rng
+) -> Iterator[tuple[tuple[str, ...], Floats]]:
     """Each column itself; then weights that several random sets of rows agree on, as in RANSAC."""
     yield from (((name,), np.ones(1)) for name in amounts)
     for size, most in enumerate(_CANDIDATES, 1):
@@ -103,6 +120,8 @@ def _weighted_sums(numbers: Floats, amounts: Mapping[str, Floats], rng: Rng) -> 
             solvable = np.abs(np.linalg.det(systems / (np.abs(systems).max() + 1e-300))) > 1e-14
             weights = np.linalg.solve(systems[solvable], numbers[rows[solvable], None])[..., 0]
             weights = weights[((np.abs(weights) > 1e-4) & (np.abs(weights) < 1e9)).all(axis=1)].round(6)
-            _, first, votes = np.unique(weights @ np.pi ** np.arange(size), return_index=True, return_counts=True)
+            _, first, votes = np.unique(
+                weights @ np.pi ** np.arange(size), return_index=True, return_counts=True
+            )
             for place in np.argsort(-votes, kind="stable")[: min(3, np.count_nonzero(votes > 1))]:
                 yield names, weights[first[place]]

@@ -64,7 +64,9 @@ def _of_numbers(margin: Numbers, numbers: Floats) -> Stage:
         bins = ramps = int(np.clip(len(values) // (3 * PEOPLE_PER_CELL), 2, _RAMPS // 2))
         rows = rows * np.isnan(margin.numbers(values))
     cells, heights = scale.locate(values), np.pad(margin.masses / scale.room, 1)
-    spike = (np.diff(scale.edges)[cells] == 1) & (heights[cells + 1] > 4 * np.minimum(heights[cells], heights[cells + 2]))
+    spike = (np.diff(scale.edges)[cells] == 1) & (
+        heights[cells + 1] > 4 * np.minimum(heights[cells], heights[cells + 2])
+    )
     apart = (rows >= max(_ROWS_PER_BIN, len(numbers) / 200)) | (spike & (rows >= _ROWS_PER_BIN / 5))
     own = values[np.argsort(-rows * apart, kind="stable")[: min(apart.sum(), _MOST_OWN_BINS)]]
     quantiles = scale.nearest(margin.entries_at(np.arange(1, bins) / bins))

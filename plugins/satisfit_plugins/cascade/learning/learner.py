@@ -42,7 +42,9 @@ class Course:
 def learn_cascade(task: DirectTask) -> Iterator[Cascade]:
     """Declines a table that has no ordered column, or over 200 columns. It sees at most 100,000 rows."""
     schema = task.table.schema
-    if not schema.numeric and not any(len(column.values or ()) > 2 or column.given for column in schema.discrete):
+    if not schema.numeric and not any(
+        len(column.values or ()) > 2 or column.given for column in schema.discrete
+    ):
         raise TooHardError("it is for tables with numbers or dates. Use --class histogram.")
     if len(schema.modelled) > _MOST_COLUMNS:
         raise TooHardError(f"it is for tables of up to {_MOST_COLUMNS} columns. Use --class histogram.")
@@ -74,10 +76,16 @@ def fit(
     shown = show([lesson.stage for lesson in course.lessons], table)
 
     def finish(lesson: Lesson, rng: Rng) -> Lesson:
-        return Trainer(lesson.stage, table, shown, rng).finish(lesson, course.caution) if lesson.network else lesson
+        return (
+            Trainer(lesson.stage, table, shown, rng).finish(lesson, course.caution)
+            if lesson.network
+            else lesson
+        )
 
     lessons = _each(finish, course.lessons, rng, lambda done: progress(f"settling column {done}"))
-    return Cascade(table.schema, tuple(lesson.taught() for lesson in lessons), Course(lessons, course.caution))
+    return Cascade(
+        table.schema, tuple(lesson.taught() for lesson in lessons), Course(lessons, course.caution)
+    )
 
 
 def _each(work: Callable[[Lesson, Rng], T], lessons: Sequence[Lesson], rng: Rng, report: Progress) -> list[T]:
@@ -85,7 +93,9 @@ def _each(work: Callable[[Lesson, Rng], T], lessons: Sequence[Lesson], rng: Rng,
     jobs, results = list(zip(lessons, rng.integers(2**63, size=len(lessons)), strict=True))[::-1], []
     for first in range(0, len(jobs), _PER_REPORT):
         report(f"{first + 1} of {len(jobs)}")
-        results += parallel_map(lambda job: work(job[0], np.random.default_rng(job[1])), jobs[first : first + _PER_REPORT])
+        results += parallel_map(
+            lambda job: work(job[0], np.random.default_rng(job[1])), jobs[first : first + _PER_REPORT]
+        )
     return results[::-1]
 
 
@@ -94,14 +104,21 @@ def _begun(table: Table, whole: Table | None, rng: Rng, quick: bool, progress: P
     stages = arrange(table, whole, rng)
     table, held = _with_held_out_first(table, rng)
     shown = show(stages, table)
-    most = int(np.clip(0.6 * len(table) / len(stages), _STEPS[0], _STEPS[1])) if held and not quick else _FEW_STEPS
+    most = (
+        int(np.clip(0.6 * len(table) / len(stages), _STEPS[0], _STEPS[1]))
+        if held and not quick
+        else _FEW_STEPS
+    )
 
     def begin(lesson: Lesson, rng: Rng) -> tuple[Lesson, Floats]:
         if not lesson.stage.reads or lesson.stage.mixture.outputs < 2:
             return lesson, np.zeros(COMPARED * held)
         return Trainer(lesson.stage, table, shown, rng).begin(held, most)
 
-    lessons, gains = zip(*_each(begin, list(map(Lesson, stages)), rng, lambda done: progress(f"learning column {done}")), strict=True)
+    lessons, gains = zip(
+        *_each(begin, list(map(Lesson, stages)), rng, lambda done: progress(f"learning column {done}")),
+        strict=True,
+    )
     if not held:
         return Course(lessons, 1.0)
     alone = [stage.margin.span(table.cells(stage.column.name)[: COMPARED * held])[1] for stage in stages]

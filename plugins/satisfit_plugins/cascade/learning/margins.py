@@ -98,7 +98,9 @@ def _with_rhythm(scale: Scale, column: Column, values: Ints, rows: Ints) -> Scal
     period = len(groupings[0])
     rhythm, seen = np.ones(period), np.bincount(values // beat % period, rows, period)
     cycles, into = np.divmod(scale.edges, beat * period)
-    room = np.diff(cycles[:, None] * beat + np.clip(into[:, None] - beat * np.arange(period), 0, beat), axis=0)
+    room = np.diff(
+        cycles[:, None] * beat + np.clip(into[:, None] - beat * np.arange(period), 0, beat), axis=0
+    )
     counts = np.bincount(np.searchsorted(scale.edges, values, side="right") - 1, rows, len(room))
     # Each grouping of the beats is scaled to its rows, if that gains more nats than it has parameters.
     for group in groupings:

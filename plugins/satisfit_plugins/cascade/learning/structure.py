@@ -25,9 +25,13 @@ _MAP_ERRORS = 0.12
 
 def arrange(table: Table, whole: Table | None, rng: Rng) -> list[Stage]:
     """The stages in order, with no networks yet, each reading every signal of its parents."""
-    margins = parallel_map(lambda column: fit_margin(column, table), table.schema.discrete + table.schema.numeric)
+    margins = parallel_map(
+        lambda column: fit_margin(column, table), table.schema.discrete + table.schema.numeric
+    )
     classes = [coarse(margin, table) for margin in margins]
-    stages = [lay_out(margin, table, classes[:at] + classes[at + 1 :], whole) for at, margin in enumerate(margins)]
+    stages = [
+        lay_out(margin, table, classes[:at] + classes[at + 1 :], whole) for at, margin in enumerate(margins)
+    ]
     information = _information([coarse(stage.margin, table[:_MOST_PAIRED]) for stage in stages])
     glance = _Glance(stages, table[:_GLANCE], information, int(rng.integers(2**63)))
     order = _order(stages, information, glance)
@@ -73,7 +77,9 @@ def _order(stages: Sequence[Stage], information: Floats, glance: "_Glance") -> l
     Of each kind, the best foretold comes first. But a column that is plainly computed from others, as by a
     map or a formula, waits for them: it is far easier to learn that way round.
     """
-    ranks = [0 if each.column.given else 1 if each.column.unit else 2 + each.column.numeric for each in stages]
+    ranks = [
+        0 if each.column.given else 1 if each.column.unit else 2 + each.column.numeric for each in stages
+    ]
     needs = glance.needs()
     order: list[int] = []
     while rest := [place for place in range(len(stages)) if place not in order]:
@@ -91,11 +97,15 @@ class _Glance:
     def __init__(self, stages: Sequence[Stage], table: Table, information: Floats, seed: int) -> None:
         self.stages, self.table, self.information, self.seed = stages, table, information, seed
         self.names, self.shown = [stage.column.name for stage in stages], show(stages, table)
-        self.amounts = [place for place, each in enumerate(stages) if each.column.numeric and not each.column.unit]
+        self.amounts = [
+            place for place, each in enumerate(stages) if each.column.numeric and not each.column.unit
+        ]
 
     def related(self, place: int, others: Sequence[int]) -> list[int]:
         """The others, those that say most of it first."""
-        return sorted((other for other in others if other != place), key=lambda other: -self.information[place, other])
+        return sorted(
+            (other for other in others if other != place), key=lambda other: -self.information[place, other]
+        )
 
     def _usual(self, place: int) -> Bools:
         margin, entries = self.stages[place].margin, self.table.cells(self.names[place])
@@ -105,19 +115,29 @@ class _Glance:
         margin, rows = self.stages[place].margin, np.flatnonzero(self._usual(place))
         if place not in self.amounts or not isinstance(margin, Numbers):
             return []
-        amounts = {self.names[each]: self.shown[self.names[each]].numbers[rows] for each in others if each in self.amounts}
-        return exact_formulas(margin, self.shown[self.names[place]].numbers[rows], amounts, np.random.default_rng(self.seed))
+        amounts = {
+            self.names[each]: self.shown[self.names[each]].numbers[rows]
+            for each in others
+            if each in self.amounts
+        }
+        return exact_formulas(
+            margin, self.shown[self.names[place]].numbers[rows], amounts, np.random.default_rng(self.seed)
+        )
 
     def with_formulas(self, place: int, parents: Sequence[int]) -> Stage:
         stage, rows = self.stages[place], np.flatnonzero(self._usual(place))
         if not parents or not is_ordered(stage.column) or len(rows) < ROWS_PER_TERM or stage.mixture.bins < 3:
             return stage
-        terms = [each for each in parents if self.stages[each].column.numeric or self.stages[each].column.values]
+        terms = [
+            each for each in parents if self.stages[each].column.numeric or self.stages[each].column.values
+        ]
         terms = terms[: len(rows) // ROWS_PER_TERM]
         shown: Mapping[str, Shown] = {self.names[each]: self.shown[self.names[each]][rows] for each in terms}
         amounts = [self.names[each] for each in terms if each in self.amounts and place in self.amounts]
         found = forecasts(stage.margin, self.shown[self.names[place]][rows], shown, amounts)
-        return replace(stage, forecasts=found, copies=tuple(formula for formula, _ in self._exact(place, parents)))
+        return replace(
+            stage, forecasts=found, copies=tuple(formula for formula, _ in self._exact(place, parents))
+        )
 
     def needs(self) -> dict[int, set[int]]:
         """For each column that is plainly computed from others, those."""

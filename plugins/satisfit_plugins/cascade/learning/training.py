@@ -36,7 +36,7 @@ COMPARED = 4
 
 @dataclass(frozen=True)
 class Lesson:
-    """Where a stage's training stands. The `network` has the outputs of `_basis`, which `taught` folds away."""
+    """Where a stage's training stands. The `network` has the outputs of `_basis`; `taught` folds that in."""
 
     stage: Stage
     network: Network | None = None
@@ -51,7 +51,7 @@ class Lesson:
 
 
 def _basis(stage: Stage) -> Array:
-    """From a network's outputs to the mixture's. Ordered bins share broad bumps, so few rows can move them."""
+    """From a network's outputs to the mixture's. Ordered bins share broad bumps, which few rows can fit."""
     mixture = stage.mixture
     basis, middles = np.eye(mixture.outputs), (mixture.edges[1:] + mixture.edges[:-1])[:, None] / 2
     counts = [count for count in (3, 9) if stage.ramps and mixture.bins > 2 * count]
@@ -103,9 +103,14 @@ class Trainer:
             self._run(descent, batches, _ROUND, _RATE)
             score = float(self._gains(descent.average, test) @ test.shares) if held else np.inf
             if score >= gain:
-                best, gain = Lesson(self._stage, descent.average.copy(), descent.steps), score + _WORTHWHILE / 4
+                best, gain = (
+                    Lesson(self._stage, descent.average.copy(), descent.steps),
+                    score + _WORTHWHILE / 4,
+                )
         compared = self._batch(slice(COMPARED * held))
-        return _pruned(best), self._gains(best.network, compared) if best.network else np.zeros(COMPARED * held)
+        return _pruned(best), self._gains(best.network, compared) if best.network else np.zeros(
+            COMPARED * held
+        )
 
     def finish(self, lesson: Lesson, caution: float) -> Lesson:
         """Go over all the rows about twice more, gently, with the penalties `caution` times as high."""
@@ -143,7 +148,7 @@ class Trainer:
             descent.step(activations, self._basis.T @ slopes, rate)
 
     def _rake(self, network: Network) -> None:
-        """Give each part as much of the draws as it explains of the rows, so that a rare one keeps its rate."""
+        """Give each part as much of the draws as it explains of the rows, so a rare one keeps its rate."""
         mixture, batch = self._stage.mixture, self._batch(slice(_RAKED_ROWS))
         outputs, weights = self._basis @ network(batch.inputs), self._weights[:_RAKED_ROWS]
         slopes, scales = np.empty_like(outputs), self._basis.diagonal()[: mixture.parts, None]
@@ -157,7 +162,7 @@ class Trainer:
 
 
 class _Descent:
-    """`average` is a mean of the steps, which is less noisy than the last; `recency` favours the late ones."""
+    """`average` is a mean of the steps, less noisy than the last; `recency` favours the late ones."""
 
     def __init__(self, start: Network, noise: float, recency: int) -> None:
         self.network, self.average, self.steps = start.copy(), start.copy(), 0
@@ -179,7 +184,9 @@ class _Descent:
         sizes = np.sqrt(np.einsum("ij,ij->j", first, first)) + 1e-9
         first *= np.maximum(0, 1 - rate * self._noise * _GROUP_LASSO * len(first) ** 0.5 / sizes)
         parameters -= np.minimum(np.maximum(parameters, -tolls), tolls)
-        self.average.parameters[:] += self._recency / (self.steps + self._recency - 1) * (parameters - self.average.parameters)
+        self.average.parameters[:] += (
+            self._recency / (self.steps + self._recency - 1) * (parameters - self.average.parameters)
+        )
 
 
 def _pruned(lesson: Lesson) -> Lesson:
@@ -191,7 +198,10 @@ def _pruned(lesson: Lesson) -> Lesson:
     busy: Bools = sizes >= _IDLE
     starts = first + np.cumsum([0, *map(len, stage.reads.values())])
     inputs = {name: np.arange(*starts[at : at + 2]) for at, name in enumerate(stage.reads)}
-    names = sorted((name for name in inputs if busy[inputs[name]].any()), key=lambda name: -np.linalg.norm(sizes[inputs[name]]))
+    names = sorted(
+        (name for name in inputs if busy[inputs[name]].any()),
+        key=lambda name: -np.linalg.norm(sizes[inputs[name]]),
+    )
     reads = {name: tuple(np.array(stage.reads[name])[busy[inputs[name]]].tolist()) for name in names}
     kept = np.concatenate([np.arange(first), *(inputs[name][busy[inputs[name]]] for name in names)])
     return Lesson(replace(stage, reads=reads), Network.of([(weights[:, kept], biases), *later]), lesson.steps)
