@@ -41,6 +41,8 @@ class Lesson:
     stage: Stage
     network: Network | None = None
     steps: int = 0
+    strictness: float = 1.0
+    """The factor on its penalties."""
 
     def taught(self) -> Stage:
         if self.network is None:
@@ -98,15 +100,16 @@ class Trainer:
         """
         start = _untrained(len(self._inputs), self._basis.shape[1], self._stage.mixture, self._rng)
         (batches, noise), test = self._batches(held), self._batch(slice(held))
-        descent, best, gain = _Descent(start, noise, recency=6), Lesson(self._stage), _WORTHWHILE
+        descent, best, gain = _Descent(start, recency=6), Lesson(self._stage), _WORTHWHILE
+        entropy, unexplained = float(np.log(test.targets.rarity) @ test.shares) + 1e-9, 1.0
         while descent.steps < min(most, 1.3 * best.steps + _PATIENCE):
-            self._run(descent, batches, _ROUND, _RATE)
+            self._run(descent, batches, _ROUND, _RATE, noise * unexplained)
             score = float(self._gains(descent.average, test) @ test.shares) if held else np.inf
             if score >= gain:
-                best, gain = (
-                    Lesson(self._stage, descent.average.copy(), descent.steps),
-                    score + _WORTHWHILE / 4,
-                )
+                # A column that the others nearly determine has little to memorise, and needs sharp borders.
+                unexplained = max(0.0, 1 - score / entropy) ** 1.5 if held else 1.0
+                best = Lesson(self._stage, descent.average.copy(), descent.steps, unexplained)
+                gain = score + _WORTHWHILE / 4 * unexplained
         compared = self._batch(slice(COMPARED * held))
         return _pruned(best), self._gains(best.network, compared) if best.network else np.zeros(
             COMPARED * held
@@ -116,10 +119,11 @@ class Trainer:
         """Go over all the rows about twice more, gently, with the penalties `caution` times as high."""
         assert lesson.network is not None
         batches, noise = self._batches(0)
-        descent = _Descent(lesson.network, caution * noise, recency=2)
-        self._run(descent, batches, max(lesson.steps * 3 // 10, min(200, 2 * len(batches))), _RATE / 2)
+        descent = _Descent(lesson.network, recency=2)
+        steps = max(lesson.steps * 3 // 10, min(200, 2 * len(batches)))
+        self._run(descent, batches, steps, _RATE / 2, noise * caution * lesson.strictness)
         self._rake(descent.average)
-        return _pruned(Lesson(self._stage, descent.average, lesson.steps))
+        return _pruned(replace(lesson, network=descent.average))
 
     def _batch(self, rows: slice) -> _Batch:
         weights = self._weights[rows]
@@ -136,7 +140,7 @@ class Trainer:
     def _gains(self, network: Network, batch: _Batch) -> Floats:
         return np.log(self._stage.mixture.lifts(self._basis @ network(batch.inputs), batch.targets))
 
-    def _run(self, descent: "_Descent", batches: list[_Batch], steps: int, rate: float) -> None:
+    def _run(self, descent: "_Descent", batches: list[_Batch], steps: int, rate: float, noise: float) -> None:
         for _ in range(steps):
             if not (turn := descent.steps % len(batches)):
                 batches[:] = [batches[place] for place in self._rng.permutation(len(batches))]
@@ -145,7 +149,7 @@ class Trainer:
             slopes = np.empty_like(outputs)
             self._stage.mixture.lifts(outputs, batches[turn].targets, slopes)
             slopes *= batches[turn].shares
-            descent.step(activations, self._basis.T @ slopes, rate)
+            descent.step(activations, self._basis.T @ slopes, rate, noise)
 
     def _rake(self, network: Network) -> None:
         """Give each part as much of the draws as it explains of the rows, so a rare one keeps its rate."""
@@ -164,14 +168,14 @@ class Trainer:
 class _Descent:
     """`average` is a mean of the steps, less noisy than the last; `recency` favours the late ones."""
 
-    def __init__(self, start: Network, noise: float, recency: int) -> None:
+    def __init__(self, start: Network, recency: int) -> None:
         self.network, self.average, self.steps = start.copy(), start.copy(), 0
-        self._noise, self._recency, self._gradient, self._lasso = noise, recency, start.copy(), start.copy()
+        self._recency, self._gradient, self._lasso = recency, start.copy(), start.copy()
         self._momentum, self._square = np.zeros_like(start.parameters), np.zeros_like(start.parameters)
         for weights, biases in self._lasso.layers:
-            weights[:], biases[:] = _LASSO * noise, 0
+            weights[:], biases[:] = _LASSO, 0
 
-    def step(self, activations: list[Array], slopes: Array, rate: float) -> None:
+    def step(self, activations: list[Array], slopes: Array, rate: float, noise: float) -> None:
         self.network.backpropagate(activations, slopes, self._gradient)
         self.steps += 1
         rate *= min(1, self.steps / 8)
@@ -180,9 +184,9 @@ class _Descent:
         self._square += max(0.02, 1 / self.steps) * (gradient * gradient - self._square)
         parameters -= rate * self._momentum / (np.sqrt(self._square) + 1e-4)
 
-        first, tolls = self.network.layers[0][0], rate * self._lasso.parameters
+        first, tolls = self.network.layers[0][0], rate * noise * self._lasso.parameters
         sizes = np.sqrt(np.einsum("ij,ij->j", first, first)) + 1e-9
-        first *= np.maximum(0, 1 - rate * self._noise * _GROUP_LASSO * len(first) ** 0.5 / sizes)
+        first *= np.maximum(0, 1 - rate * noise * _GROUP_LASSO * len(first) ** 0.5 / sizes)
         parameters -= np.minimum(np.maximum(parameters, -tolls), tolls)
         self.average.parameters[:] += (
             self._recency / (self.steps + self._recency - 1) * (parameters - self.average.parameters)
@@ -204,4 +208,5 @@ def _pruned(lesson: Lesson) -> Lesson:
     )
     reads = {name: tuple(np.array(stage.reads[name])[busy[inputs[name]]].tolist()) for name in names}
     kept = np.concatenate([np.arange(first), *(inputs[name][busy[inputs[name]]] for name in names)])
-    return Lesson(replace(stage, reads=reads), Network.of([(weights[:, kept], biases), *later]), lesson.steps)
+    network = Network.of([(weights[:, kept], biases), *later])
+    return replace(lesson, stage=replace(stage, reads=reads), network=network)

@@ -121,6 +121,9 @@ def fit_axis(column: Column, numbers: Floats, weights: Floats, cells: int) -> Ax
     lattice = not integer and column.precision is not None and column.precision <= _MOST_PLACES
     decimals = column.precision if lattice else decimals
     step = 0.0 if decimals is None else 10.0**-decimals
+    if column.private:
+        edges = _impersonal_edges(values, column.blank, step)
+        return Axis(edges, np.diff(edges), integer, decimals, lattice)
     heavy = _heavy(values, counts, step)
 
     def after(points: Floats, gap: float) -> Floats:
@@ -152,6 +155,18 @@ def fit_axis(column: Column, numbers: Floats, weights: Floats, cells: int) -> Ax
     tied = np.bincount(axis.locate(values[heavy]), counts[heavy], len(axis.extents))
     spread = max(axis.extents[tied == 0].sum(), 1e-300) / (counts[~heavy].sum() + 0.01)
     return replace(axis, extents=np.where((tied > 0) & (not integer), tied * spread, axis.extents))
+
+
+def _impersonal_edges(values: Floats, blank: str, step: float) -> Floats:
+    """A few round ones, so that no box holds one person. The number that stands for a blank is kept apart."""
+    apart = values[: int(len(values) > 1 and blank == repr(float(values[0])))]
+    own = values[len(apart) :]
+    grid = max(10.0 ** math.floor(math.log10((np.ptp(own) or abs(own[0]) or 1) / 10)), step)
+    cells = int(np.clip(len(own) // 30, 1, 6))
+    inner = np.floor(own[np.arange(1, cells) * len(own) // cells] / grid)
+    ends = [math.ceil(own[0] / grid) - (own[0] != 0), math.floor(own[-1] / grid) + 1]
+    after = apart + step if step else np.nextafter(apart, np.inf)
+    return np.unique(np.concatenate([apart, after, (np.append(inner, ends) * grid).round(12)]))
 
 
 def _heavy(values: Floats, counts: Floats, step: float) -> Bools:

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from satisfit import Bools, DirectTask, Rng, SatisfitError, Table, TooHardError, Uniform, split
+from satisfit import Bools, DirectTask, Rng, SatisfitError, Schema, Table, TooHardError, Uniform, split
 
 from ..densities.grid import Grid
 from ..distribution import Histogram
@@ -53,6 +53,12 @@ def _obeyed(rule: Uniform | None, table: Table) -> Bools:
     return valid
 
 
+def _is_everyday(schema: Schema) -> bool:
+    """Whether `auto` may skip its trial. It is still run if it is named, or if no other class will do."""
+    typed = any(column.unit or column.blank or column.private for column in schema.numeric)
+    return typed or (bool(schema.numeric) and any(column.width > 1 for column in schema.discrete))
+
+
 def learn_histogram(task: DirectTask, *, form: str = "auto", effort: float = 1.0) -> Iterator[Histogram]:
     """Learn a histogram whose number of pieces, and what they carry, are chosen on held-out rows.
 
@@ -63,6 +69,8 @@ def learn_histogram(task: DirectTask, *, form: str = "auto", effort: float = 1.0
     if form == "tree":
         yield learn_through_tree(task)
         return
+    if task.quick and _is_everyday(task.table.schema):
+        raise TooHardError("it does not win where measurements stand beside labels, dates or blanks")
     # Weights that are mostly below 1 are shares, not copies: each row was still seen.
     table = replace(task.table, weights=task.table.weights / min(1.0, float(np.median(task.table.weights))))
     rule = task.uniform(task.known) if task.known else None
