@@ -29,7 +29,7 @@ _STREETS = {
     "fr_FR": r"\b(rue|chemin|impasse|quai|allée)\b",
     "es_ES": r"\b(calle|avenida|avda|paseo|plaza|camino|carrera|pasaje|ronda|cuesta|callejón|glorieta)\b",
     "it_IT": r"\b(via|viale|piazza|corso|vicolo|strada|contrada|borgo)\b",
-    "pt_BR": r"\b(rua|praça|travessa|alameda|rodovia|largo)\b",
+    "pt_BR": r"\b(rua|praça|travessa|alameda|rodovia|largo|estrada|ladeira|viela|quadra|loteamento|condomínio)\b",
     "nl_NL": r"(straat|laan|plein|gracht|singel|dreef|steeg|pad|hof)\b",
     "sv_SE": r"(gatan|vägen|gränd|torget|stigen|vej|gade|veien|gata|katu)\b",
     "pl_PL": r"\b(ul|ulica|al|aleja|plac)\b",
@@ -40,7 +40,7 @@ _STREETS = {
     "ja_JP": r"丁目|番地|[市区町] ?\d",
     "ko_KR": r"[로길] ?\d",
 }
-_HOUSE = re.compile(r"(\d+)\w?,? +([^\W\d]{3,}) +\D.*|([^\W\d]{3,})\D* (\d\d+)[a-z]?")
+_HOUSE = re.compile(r"(\d+)\w?,? +([^\W\d]{3,}) +\D.*|([^\W\d]{3,})\D* (\d+)[a-z]?")
 _STREET_NAME = (
     r"(.* )?(address|addr|street|residence|stra(ss|ß)e|anschrift|adresse|adres|adress|direccion|domicilio"
     r"|indirizzo|endereco|rue|calle|адрес|地址|住所)( ?(line|one|two))*"
@@ -119,10 +119,14 @@ def draw_phone(request: StandInRequest) -> list[str]:
 
 def recognise_street(sample: ColumnSample) -> Recognition | None:
     def numbered(text: str) -> bool:
-        return bool(re.search(r"^\d+\w?,? +\D\D|[^\W\d]\.?,? +\d+\w?($|,|\n|/)|\d[号番]|[市区町] ?\d", text))
+        return bool(
+            re.search(
+                r"^\d+\w?,? +\D\D|[^\W\d]\.?,? +\d+\w?($|,|\n|/)|[路街]\w*[号座]|\d番|[市区町] ?\d", text
+            )
+        )
 
     named = is_called(sample, _STREET_NAME)
-    if sample.reads_as != "text" or not (named or sample.mostly(numbered, 0.6)):
+    if sample.reads_as != "text" or not (named or sample.mostly(numbered, 0.5)):
         return None
     few = [text.casefold() for text in sample.values[:: len(sample.values) // 100 + 1]]
     found = {locale: {text for text in few if re.search(own, text)} for locale, own in _STREETS.items()}
@@ -130,7 +134,7 @@ def recognise_street(sample: ColumnSample) -> Recognition | None:
     # `12 Tyler Mews`: no listed word, but house numbers beside names that differ from their first word on.
     houses = list(filter(None, map(_HOUSE.fullmatch, few)))
     names, numbers = ({house[one] or house[other] for house in houses} for one, other in ((2, 3), (1, 4)))
-    likely = min(len(names), len(numbers) + 0.3 * len(few)) > max(4, 0.7 * len(few))
+    likely = min(len(names), len(numbers) + 0.3 * len(few)) > max(4, 0.5 * len(few))
     if not (share >= 0.5 or likely or (named and (share or sample.distinct > 7 or any(map(numbered, few))))):
         return None
     style = {

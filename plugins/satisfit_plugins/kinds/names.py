@@ -197,7 +197,7 @@ def recognise_name(sample: ColumnSample) -> Recognition | None:
         alone = "last"
     surname_first = known("last", 0) + known("first", -1) > known("first", 0) + known("last", -1)
     forms = words.commonest(_form(text, alone, surname_first) for text in sample.values)
-    if alone and sample.mostly(lambda text: len(_parts(text)) == 1, 0.7):
+    if alone and sample.mostly(lambda text: len(text.split()) == 1, 0.7):
         forms = {f"{{{alone}}}": 1}
     locale = _locale([word for parts in some for word in parts])
     return Recognition(confidence, {"forms": forms, "locale": locale, "case": words.case_of(sample)})

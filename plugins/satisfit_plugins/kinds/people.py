@@ -27,7 +27,6 @@ _NATIONAL = {
     "se.personnummer": r"\d{6,8}[-+]?\d{4}",
     "fi.hetu": r"\d{6}[-+A]\d{3}\w",
     "in_.aadhaar": r"\d{4} ?\d{4} ?\d{4}",
-    "cn.ric": r"\d{17}[\dX]",
 }
 """python-stdnum's modules for people's numbers, each with the shape that makes it worth importing."""
 _BIRTH_NAME = (

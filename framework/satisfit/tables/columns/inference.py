@@ -158,10 +158,6 @@ class _Reading:
                 changed[column] = carried_column(self.sheet, column.name, cells, True)
             elif column.name not in self.numeric and _is_a_catalogue(column, table):
                 changed[column] = category_column(self.sheet, column.name, cells)
-        for column, cells in table.items():
-            if changed.get(column, column).large and column.name in self.ways:
-                self.things.discard(column.name)
-                changed[column] = carried_column(self.sheet, column.name, cells, holds_codes(cells))
         return [changed.get(column, column) for column in columns]
 
     def finished(self, columns: list[Column]) -> list[Column]:

@@ -80,7 +80,10 @@ def _sign(piece: str, tokens: re.Pattern[str]) -> str:
 def _parts(keys: list[list[str]], beside: Beside) -> list[Part]:
     runs = [list(run) for run in zip(*keys, strict=True)]
     # One run must be free, or only real keys could be drawn.
-    free = max(range(len(runs)), key=lambda at: (len(set(runs[at])), runs[at][0].isdigit(), len(runs[at][0])))
+    worded = [at for at, run in enumerate(runs) if run[0].isalnum()]
+    free = max(
+        worded, key=lambda at: (len(set(runs[at])), runs[at][0].isdigit(), len(runs[at][0])), default=-1
+    )
     parts = []
     for at, run in enumerate(runs):
         if date := _date_part(run, beside):
