@@ -29,7 +29,7 @@ _STREETS = {
     "fr_FR": r"\b(rue|chemin|impasse|quai|allée)\b",
     "es_ES": r"\b(calle|avenida|avda|paseo|plaza|camino|carrera|pasaje|ronda|cuesta|callejón|glorieta)\b",
     "it_IT": r"\b(via|viale|piazza|corso|vicolo|strada|contrada|borgo)\b",
-    "pt_BR": r"\b(rua|praça|travessa|alameda|rodovia|largo|estrada|ladeira|viela|quadra|loteamento|condomínio)\b",
+    "pt_BR": r"\b(rua|praça|travessa|alameda|rodovia|largo|estrada|ladeira|viela|quadra)\b",
     "nl_NL": r"(straat|laan|plein|gracht|singel|dreef|steeg|pad|hof)\b",
     "sv_SE": r"(gatan|vägen|gränd|torget|stigen|vej|gade|veien|gata|katu)\b",
     "pl_PL": r"\b(ul|ulica|al|aleja|plac)\b",
