@@ -197,10 +197,10 @@ class Auto:
         """Each direct class in full, but for those whose trial plainly lost to the rule or a finalist's."""
         small = self._rows.fit.codes.size <= _SMALL_CELLS
         if len(self._direct) > 1 or (rule and not small):
-            self._scout_direct()
+            self._scout_direct(rivalled=rule is not None)
         leader, finalists = None, []
         for contender in sorted(
-            self._direct, key=lambda one: -self._gain(one.scout) if one.scout else math.inf
+            self._direct, key=lambda one: (one.failed, -self._gain(one.scout) if one.scout else math.inf)
         ):
             if leader and contender.failed:
                 continue
@@ -218,9 +218,14 @@ class Auto:
                 finalists.append(entrant)
         return finalists
 
-    def _scout_direct(self) -> None:
-        for contender in self._direct:
-            if contender.scout is None and not contender.note:
+    def _scout_direct(self, *, rivalled: bool = True) -> None:
+        """The last class needs no trial if the others have all declined, and no rule is its rival."""
+        classes = self._context.toolkit.registry.classes
+        for contender in sorted(
+            self._direct, key=lambda one: getattr(classes[one.plan.name], "conditional", False)
+        ):
+            alone = not rivalled and all(one.failed for one in self._direct if one is not contender)
+            if contender.scout is None and not contender.note and not alone:
                 self._scout(contender)
 
     def _far_behind(self, rules: list[Entrant | None], nats: float) -> str | None:

@@ -105,7 +105,7 @@ class _Search:
         self.check(rows, last)
         self.moving = {column.name for column in standing.advancing(self.kept, self.table, self.order)}
         for offer in self.kept:
-            standing.allow_for_time(offer, self.moving)
+            self._allow_for_time(offer)
 
         self.progress(f"choosing among {len(self.kept):,} constraints")
         shuffler = self._shuffler(self.table[rows & ~self.junk], "choice")
@@ -113,6 +113,10 @@ class _Search:
         select(single, self.given, shuffler, self.policy)
         self.update(rows)
         self._add_faint(shuffler, self.table[last & ~self.junk])
+
+    def _allow_for_time(self, offer: Offer) -> None:
+        standing.allow_for_advance(offer, self.moving)
+        standing.allow_for_habit(offer, self.table, self.order, self.policy)
 
     def _shuffler(self, rows: Table, purpose: str) -> Shuffler:
         rng = stream(self.seed, "constraints", purpose)
@@ -182,7 +186,7 @@ class _Search:
         for offers, found in zip(stale.values(), answers, strict=True):
             for offer in offers:
                 standing.restate(offer, found, table, self.draws)
-                standing.allow_for_time(offer, self.moving)
+                self._allow_for_time(offer)
                 if any(other.condition == offer.condition for other in self.kept if other is not offer):
                     offer.drop("it has come to say the same as another")
 
@@ -201,7 +205,7 @@ class _Search:
                 [*rule, *(o.constraint for o in found)], shuffler, last, self.proposers, self.policy
             )
             for offer in found:
-                standing.allow_for_time(offer, self.moving)
+                self._allow_for_time(offer)
             self.offers += found
 
     def findings(self, rows: Bools) -> Findings:

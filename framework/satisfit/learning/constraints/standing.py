@@ -120,7 +120,7 @@ def advancing(offers: Sequence[Offer], table: Table, order: TimeOrder | None) ->
     ]
 
 
-def allow_for_time(offer: Offer, moving: set[str]) -> None:
+def allow_for_advance(offer: Offer, moving: set[str]) -> None:
     """What depends on how far an advancing column has got is no law. Two dates may still be compared."""
     condition, read = offer.condition, set(_advancing_in(offer.condition, moving))
     if not read:
@@ -137,6 +137,25 @@ def allow_for_time(offer: Offer, moving: set[str]) -> None:
             offer.demote("window", f"{condition.column} advances")
     elif not _is_exact(condition) and not _compares_dates(condition, read):
         offer.demote("window", f"it depends on how far {min(read)} has advanced")
+
+
+def allow_for_habit(offer: Offer, table: Table, order: TimeOrder | None, policy: Policy) -> None:
+    """In a table that goes on in time, a case may be missing only because it has not come up yet."""
+    if (
+        order is None
+        or len(offer.columns) < 2
+        or _is_exact(offer.condition)
+        or c.is_check(offer.condition, table.schema)
+    ):
+        return
+    tests = (node for node in walk(offer.condition) if isinstance(node, c.Among | c.Listed))
+    for name in (name for test in tests for name in c.columns_of(test) if table.schema.column(name).open):
+        if all(table.schema.column(own).discrete for own in offer.columns):
+            offer.demote("window", f"new values of {name} keep arriving, and so may new pairs")
+    # The 24 hours of a holiday are one witness, and not 24.
+    changes = order.changes(table, offer.columns)
+    if changes < len(table) / 2 and offer.chance * changes < offer.constraint.length + policy.margin:
+        offer.demote("window", "its columns change too seldom for these rows to bear it out")
 
 
 def _is_floor(bound: c.Condition) -> bool:

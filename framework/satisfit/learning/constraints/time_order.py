@@ -1,11 +1,13 @@
 """A table's order in time, and the columns that advance with it. Heuristics."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from satisfit.base.arrays import Bools, Floats
+from satisfit.base.arrays import Bools, Floats, Ints
 from satisfit.conditions import Value, values
 from satisfit.data.schema import Column
 from satisfit.data.table import Table
@@ -44,6 +46,15 @@ class TimeOrder:
         """The latest rows. Those of one moment stay together."""
         late = self.times > np.nanquantile(self.times, 1 - _LAST)
         return late if late.any() else self.times == np.nanmax(self.times)
+
+    @cached_property
+    def _sequence(self) -> Ints:
+        return np.argsort(self.times, kind="stable")
+
+    def changes(self, table: Table, names: Sequence[str]) -> int:
+        """How often one of these columns differs from the row before, in order of time."""
+        columns = (table.cells(name)[self._sequence] for name in names)
+        return int(np.any([cells[1:] != cells[:-1] for cells in columns], axis=0).sum())
 
     def advances(self, column: Column, table: Table) -> bool:
         """Whether it never changed, or rose until nearly all its last values were past the first half's."""
