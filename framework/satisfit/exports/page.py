@@ -1,21 +1,26 @@
-"""`learn --report`: one self-contained HTML page, with no script. All of the user's text is escaped."""
+"""`learn --report`: what `learn` prints, and charts of the rows beside the draws, as one HTML page."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping
 from html import escape
-from importlib.resources import files
 
-import numpy as np
-
-from satisfit.base.arrays import Floats
 from satisfit.base.files import StrPath, write_text
 from satisfit.base.seeds import stream
+from satisfit.base.text import printable
+from satisfit.conditions import Constraint, to_text
+from satisfit.data.schema import Schema
 from satisfit.data.split import thinned
 from satisfit.data.table import Table
+from satisfit.distributions.constrained import Constrained
 from satisfit.distributions.fitted import Fitted
-from satisfit.exports.bins import Bins, label, spelt
-from satisfit.exports.summary import learning_facts, model_facts, ranking_rows, verdict_facts
+from satisfit.exports.axes import strongest_pairs
+from satisfit.exports.charts import column_chart, frequency_charts, pair_chart
+from satisfit.exports.listing import Section, listing, sections
+from satisfit.exports.markup import document, facts, folded, grid, note, tag
+from satisfit.exports.summary import leading_facts, learning_facts, model_facts, ranking_rows, verdict_facts
+from satisfit.tables import describe_columns
 
-_ROWS, _BARS, _PAIRED, _CHARTS, _QUANTILES, _FRAGMENT = 10_000, 24, 60, 40, 8, 20_000
+_ROWS, _CHARTS, _PAIRS, _OPEN_LINES, _FRAGMENT = 10_000, 40, 6, 40, 20_000
 
 
 def write_page(model: Fitted, table: Table | None, path: StrPath) -> None:
@@ -24,46 +29,48 @@ def write_page(model: Fitted, table: Table | None, path: StrPath) -> None:
 
 def to_page(model: Fitted, table: Table | None) -> str:
     """With the model's own rows as `table`, the page sets them beside its draws."""
-    verdict = escape(model.verdict or "")
-    sections = [f"<h2>The rule ({escape(model.concept_class)})</h2>\n<pre>{escape(model.describe())}</pre>"]
-    if verdict:
-        sections = [
-            _facts([*verdict_facts(model.report), *model_facts(model), *learning_facts(model)]),
-            *sections,
-            _ranking(model),
+    return document("satisfit report", [tag("h1", "satisfit report"), *page_parts(model, table)])
+
+
+def page_parts(model: Fitted, table: Table | None) -> list[str]:
+    parts = []
+    if model.verdict:
+        verdict = [*verdict_facts(model.report), *model_facts(model)]
+        verdict[1:] = [fact for fact in verdict[1:] if not _tells(fact[1].rsplit(": ", 1)[0], model.schema)]
+        parts += [facts(leading_facts(model), "answers"), facts(verdict)]
+    parts += [tag("h2", "The rules"), *_rules(model)]
+    parts += _charts(model, table)
+    if model.verdict:
+        reading = [tuple(line.split(": ", 1)) for line in describe_columns(model.schema)]
+        parts += [
+            tag("h2", "How it was learned"),
+            facts([("Class", model.concept_class), *learning_facts(model)]),
         ]
-    rng = stream(model.report.get("seed", 0), "page")
-    draws = model.distribution.sampler()(_ROWS, rng)
-    rows = None if table is None else table[table.complete()]
-    rows = thinned(rows[rng.permutation(len(rows))], _ROWS) if rows else None
-    if any(column.kind != "boolean" for column in model.schema.modelled) or not rows:
-        sections.append(_columns(draws, rows))
-    if rows:
-        sections.append(_comparison(rows, draws))
-    body = "\n".join(sections)
-    return f"""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>satisfit report: {escape(model.concept_class)}{verdict and f", {verdict}"}</title>
-<style>{files(__package__).joinpath("page.css").read_text(encoding="utf-8")}</style>
-<h1>satisfit report{verdict and f' <span class="badge {verdict}">{verdict}</span>'}</h1>
-{body}
-</html>
-"""
+        parts += [folded("How the columns were read", facts(reading))] * bool(reading)  # type: ignore[arg-type]
+    if model.report.get("ranking"):
+        header, *lines = ranking_rows(model.report)
+        legend = (
+            "On held-out rows. Gain is nats per row over plain uniform; length is the rule's own, in nats."
+        )
+        parts.append(folded("Classes tried", grid(header, lines, "ranking") + note(legend)))
+    return parts
 
 
 def to_fragment(model: Fitted) -> str:
-    """For a notebook: the verdict, the rule and its figures. It draws nothing, and brings no style sheet."""
-    facts = (
-        [*verdict_facts(model.report), *model_facts(model), *learning_facts(model)] if model.verdict else []
-    )
+    """For a notebook: the answers, the verdict and the rule. It draws nothing, and brings no style sheet."""
+    known = []
+    if model.verdict:
+        known = [
+            *leading_facts(model),
+            *verdict_facts(model.report),
+            *model_facts(model),
+            *learning_facts(model),
+        ]
     cell = 'style="text-align:left;vertical-align:top"'
     lines = "".join(
-        f"<tr><th {cell}>{escape(key)}</th><td {cell}>{escape(text)}</td></tr>" for key, text in facts
+        f"<tr><th {cell}>{escape(key)}</th><td {cell}>{escape(text)}</td></tr>" for key, text in known
     )
-    rule, rest = (text := model.describe())[:_FRAGMENT], text[_FRAGMENT:] and "\n... model.describe() has all"
+    rule, rest = (text := listing(model))[:_FRAGMENT], text[_FRAGMENT:] and "\n... model.describe() has all"
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><b>satisfit model</b>'
         f" of class {escape(model.concept_class)}, on {len(model.schema.columns):,} columns"
@@ -72,102 +79,68 @@ def to_fragment(model: Fitted) -> str:
     )
 
 
-def _ranking(model: Fitted) -> str:
-    if not model.report["ranking"]:
-        return "<h2>Ranking of classes</h2>\n<p>The class was named, so no others were tried.</p>"
-    header, *lines = ranking_rows(model.report)
-    return f"""<h2>Ranking of classes</h2>
-<div class="wide"><table class="ranking">{_row("th", header)}
-{"".join(_row("td", line) for line in lines)}</table></div>
-<p class="note">On held-out rows. Gain is nats per row over plain uniform;
-length is the rule's own, in nats.</p>"""
+def _tells(line: str, schema: Schema) -> bool:
+    """Whether it has a number beside a private column. A page is passed around, so even a bound goes."""
+    private = (column.name for column in schema.modelled if column.private)
+    named = any(re.search(rf"(?<!\w){re.escape(printable(name))}(?!\w)", line) for name in private)
+    return named and any(map(str.isdigit, line))
 
 
-def _row(tag: str, cells: Iterable[str]) -> str:
-    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>\n"
+def _rules(model: Fitted) -> list[str]:
+    own = model.distribution.statements() if isinstance(model.distribution, Constrained) else []
+    stated = {
+        line: each
+        for each in (*own, *model.checks)
+        for line in (each.text(model.schema), each.describe(model.schema))
+    }
+    return [_section(section, stated, model.schema) for section in sections(model)]
 
 
-def _facts(facts: Sequence[tuple[str, str]]) -> str:
-    return (
-        "<dl>" + "".join(f"<dt>{escape(key)}</dt><dd>{escape(text)}</dd>\n" for key, text in facts) + "</dl>"
-    )
+def _section(section: Section, stated: Mapping[str, Constraint], schema: Schema) -> str:
+    items = [
+        _rule(stated[line], schema, not section.minor) if line in stated else tag("li", line, "verbatim")
+        for line in section.lines
+        if not _tells(stated[line].text(schema) if line in stated else line, schema)
+    ]
+    html = f'<ul class="rules">{"".join(items[:_OPEN_LINES])}</ul>'
+    if rest := items[_OPEN_LINES:]:
+        html += folded(f"{len(rest):,} more", f'<ul class="rules">{"".join(rest)}</ul>')
+    if hidden := len(section.lines) - len(items):
+        html += note(f"Left out: {hidden:,} on private columns. `satisfit show MODEL` prints them.")
+    if section.minor:
+        return folded(section.title, html)
+    return tag("h3", section.title) * bool(section.title) + html
 
 
-def _columns(draws: Table, rows: Table | None) -> str:
-    """A small bar chart of each column. Bins come from the draws, so the page holds no row's number."""
-    sides = {"samples": draws} if rows is None else {"data": rows, "samples": draws}
-    columns = sorted(draws.schema.modelled, key=lambda column: column.kind == "boolean")[:_CHARTS]
-    charts = []
-    for column in columns:
-        bins = Bins.of(column, draws, _BARS, even=True)
-        shares = np.array([bins.shares(table) for table in sides.values()])
-        places, title = np.arange(len(bins)), label(column.name)
-        if column.numeric:
-            title += f" ({shares[0, -1]:.0%} blank)" * column.blanks
-            places, ends = (
-                places[1:-2],
-                [spelt(column, edge) for edge in bins.edges[:1].tolist() + bins.edges[-1:].tolist()],
-            )
-        else:
-            places = np.sort(np.argsort(-shares[-1], kind="stable")[: 3 * _BARS])
-            ends = [label(column.levels[place], 16) or "(blank)" for place in places[[0, -1]]]
-        width, top = 200 / max(1, len(places)), shares[:, places].max(initial=1e-9)
-        bars = "".join(
-            f'<rect class="{side}" x="{width * (at + 0.9 * half / len(sides)):.1f}"'
-            f' y="{60 - 60 * own[place] / top:.1f}"'
-            f' width="{0.9 * width / len(sides):.1f}" height="{60 * own[place] / top:.1f}">'
-            f"<title>{escape(bins.phrase(place))}: {own[place]:.1%}</title></rect>"
-            for half, (side, own) in enumerate(zip(sides, shares, strict=True))
-            for at, place in enumerate(places.tolist())
-        )
-        charts.append(
-            f'<figure><figcaption>{escape(title)}</figcaption><svg viewBox="0 0 200 60">{bars}</svg>'
-            f"<p>{''.join(f'<span>{escape(end)}</span>' for end in ends)}</p></figure>"
-        )
+def _rule(constraint: Constraint, schema: Schema, evidence: bool) -> str:
+    brief, whole = constraint.text(schema), to_text(constraint.condition, schema)
+    html = tag("code", brief) + f" {tag('small', constraint.support())}" * evidence
+    return f"<li>{html}{folded('In full', tag('code', whole)) * (whole != brief)}</li>"
+
+
+def _charts(model: Fitted, table: Table | None) -> list[str]:
+    rng = stream(model.report.get("seed", 0), "page")
+    sides = {"draws": model.distribution.sampler()(_ROWS, rng)}
+    if table is not None and len(rows := table[table.complete()]):
+        sides = {"data": thinned(rows[rng.permutation(len(rows))], _ROWS)} | sides
+    public = [column for column in model.schema.modelled if not column.private]
+    shown = sorted(public, key=lambda column: column.kind == "boolean")[:_CHARTS]
     legend = " ".join(f'<i class="{side}"></i> {side}' for side in sides)
-    some = f" The first {len(columns)} columns." * (len(columns) < len(draws.schema.modelled))
-    return (
-        f'<h2>Columns</h2>\n<p class="note">{legend}{some}</p>\n<div class="charts">{"".join(charts)}</div>'
-    )
+    parts = [tag("h2", "Your rows beside its draws" if "data" in sides else "Its draws"), f"<p>{legend}</p>"]
+    if private := [printable(column.name) for column in model.schema.columns if column.private]:
+        parts.append(note(f"Not shown, as they are private: {', '.join(private)}."))
+
+    typed = any(column.kind != "boolean" for column in public)
+    if shown and (typed or "data" not in sides):
+        some = f"The first {len(shown)} columns" if len(shown) < len(public) else "Each column"
+        parts += [tag("h3", some), _gallery((column_chart(column, sides) for column in shown), "small")]
+    if pairs := strongest_pairs(next(iter(sides.values())), shown, _PAIRS):
+        parts += [tag("h3", "What goes together most"), _gallery(pair_chart(*pair, sides) for pair in pairs)]
+    if "data" in sides and public:
+        title, html = "Where they differ most", _gallery([frequency_charts(public, sides)])
+        parts.append(folded(title, html) if typed else tag("h3", title) + html)
+    return parts
 
 
-def _comparison(rows: Table, draws: Table) -> str:
-    cases = []
-    for bins in (Bins.of(column, draws, _QUANTILES) for column in rows.schema.modelled):
-        for place, shares in enumerate(zip(bins.shares(rows), bins.shares(draws), strict=True)):
-            if 0 < sum(shares) < 2 - 1e-9 and (place or len(bins) > 2):
-                cases.append((bins, place, *shares))
-    cases.sort(key=lambda case: -abs(case[2] - case[3]))
-    bars = "".join(
-        f"""<tr><td>{escape(bins.phrase(place))}</td><td class="bars">
-<div class="data" style="width:{in_rows:.1%}"></div>
-<div class="samples" style="width:{in_draws:.1%}"></div>
-</td><td>{in_rows:.1%}</td><td>{in_draws:.1%}</td></tr>"""
-        for bins, place, in_rows, in_draws in cases[:_BARS]
-    )
-
-    def together(table: Table) -> Floats:
-        held = np.array([bins(table) == place for bins, place, *_ in cases[:_PAIRED]], float)
-        held = held.reshape(-1, len(table))
-        return ((held * table.weights) @ held.T / table.total)[np.triu_indices(len(held), 1)]
-
-    return f"""<h2>Data against samples</h2>
-<p class="note">The data against {_ROWS:,} new samples.
-Left: the values whose frequencies differ most.
-Right: each dot is a pair of values; on the diagonal, both sides have it equally often.</p>
-<div class="pair"><table class="values"><tr><th>value</th><th></th>
-<th><i class="data"></i> data</th><th><i class="samples"></i> samples</th></tr>{bars}</table>
-{_scatter(together(rows), together(draws))}</div>"""
-
-
-def _scatter(across: Floats, up: Floats) -> str:
-    top = max(0.01, float(np.max([across, up], initial=0)))
-    dots = "".join(
-        f'<circle cx="{50 + 270 * x / top:.1f}" cy="{280 - 270 * y / top:.1f}" r="2"/>'
-        for x, y in zip(across, up, strict=True)
-    )
-    return f"""<svg viewBox="0 0 335 320" role="img" aria-label="Frequencies of pairs in data and in samples">
-<path d="M50 10V280H320M50 280L320 10"/>{dots}
-<text x="50" y="296">0</text><text x="320" y="296">{top:.0%}</text><text x="28" y="16">{top:.0%}</text>
-<text x="185" y="310">share of the data</text>
-<text transform="translate(30 145) rotate(-90)">share of the samples</text></svg>"""
+def _gallery(figures: Iterable[str], size: str = "large") -> str:
+    return f'<div class="charts {size}">{"".join(figures)}</div>'

@@ -18,12 +18,14 @@ _DRAWS, _SHOWN = 4000, 30
 
 def draw_model(model: Fitted, path: StrPath | None, columns: Sequence[str]) -> Figure:
     """The figure, saved to `path` if there is one."""
-    known = [column.name for column in model.schema.modelled]
+    known = [column.name for column in model.schema.modelled if columns or not column.private]
     columns = [columns] if isinstance(columns, str) else columns
     chosen = [name for entry in columns for name in ([entry] if entry in known else entry.split(","))]
     for name in chosen:
         if name not in known:
             raise SatisfitError(f"there is no column '{name}' to plot. The columns: {', '.join(known[:40])}.")
+    if not known:
+        raise SatisfitError("every column is private, so none is plotted. Name those that you want to see.")
     shown = [model.schema.column(name) for name in dict.fromkeys(chosen or known)]
     numbers = any(column.numeric for column in shown)
     with figure_file(path, (10, 6)) as figure:

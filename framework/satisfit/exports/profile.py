@@ -2,20 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, MultipleLocator
 
 from satisfit.base.arrays import Floats, Ints, Rng
-from satisfit.data.schema import BLANK, Column
+from satisfit.data.schema import Column
 from satisfit.data.table import Table
-from satisfit.exports.bins import Bins, label, spelt
+from satisfit.exports.axes import Scale, is_scale, numbers_of, strongest_pairs
+from satisfit.exports.bins import Bins, label
 
 _COLUMNS, _PAIRS, _ACROSS, _LEVELS, _DOTS = 20, 8, 4, 8, 1500
-_LONG_TAIL, _FAINT = 12, 0.004
 _COLOUR, _PANEL = "#3b6ea5", (3.1, 2.1)
 
 
@@ -23,7 +21,7 @@ def draw_profile(table: Table, columns: Sequence[Column], figure: Figure, rng: R
     """Returns how many of the columns it showed. Numbers come first if there are too many."""
     favoured = sorted(columns, key=lambda column: not column.numeric)[:_COLUMNS]
     shown = [column for column in columns if column in favoured]
-    pairs = _strongest_pairs(table, shown)[: _PAIRS if len(shown) > _ACROSS else _ACROSS]
+    pairs = strongest_pairs(table, shown, _PAIRS if len(shown) > _ACROSS else _ACROSS)
     across = min(_ACROSS, max(len(shown), len(pairs)))
     heights = [math.ceil(len(panels) / across) for panels in (shown, pairs) if panels]
     figure.set_size_inches(
@@ -43,82 +41,27 @@ def draw_profile(table: Table, columns: Sequence[Column], figure: Figure, rng: R
     return len(shown)
 
 
-def _information(one: Ints, other: Ints) -> float:
-    """Mutual information, less its bias, as a share of the larger entropy."""
-
-    def entropy(codes: Ints) -> float:
-        shares = np.unique(codes, return_counts=True)[1] / len(codes)
-        return float(-shares @ np.log(shares) + (len(shares) - 1) / len(codes))
-
-    alone = entropy(one), entropy(other)
-    return (sum(alone) - entropy(one * (other.max() + 1) + other)) / (max(alone) or 1)
-
-
-def _strongest_pairs(table: Table, columns: Sequence[Column]) -> list[tuple[Column, Column]]:
-    """Pairs that hold a number. Each use of a column counts against its next."""
-    codes = {column: Bins.of(column, table, _LEVELS)(table) for column in columns}
-    pairs = [pair for pair in combinations(columns, 2) if pair[0].numeric or pair[1].numeric]
-    strength = {(a, b) if a.numeric else (b, a): _information(codes[a], codes[b]) for a, b in pairs}
-    chosen: list[tuple[Column, Column]] = []
-    while strength and len(chosen) < _PAIRS:
-        chosen.append(best := max(strength, key=strength.__getitem__))
-        strength = {
-            pair: own / (2 if set(pair) & set(best) else 1)
-            for pair, own in strength.items()
-            if pair != best and own > _FAINT
-        }
-    return chosen
-
-
 def _commonest(table: Table, column: Column) -> Ints:
     counts = np.bincount(table.cells(column.name), minlength=len(column.levels))
     return np.sort(np.argsort(-counts, kind="stable")[:_LEVELS])
 
 
-def _is_scale(column: Column) -> bool:
-    return column.numeric or (bool(column.values) and len(column.levels) > _LEVELS)
-
-
-def _numbers(table: Table, column: Column) -> Floats:
-    cells = table.cells(column.name)
-    return cells if column.numeric else np.array(column.values)[cells]
-
-
-def _scale(axes: Axes, along: str, column: Column, numbers: Floats) -> bool:
-    """Set up the axis for these numbers. True if their tail is so long that it is logarithmic."""
-    axis = getattr(axes, f"{along}axis")
-    low, middle, high = np.quantile(numbers if len(numbers) else [0], (0, 0.5, 0.995))
-    if low > 0 and not column.unit and high > _LONG_TAIL * middle:
-        getattr(axes, f"set_{along}scale")("log")
-        axis.set_major_locator(LogLocator(numticks=4))
-        return True
-    axis.set_major_locator(MaxNLocator(3 if column.unit else 4, integer=column.precision == 0))
-    if column.unit in ("second", "clock"):
-        grain = next((grain for grain in (86_400, 3600, 60) if high - low > 2 * grain), 1)
-        axis.set_major_locator(MultipleLocator(grain * max(1, math.ceil((high - low) / grain / 3))))
-    gap = "\n" if column.unit == "second" else " "
-    axis.set_major_formatter(FuncFormatter(lambda value, _: spelt(column, value).replace(" ", gap, 1)))
-    return False
+def _scale(axes: Axes, along: str, table: Table, column: Column) -> Scale:
+    """Set up an axis that runs from 0 to 1, with the column's own values as its ticks."""
+    scale = Scale.of(column, table, 30)
+    places, texts = zip(*(scale.ticks(32) if along == "x" else scale.ticks(10, flat=False)), strict=True)
+    getattr(axes, f"{along}axis").set_ticks(places, texts)
+    getattr(axes, f"set_{along}lim")(0, 1)
+    return scale
 
 
 def _alone(axes: Axes, table: Table, column: Column) -> None:
     title = label(column.name)
-    if _is_scale(column):
-        numbers = _numbers(table, column)
-        if (blank := numbers == BLANK).any():
-            title += f" ({blank.mean():.{0 if blank.mean() > 0.01 else 1}%} blank)"
-        numbers = numbers[~blank]
-        logarithmic = _scale(axes, "x", column, numbers)
-        if column.discrete or len(np.unique(numbers)) < 2:
-            values, counts = np.unique(numbers, return_counts=True)
-            axes.vlines(values, 0, counts, color=_COLOUR, linewidth=min(8, 120 / max(1, len(values))))
-        else:
-            edges = (
-                np.geomspace(numbers.min(), numbers.max(), 30)
-                if logarithmic
-                else Bins.of(column, table, 30, even=True).edges
-            )
-            axes.hist(numbers, edges.tolist() if len(edges) > 1 else 30, color=_COLOUR)
+    if is_scale(column, _LEVELS):
+        scale = _scale(axes, "x", table, column)
+        blank, *shares = np.bincount(scale(table) + 1, minlength=len(scale) + 1) / len(table)
+        title += " (log scale)" * scale.logarithmic + f" ({blank:.1%} blank)" * bool(blank)
+        axes.stairs(shares, np.linspace(0, 1, len(scale) + 1), fill=True, color=_COLOUR)
         axes.set_ylim(bottom=0)
         axes.set_yticks([])
     else:
@@ -136,12 +79,12 @@ def _spots(axes: Axes, along: str, table: Table, column: Column, rng: Rng) -> Fl
     """Each row's place along the axis. Blanks, far tails and rare values are NaN."""
     axis = getattr(axes, f"{along}axis")
     axis.set_label_text(label(column.name), fontsize=8)
-    if _is_scale(column):
-        numbers = _numbers(table, column)
-        _scale(axes, along, column, numbers[numbers != BLANK])
-        low, high = np.quantile([*numbers[numbers != BLANK]] or [0], (0.002, 0.998), method="nearest")
-        return np.where((low <= numbers) & (numbers <= high), numbers, np.nan)
+    if is_scale(column, _LEVELS):
+        scale, numbers = _scale(axes, along, table, column), numbers_of(table, column)
+        return scale.shares(np.where((scale.low <= numbers) & (numbers <= scale.high), numbers, np.nan))
     codes, places = _commonest(table, column), np.full(len(column.levels), np.nan)
     places[codes] = range(len(codes))
-    axis.set_ticks(range(len(codes)), [label(column.levels[code], 16) or "(blank)" for code in codes])
+    names = [label(column.levels[code], 16) or "(blank)" for code in codes]
+    crowded = along == "x" and len(names) * max(map(len, names)) > 30
+    axis.set_ticks(range(len(codes)), names, rotation=90 * crowded)
     return places[table.cells(column.name)] + rng.uniform(-0.3, 0.3, len(table))
