@@ -14,6 +14,7 @@ import typer
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import while_stdout_is_read
+from satisfit.databases.addresses import passwords_withheld
 from satisfit.plugin.registry import CORE_COMMANDS, Registry
 
 
@@ -71,7 +72,7 @@ def main(arguments: Sequence[str] | None = None, registry: Registry | None = Non
                 file=sys.stderr,
             )
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), passwords_withheld(arguments) as arguments:
             warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
             try:
                 build(registry, wanted)(arguments, prog_name="satisfit")
