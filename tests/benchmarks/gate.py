@@ -19,7 +19,7 @@ from harness import markdown, parser, wanted
 
 import satisfit
 
-EACH = 60
+EACH, BLANKS = 60, ("", "NA")
 MENDABLE = ("total", "lookup", "typo", "swap", "percent", "unit")
 PEERS = """
 import json, sys, warnings
@@ -151,7 +151,7 @@ def slips_of(known, past, later, rng):
         "lookup": (known.looked_up, other),
         "repeat": (known.unique, lambda row, name: {name: later.at[rng.integers(row), name]} if row else {}),
         "malformed": (known.codes, malformed),
-        "blank": ([name for name in past if all(past[name] != "")], lambda row, name: {name: ""}),
+        "blank": ([name for name in past if not past[name].isin(BLANKS).any()], lambda row, name: {name: ""}),
     }
 
 
@@ -162,7 +162,7 @@ def spoil(known, past, later, rng):
         wanted_so_far = len(made) + EACH * bool(len(columns))
         while len(made) < wanted_so_far:
             row, name = next(rows), columns[rng.integers(len(columns))]
-            cells = slip(row, name) if later.at[row, name] else {}
+            cells = slip(row, name) if later.at[row, name] not in BLANKS else {}
             if cells and not _same(cells[name], later.at[row, name]):
                 spoilt.loc[row, list(cells)], made[row] = list(cells.values()), (kind, set(cells))
     return spoilt, made

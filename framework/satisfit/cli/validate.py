@@ -30,11 +30,13 @@ def validate(
         str, typer.Option(metavar="RATE", help="The share of the rows that may fail: 0.01 or 1%.")
     ] = "0",
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML page.")] = None,
     options: Options = None,
     as_json: AsJson = False,
 ) -> None:
     """List the bad rows with the rules that they break, and the unusual ones. Exits with 1 if rows fail."""
     guard_output(junit, source, Path(data))
+    guard_output(report, source, Path(data), junit)
     with progress() as say:
         say("validating")
         found = satisfit.validate(
@@ -51,7 +53,11 @@ def validate(
         from satisfit.models.junit import to_junit
 
         satisfit.write_text(junit, to_junit(found, source.name))
-    if junit != STDOUT:
+    if report:
+        from satisfit.models.validation_page import to_page
+
+        satisfit.write_text(report, to_page(found, Path(data).name))
+    if STDOUT not in (junit, report):
         emit(found.to_json() if as_json else None, "" if as_json else str(found), as_json)
     raise typer.Exit(int(not found))
 

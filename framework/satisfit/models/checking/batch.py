@@ -129,7 +129,12 @@ class Batch:
             blank = phrases == f"column {show(name)} is blank"
             other = "an unseen value" if column.discrete and not typos else "a value that cannot be right"
             found += [
-                Breach(f"column {show(name)} {words}", (name,), rows[part], phrases=phrases[part].tolist())
+                Breach(
+                    f"column {show(name)} {words}",
+                    (name,),
+                    rows[part],
+                    phrases=None if column.private else phrases[part].tolist(),
+                )
                 for words, part in (("is blank", blank), (f"holds {other}", ~blank))
                 if part.any()
             ]
