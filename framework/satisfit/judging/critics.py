@@ -43,12 +43,17 @@ class Critic:
 
     subject: str
     score: Callable[[View], NDArray[Any]]
+    plain: bool = True
+    """Whether a person could act on its subject."""
 
 
 def critics(
     rows: View, draws: View, features: Features, leads: Sequence[Quantity], found: list[Conjunction], rng: Rng
 ) -> Iterator[Critic]:
-    """The same kinds in the same order whatever the rows, so that the folds' results can be added up."""
+    """The same kinds in the same order whatever the rows, so that the folds' results can be added up.
+
+    If the rows have any feature, the last is boosted trees.
+    """
     if not rows.table.schema.numeric:
         yield _repeats(rows)
     for quantity in leads:
@@ -100,7 +105,7 @@ def _lookup(quantity: Quantity, rows: View, draws: View) -> Critic:
     expected = np.bincount(place[len(seen) :], None, len(keys)) * (rows.table.total / len(drawn))
     lift = np.log((counts + 1) / (expected + 1))
     subject = f"the values of {quantity} that the data favours"
-    return Critic(subject, lambda view: _found(keys, lift, key(quantity(view.table)), 0.0))
+    return Critic(subject, lambda view: _found(keys, lift, key(quantity(view.table)), 0.0), quantity.plain)
 
 
 def _moments(rows: View, draws: View, features: Features) -> Iterator[Critic]:

@@ -80,6 +80,11 @@ class Features:
             return self.schema.names.literal(bit, value)
         return self.questions[bit - n].phrase(value, self.schema)
 
+    def is_plain(self, feature: int) -> bool:
+        """Whether a person could act on it."""
+        place = int(self.kept[feature]) - self.schema.space.n
+        return place < 0 or self.questions[place].quantity.plain
+
     def length(self, feature: int) -> float:
         """The nats that it took to fit the quantity that it asks about."""
         place = int(self.kept[feature]) - self.schema.space.n
@@ -93,10 +98,21 @@ class Features:
         return list(dict.fromkeys(name for columns in each for name in columns))
 
 
+def _round_cuts(values: Floats) -> list[float]:
+    """Near the deciles of these sorted values, but on a grid so coarse that none is somebody's."""
+    if len(values) < 2:
+        return []
+    deciles = np.quantile(values, np.arange(1, 10) / 10)
+    grid = 10.0 ** np.floor(np.log10(np.ptp(deciles) / 4))
+    return list(np.unique(np.round(deciles / grid) * grid))
+
+
 def _questions(quantity: Quantity, rows: Table, draws: Table) -> list[Question]:
     seen = quantity(rows)
     both = np.concatenate([seen, quantity(draws)])
     values, blank = np.unique(both[~np.isnan(both)]), bool(np.isnan(both).any())
+    if any(rows.schema.column(name).private for name in quantity.columns):
+        return [Question(quantity, cut) for cut in [np.nan] * blank + _round_cuts(values)]
     plain, few = isinstance(quantity.term, c.Value), len(values) <= _FEW_VALUES
     equal = [np.nan] * (blank and plain) + ([] if plain else values.tolist() if few else [0.0])
     above = values[:-1] if few else edges(both, seen)

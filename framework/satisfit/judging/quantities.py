@@ -38,6 +38,16 @@ class Quantity:
     def of(cls, term: c.Term, length: float = 0.0) -> "Quantity":
         return cls(c.columns_of(term), term, length)
 
+    @property
+    def plain(self) -> bool:
+        """Whether a person would think of it. A fitted sum or a residue of several columns is a symptom."""
+        match self.term:
+            case c.Remainder(c.Value(), c.Number(modulus)):
+                return modulus not in _MODULI or modulus == 10
+            case c.Remainder() | c.Indicator(c.Compare()):
+                return False
+        return not self.length
+
     def __call__(self, table: Table) -> NDArray[Any]:
         if self.term is not None:
             return c.values(self.term, table)
@@ -126,15 +136,17 @@ def edges(values: Floats, seen: Floats) -> Floats:
 
 def _candidates(rows: Table, draws: Table) -> Iterator[Quantity]:
     schema = rows.schema
-    ordered = [column for column in schema.modelled if column.numeric or column.values]
+    # A model is not meant to give back private values, and a finding must not name one.
+    public = [column for column in schema.modelled if not column.private]
+    ordered = [column for column in public if column.numeric or column.values]
     flags = [c.Value(column.name) for column in ordered if set(column.values or [2]) <= {0, 1}]
     wide = [column for column in ordered if c.Value(column.name) not in flags]
     numbers = [c.Value(column.name) for column in wide]
     labels = [column for column in schema.discrete if len(column.levels) > 2]
 
-    if schema.numeric:
-        yield Quantity(tuple(schema.places))
-        yield from (Quantity((column.name,)) for column in schema.numeric)
+    if measured := [column for column in public if column.numeric]:
+        yield Quantity(tuple(column.name for column in public))
+        yield from (Quantity((column.name,)) for column in measured)
     yield from _directions([c.Value(column.name) for column in ordered], rows, draws)
     for column in wide:
         yield from map(Quantity.of, _residues(c.Value(column.name), _step(column, rows)))

@@ -16,6 +16,7 @@ from satisfit.judging.critics import Critic, View, critics
 from satisfit.judging.divergence import Divergence, from_moments
 from satisfit.judging.features import Features
 from satisfit.judging.quantities import screen
+from satisfit.judging.realism import LEAST_HELD_OUT, Realism
 
 _CELLS = 8_000_000
 _FOLDS, _ENOUGH_TESTED = 3, 4000
@@ -24,6 +25,8 @@ _LEVELS = np.array([0, 0.02, 0.04, 0.07, 0.1, 0.15, *np.arange(2, 9) / 10, 0.85,
 """A critic's events are that its score is above each of these quantiles of the draws'."""
 _PER_COLUMN = 0.98
 """An event that names one more column has to show that much more."""
+_OBSCURE = 0.5
+"""An event that no person would think of has to show twice as much as a plain one to be named."""
 _SIGMAS = 3.4
 """Beyond chance, for the best of all those events."""
 
@@ -39,6 +42,8 @@ class Difference:
     """Whether the two shares differ by more than chance."""
     low: float = 0.0
     """A lower confidence bound on the distance. Only held-out rows give one."""
+    plain: bool = True
+    """Whether a person could act on its subject."""
 
     @property
     def gap(self) -> float:
@@ -52,10 +57,11 @@ class _Event:
     subject: str
     holds: Callable[[View], Bools]
     inverted: bool = False
+    plain: bool = True
 
     def found(self, rows: float, draws: float, significant: bool, low: float = 0.0) -> Difference:
         shares = (1 - rows, 1 - draws) if self.inverted else (rows, draws)
-        return Difference(self.subject, *shares, significant, low)
+        return Difference(self.subject, *shares, significant, low, self.plain)
 
 
 class Examination:
@@ -78,6 +84,7 @@ class Examination:
         self._fitting, self.fresh = self.view(draws), self.view(sample(self.size, rng))
         self._lookups = [lead.quantity for lead in leads[:_LOOKUPS]]
         self._conjunctions: list[Conjunction] = []
+        self._trees: list[Critic] = []
 
         self._events: list[_Event] = []
         self.differences: list[Difference] = []
@@ -85,6 +92,7 @@ class Examination:
             self.view(fold) for fold in split(rows, [rows.total / _FOLDS] * (_FOLDS - 1), rng) if len(fold)
         ]
         seen, general = View.concatenate(folds), self._cross_fit(folds)
+        self._seen = seen
         for event, difference in filter(None, [self._named(seen), general]):
             self._events.append(event)
             self.differences.append(difference)
@@ -118,6 +126,7 @@ class Examination:
             )
             if not panels[-1]:
                 return None
+            self._trees += panels[-1][-1:] * bool(len(self._features.kept))
             seen, drawn = (_scores(panels[-1], view) for view in (fold, self.fresh))
             cuts.append(np.array([_cuts(scores, _LEVELS) for scores in drawn])[:, :, None])
             in_rows.append((seen[:, None] > cuts[-1]) @ fold.table.weights / fold.table.total)
@@ -140,7 +149,9 @@ class Examination:
         drawn = _scores(chosen, self.fresh)
         weights = 1 / (drawn.std(axis=1) + 1e-9)
         cut = _cuts(weights @ drawn, _LEVELS)[level]
-        event = _Event(chosen[0].subject, lambda view: weights @ _scores(chosen, view) > cut)
+        event = _Event(
+            chosen[0].subject, lambda view: weights @ _scores(chosen, view) > cut, plain=chosen[0].plain
+        )
         shares = float(rows_share[kind, level]), float(draws_share[kind, level])
         return event, event.found(*shares, bool(margin[kind, level] > 0))
 
@@ -163,17 +174,27 @@ class Examination:
         noise = np.sqrt(mean * (1 - mean) * spread)
         beyond = np.abs(p - q) > np.sqrt(2 * nats) * noise + spread
         wordy = [len(self._features.columns(literal >> 1 for literal in literals)) for literals in each]
-        best = int((beyond + np.abs(p - q) * _PER_COLUMN ** np.array(wordy) - np.sqrt(nats) * noise).argmax())
+        plain = [all(self._features.is_plain(literal >> 1) for literal in literals) for literals in each]
+        merit = np.abs(p - q) * _PER_COLUMN ** np.array(wordy) - np.sqrt(nats) * noise
+        best = int((beyond + np.where(plain, merit, np.minimum(merit, _OBSCURE * merit))).argmax())
         literals, lacking = each[best], bool(p[best] < q[best])
         if len(literals) == 1 and p[best] > 0.5:
             literals, lacking = (literals[0] ^ 1,), not lacking
         subject = " and ".join(self._features.phrase(literal >> 1, literal & 1) for literal in literals)
-        event = _Event(subject, lambda view: Conjunction(literals, 0)(view.bits) != lacking, lacking)
+        event = _Event(
+            subject, lambda view: Conjunction(literals, 0)(view.bits) != lacking, lacking, plain[best]
+        )
         seen = float(rows.table.weights @ event.holds(rows)) / n
         return event, event.found(seen, float(event.holds(self.fresh).mean()), bool(beyond[best]))
 
+    def realism(self, training: Table, test: View) -> Realism | None:
+        """`test` took no part so far. None if it is too small, or there was nothing to tell rows apart by."""
+        if not self._trees or test.table.total < LEAST_HELD_OUT:
+            return None
+        return Realism.measure(self._trees, training, self._seen, test, self.fresh)
+
     def try_on(
-        self, test: Table, rejected: float, draws: View, inside: Bools, delta: float
+        self, seen: View, rejected: float, draws: View, inside: Bools, delta: float
     ) -> list[Difference]:
         """The two events on accepted rows that took no part so far; `rejected` more were not accepted.
 
@@ -181,7 +202,7 @@ class Examination:
         those `inside`. They hold together except with probability `delta`. Where these rows are too few to
         show a difference, the earlier finding stands, less what that source has mended.
         """
-        seen, size, found = self.view(test), len(inside), []
+        test, size, found = seen.table, len(inside), []
         for event, earlier in zip(self._events, self.differences, strict=True):
             hits = float(test.weights @ event.holds(seen))
             draw_hits = int(event.holds(draws).sum())

@@ -1,7 +1,7 @@
 """`consistent`, `rejected` or `too-few-rows`. Only held-out rows can reject; any row can raise a doubt."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ from satisfit.distributions.distribution import Distribution, Uniform
 from satisfit.distributions.storage import encode_concept
 from satisfit.engines.rejection import caveat_of
 from satisfit.judging.divergence import Divergence, from_repeats
+from satisfit.judging.realism import Realism
 from satisfit.judging.two_sample import Difference, Examination
 
 Status = Literal["consistent", "rejected", "too-few-rows"]
@@ -55,6 +56,8 @@ class Verdict:
     """The distance that fitting a density's values to so few rows is expected to leave."""
     sluggish: bool = False
     """Its draws are too dependent for a two-sample test."""
+    realism: Realism | None = None
+    """Of the model that the rows were held out from."""
 
     @property
     def coverage(self) -> float | None:
@@ -113,7 +116,9 @@ class Verdict:
         if self.status == "consistent":
             return []
         found = [one for one in self.differences if one.significant and one.gap > _SHOWN * self.epsilon / 2]
-        return found[:1] + [later for later in found[1:] if later.gap > 1.2 * found[0].gap + 0.01]
+        return found[:1] + [
+            later for later in found[1:] if later.gap > (1.2 if later.plain else 2) * found[0].gap + 0.01
+        ]
 
     @property
     def status(self) -> Status:
@@ -150,6 +155,7 @@ class Verdict:
                 {"subject": found.subject, "rows": found.rows, "draws": found.draws}
                 for found in self.findings
             ],
+            "realism": self.realism and asdict(self.realism),
             "epsilon": self.epsilon,
             "delta": self.delta,
         }
@@ -194,9 +200,9 @@ class Judge:
             verdict = replace(verdict, drift=1 - float(kept) / size, regained=regained)
         differences = examination.differences
         if len(inside):
-            differences = examination.try_on(
-                inside, max(0.0, test.total - inside.total), draws, within, delta / 2
-            )
+            seen, rejected = examination.view(inside), max(0.0, test.total - inside.total)
+            differences = examination.try_on(seen, rejected, draws, within, delta / 2)
+            verdict = replace(verdict, realism=examination.realism(self._training, seen))
         return replace(
             verdict,
             differences=differences,

@@ -74,13 +74,20 @@ def _edges(values: Ints, rows: Ints, masses: Floats, atomic: Bools, most: int) -
 
 
 def _round_edges(values: Ints, blank: Bools) -> Ints:
-    """Near quantiles and beyond the ends, on a grid of some 10 to 100 steps. A blank is an atom."""
+    """Round numbers near quantiles; then at doubling distances, until past the ends. A blank is an atom."""
     own = values[~blank] if (~blank).any() else values
-    grid = 10 ** max(0, len(str(own[-1] - own[0])) - 2)
-    cells = min(_MOST_INTERVALS, max(1, len(own) // PEOPLE_PER_CELL))
-    inner = own[np.arange(1, cells) * len(own) // cells] // grid * grid
-    low, high = (own[0] - (own[0] != 0)) // grid * grid, -(-(own[-1] + 2) // grid) * grid
-    return np.unique(np.concatenate([[low, high], inner, values[blank], values[blank] + 1]))
+    cells = int(np.clip(len(own) // PEOPLE_PER_CELL, 2, _MOST_INTERVALS))
+    quantiles = own[np.arange(1, cells) * len(own) // cells]
+    usual = max(1, int(own[len(own) * 3 // 4] - own[len(own) // 4]) // cells)
+    grid = 10 ** (len(str(usual)) - 1)
+    edges = list(quantiles // grid * grid)
+    for sign, edge, end in (-1, edges[0], own[0] - (own[0] != 0)), (1, edges[-1], own[-1] + 2):
+        stride = usual // grid * grid
+        while sign * (end - edge) > 0:
+            # It stops at 0, if no value lies beyond.
+            edge = max(0, edge - stride) if sign < 0 <= end else edge + sign * stride
+            edges, stride = [*edges, edge], stride * 2
+    return np.unique(np.concatenate([edges, values[blank], values[blank] + 1]))
 
 
 def _with_rhythm(scale: Scale, column: Column, values: Ints, rows: Ints) -> Scale:

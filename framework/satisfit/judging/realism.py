@@ -1,0 +1,55 @@
+"""How real a model's draws look, and whether they copy its rows. Measurements, which prove nothing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from satisfit.base.arrays import Bits, Floats
+from satisfit.data.table import Table
+from satisfit.judging.critics import Critic, View
+
+LEAST_HELD_OUT = 30
+"""On fewer rows, the standard error of an AUC is over 0.05."""
+_PROBES, _WORK = 600, 1_500_000_000
+"""The draws whose nearest row is sought, and the multiplications that this may take."""
+
+
+@dataclass(frozen=True)
+class Realism:
+    auc: float
+    """The chance that boosted trees rank a held-out row as more real than a draw. Guessing gets 0.5."""
+    copied: float
+    """The share of draws that equal a row which the model was fitted to."""
+    copied_by_real: float
+    """The same share of held-out rows."""
+    nearer: float
+    """The chance that a draw is nearer to the fitted rows than a held-out row is. Over 0.5 suggests copying."""
+
+    @classmethod
+    def measure(
+        cls, critics: list[Critic], training: Table, seen: View, test: View, draws: View
+    ) -> "Realism":
+        """The `critics` saw neither `test` nor `draws`. `seen` holds some of the `training` rows."""
+        real, drawn = (np.sum([critic.score(view) for critic in critics], axis=0) for view in (test, draws))
+        known = training.keys()
+        copied = [
+            float(np.average(np.isin(view.table.keys(), known), weights=view.table.weights))
+            for view in (draws, test)
+        ]
+        rows = seen.bits[: _WORK // (2 * _PROBES * seen.bits.shape[1])]
+        far, near = (_distances(view.bits[:_PROBES], rows) for view in (test, draws))
+        nearer = _above(far, test.table.weights[:_PROBES], near)
+        return cls(_above(real, test.table.weights, drawn), copied[0], copied[1], nearer)
+
+
+def _above(values: Floats, weights: Floats, others: Floats) -> float:
+    """The chance that one of the values exceeds one of the others. A tie counts half."""
+    others = np.sort(others)
+    places = np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")
+    return float(np.average(places, weights=weights)) / (2 * len(others))
+
+
+def _distances(probes: Bits, rows: Bits) -> Floats:
+    """The features in which each probe differs from the nearest of the rows."""
+    signs = rows.astype(np.float32) * 2 - 1
+    return np.asarray(rows.shape[1] - ((probes.astype(np.float32) * 2 - 1) @ signs.T).max(axis=1), float) / 2
