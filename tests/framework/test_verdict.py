@@ -234,3 +234,62 @@ def test_a_right_rule_is_not_rejected_for_the_repeats_of_a_slow_chain():
     model.rule.draw_bits = with_caveat(lambda count, rng: np.resize(exact(20, rng), (count, 24)), "a chain")
     verdict = model.check(rows, seed=0)
     assert verdict.status == "too-few-rows" and "Markov chain" in verdict.reason
+
+
+class Replay(satisfit.Distribution):
+    """Draws rows from a table, whatever it was fitted to."""
+
+    kind = describe = to_json = from_json = None
+
+    def __init__(self, rows):
+        self.schema, self.rows = rows.schema, rows
+
+    def log_prob(self, table):
+        return np.zeros(len(table))
+
+    def sampler(self, given=None):
+        return lambda count, rng: self.rows[rng.integers(len(self.rows), size=count)]
+
+    def description_length(self):
+        return 0.0
+
+
+def measurements(numbers, **options):
+    columns = tuple(satisfit.Column(name, "integer", (), **options) for name in "abcdef"[: numbers.shape[1]])
+    return Table.of(Schema(columns), np.empty((len(numbers), 0), np.int16), numbers.round())
+
+
+def verdict_on(draws, rows):
+    judge = Judge(Replay(draws), rows[:2000], np.random.default_rng(0))
+    return judge.verdict(rows[2000:3000], epsilon=0.05, delta=0.05)
+
+
+def test_realism_tells_a_right_model_from_a_blurred_one_and_from_a_copy():
+    rng = np.random.default_rng(0)
+    numbers = np.cumsum(rng.normal(0, 1000, (60_000, 6)), axis=1)
+    rows, blurred = measurements(numbers), measurements(rng.permuted(numbers, axis=0))
+    right, wrong, copy = (verdict_on(draws, rows).realism for draws in (rows[3000:], blurred, rows[:2000]))
+    assert (right.auc, right.nearer) == pytest.approx((0.5, 0.5), abs=0.05)
+    assert right.copied == right.copied_by_real == 0
+    assert wrong.auc > 0.9
+    assert wrong.nearer < 0.2
+    assert copy.copied == 1
+    assert copy.nearer > 0.9
+
+
+def test_a_plain_difference_is_named_before_a_somewhat_larger_obscure_one():
+    numbers = np.random.default_rng(0).integers(0, 1000, (60_000, 3)).astype(float)
+    rows = numbers[:3000].copy()
+    rows[::4, 1] -= (rows[::4, 0] + rows[::4, 1]) % 7
+    rows[::5, 2] = 0
+    assert verdict_on(measurements(numbers), measurements(rows)).findings[0].subject == "c <= 0"
+
+
+def test_no_finding_names_a_private_value():
+    rng = np.random.default_rng(0)
+    people = rng.integers(10_001, 60_000, (12, 2)).astype(float)
+    rows = measurements(people[rng.integers(12, size=3000)], private=True)
+    findings = verdict_on(measurements(rng.uniform(10_000, 90_000, (20_000, 2)), private=True), rows).findings
+    named = {float(text) for found in findings for text in re.findall(r"\d+", found.subject)}
+    assert named
+    assert not named & set(people.ravel())

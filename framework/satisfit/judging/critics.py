@@ -18,6 +18,8 @@ from satisfit.judging.features import Features
 from satisfit.judging.quantities import Quantity, edges, listed
 
 _NAMED, _TREE_FEATURES = 3, 192
+GENERAL = 4
+"""A weighted sum, a quadratic form, conjunctions and boosted trees."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def critics(
 ) -> Iterator[Critic]:
     """The same kinds in the same order whatever the rows, so that the folds' results can be added up.
 
-    If the rows have any feature, the last is boosted trees.
+    If the rows have any feature, the last `GENERAL` of them read the features alone.
     """
     if not rows.table.schema.numeric:
         yield _repeats(rows)

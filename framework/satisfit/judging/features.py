@@ -98,12 +98,15 @@ class Features:
         return list(dict.fromkeys(name for columns in each for name in columns))
 
 
-def _round_cuts(values: Floats) -> list[float]:
-    """Near the deciles of these sorted values, but on a grid so coarse that none is somebody's."""
+def _round_cuts(values: Floats, unit: str) -> list[float]:
+    """Near the deciles of these sorted values, but at new years or round numbers, which are nobody's."""
     if len(values) < 2:
         return []
     deciles = np.quantile(values, np.arange(1, 10) / 10)
-    grid = 10.0 ** np.floor(np.log10(np.ptp(deciles) / 4))
+    if code := {"month": "M", "day": "D", "second": "s"}.get(unit):
+        years = deciles.astype(np.int64).astype(f"M8[{code}]").astype("M8[Y]")
+        return list(np.unique(years).astype(f"M8[{code}]").astype(float))
+    grid = 10.0 ** np.floor(np.log10((np.ptp(deciles) or np.ptp(values)) / 4))
     return list(np.unique(np.round(deciles / grid) * grid))
 
 
@@ -111,8 +114,8 @@ def _questions(quantity: Quantity, rows: Table, draws: Table) -> list[Question]:
     seen = quantity(rows)
     both = np.concatenate([seen, quantity(draws)])
     values, blank = np.unique(both[~np.isnan(both)]), bool(np.isnan(both).any())
-    if any(rows.schema.column(name).private for name in quantity.columns):
-        return [Question(quantity, cut) for cut in [np.nan] * blank + _round_cuts(values)]
+    if (column := rows.schema.column(quantity.columns[0])).private:
+        return [Question(quantity, cut) for cut in [np.nan] * blank + _round_cuts(values, column.unit)]
     plain, few = isinstance(quantity.term, c.Value), len(values) <= _FEW_VALUES
     equal = [np.nan] * (blank and plain) + ([] if plain else values.tolist() if few else [0.0])
     above = values[:-1] if few else edges(both, seen)

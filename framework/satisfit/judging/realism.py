@@ -17,20 +17,22 @@ _PROBES, _WORK = 600, 1_500_000_000
 @dataclass(frozen=True)
 class Realism:
     auc: float
-    """The chance that boosted trees rank a held-out row as more real than a draw. Guessing gets 0.5."""
+    """The chance that the critics' vote ranks a held-out row above a draw. A better classifier gets more."""
     copied: float
     """The share of draws that equal a row which the model was fitted to."""
     copied_by_real: float
     """The same share of held-out rows."""
     nearer: float
-    """The chance that a draw is nearer to the fitted rows than a held-out row is. Over 0.5 suggests copying."""
+    """The chance that a draw is nearer to the fitted rows than a held-out row is. Copying raises it."""
 
     @classmethod
     def measure(
         cls, critics: list[Critic], training: Table, seen: View, test: View, draws: View
     ) -> "Realism":
         """The `critics` saw neither `test` nor `draws`. `seen` holds some of the `training` rows."""
-        real, drawn = (np.sum([critic.score(view) for critic in critics], axis=0) for view in (test, draws))
+        real, drawn = (np.array([critic.score(view) for critic in critics], float) for view in (test, draws))
+        votes = 1 / (drawn.std(axis=1) + 1e-9) * drawn.any(axis=1)
+        auc = _above(votes @ real, test.table.weights, votes @ drawn)
         known = training.keys()
         copied = [
             float(np.average(np.isin(view.table.keys(), known), weights=view.table.weights))
@@ -39,7 +41,7 @@ class Realism:
         rows = seen.bits[: _WORK // (2 * _PROBES * seen.bits.shape[1])]
         far, near = (_distances(view.bits[:_PROBES], rows) for view in (test, draws))
         nearer = _above(far, test.table.weights[:_PROBES], near)
-        return cls(_above(real, test.table.weights, drawn), copied[0], copied[1], nearer)
+        return cls(auc, copied[0], copied[1], nearer)
 
 
 def _above(values: Floats, weights: Floats, others: Floats) -> float:

@@ -12,7 +12,7 @@ from satisfit.data.split import split
 from satisfit.data.table import Table
 from satisfit.distributions.distribution import Distribution
 from satisfit.judging.conjunctions import Conjunction, find_conjunctions
-from satisfit.judging.critics import Critic, View, critics
+from satisfit.judging.critics import GENERAL, Critic, View, critics
 from satisfit.judging.divergence import Divergence, from_moments
 from satisfit.judging.features import Features
 from satisfit.judging.quantities import screen
@@ -84,7 +84,7 @@ class Examination:
         self._fitting, self.fresh = self.view(draws), self.view(sample(self.size, rng))
         self._lookups = [lead.quantity for lead in leads[:_LOOKUPS]]
         self._conjunctions: list[Conjunction] = []
-        self._trees: list[Critic] = []
+        self._general: list[Critic] = []
 
         self._events: list[_Event] = []
         self.differences: list[Difference] = []
@@ -126,7 +126,7 @@ class Examination:
             )
             if not panels[-1]:
                 return None
-            self._trees += panels[-1][-1:] * bool(len(self._features.kept))
+            self._general += panels[-1][-GENERAL:] * bool(len(self._features.kept))
             seen, drawn = (_scores(panels[-1], view) for view in (fold, self.fresh))
             cuts.append(np.array([_cuts(scores, _LEVELS) for scores in drawn])[:, :, None])
             in_rows.append((seen[:, None] > cuts[-1]) @ fold.table.weights / fold.table.total)
@@ -189,9 +189,9 @@ class Examination:
 
     def realism(self, training: Table, test: View) -> Realism | None:
         """`test` took no part so far. None if it is too small, or there was nothing to tell rows apart by."""
-        if not self._trees or test.table.total < LEAST_HELD_OUT:
+        if not self._general or test.table.total < LEAST_HELD_OUT:
             return None
-        return Realism.measure(self._trees, training, self._seen, test, self.fresh)
+        return Realism.measure(self._general, training, self._seen, test, self.fresh)
 
     def try_on(
         self, seen: View, rejected: float, draws: View, inside: Bools, delta: float
