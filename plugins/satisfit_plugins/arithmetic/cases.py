@@ -1,6 +1,7 @@
 """The cases into which rows fall: by a category, by a blank, or by a number that many rows share."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +24,7 @@ from satisfit.conditions import (
     holds,
     meets,
 )
-from satisfit_plugins.arithmetic.sample import RANKED_ROWS, Sample, Search
+from satisfit_plugins.arithmetic.sample import RANKED_ROWS, Sample, Search, is_quantity
 from satisfit_plugins.arithmetic.writing import between, exact
 
 FEW_CASES = 12
@@ -59,6 +60,21 @@ class Split:
     def length(self, chosen: Bools) -> float:
         """The nats that it takes to name these cases."""
         return subset_length(self.size, int(chosen.sum()))
+
+    def is_plain(self, chosen: Bools) -> bool:
+        """A few rare values of a number, or values with others between them, are nobody's idea of a case."""
+        if self.test or not self.column.values or self.size <= 3:
+            return True
+        places = np.flatnonzero(
+            chosen[np.argsort(self.column.values)][
+                self.totals[np.argsort(self.column.values)] >= _FEWEST_ROWS
+            ]
+        )
+        return bool(
+            len(places)
+            and np.ptp(places) < len(places)
+            and self.totals[chosen].sum() >= _USUAL_ZERO * len(self.codes)
+        )
 
     def condition(self, chosen: Bools) -> Condition:
         """True in these cases and false in the others."""
@@ -129,6 +145,11 @@ class Cases:
     def searched(self) -> list[Case]:
         """Those that have rows enough, inside and outside, for a search of their own. A trial has no time."""
         few = [case for case in self.every if case.split.size <= FEW_CASES]
+        few = [
+            case
+            for case in few
+            if self.sample.uniform or case.split.is_plain(np.arange(case.split.size) == case.code)
+        ]
         return [] if self.sample.contrast.quick else list(filter(self._is_sizeable, few))
 
     def notable_values(self) -> list[Case]:
@@ -190,12 +211,36 @@ class Cases:
             )
             chosen &= split.count(meets(found.condition, sample.rows)) > 0
             elsewhere = max(2 * sample.most_exceptions(len(sample)), 0.2 * split.totals[~chosen].sum())
-            if chosen[case.code] and broken[~chosen].sum() > elsewhere:
+            if (
+                chosen[case.code]
+                and broken[~chosen].sum() > elsewhere
+                and (sample.uniform or split.is_plain(chosen))
+            ):
                 unseen = len(own) * math.log(len(sample.quantities) / max(1, len(part.quantities)))
                 length = found.length + max(0, unseen) + math.log(len(self.every) + 1) + split.length(chosen)
                 yield Constraint(Requires(split.condition(chosen), found.condition), length)
 
 
+def strongest(offers: Iterable[Constraint], sample: Sample) -> list[Constraint]:
+    """Of the numbers whose cases bound the same columns, only the two that say most.
+
+    Numbers that rise together share their cases, and each would be stated with all the others.
+    """
+    offers, causes, weights = list(offers), {}, defaultdict[tuple[str, ...], Counter[str]](Counter)
+    for offer in offers:
+        if isinstance(condition := offer.condition, Requires) and not sample.uniform:
+            (cause,), effect = columns_of(condition.premise), columns_of(condition.consequence)
+            if is_quantity(sample.rows.schema.column(cause)) and not isinstance(
+                condition.consequence, Blank | Not
+            ):
+                causes[offer] = cause, effect
+                weights[effect][cause] += int(sample.evidence(condition))
+    best = {(cause, effect) for effect, own in weights.items() for cause, _ in own.most_common(2)}
+    return [offer for offer in offers if offer not in causes or causes[offer] in best]
+
+
 def obeying(broken: Floats, totals: Floats, chance: float, least: float, policy: Policy) -> Bools:
     """The cases of which few rows are `broken`, where that `chance` would break `least` rows or more."""
-    return policy.nearly_holds(broken, totals.sum(), totals * chance) & (totals * chance >= least)
+    # Junk falls into a rare case more often than rows do.
+    rows = np.minimum(totals + totals.sum() / 10 / len(totals), totals.sum())
+    return policy.nearly_holds(broken, 2 * rows, totals * chance) & (totals * chance >= least)

@@ -8,7 +8,7 @@ import numpy as np
 
 from satisfit import Column, Constraint, Floats
 from satisfit.conditions import Blank, Iff, Requires, Value
-from satisfit_plugins.arithmetic.cases import FEW_CASES, Cases, Split, obeying
+from satisfit_plugins.arithmetic.cases import FEW_CASES, Cases, Split, obeying, strongest
 from satisfit_plugins.arithmetic.edges import SHARP, cut_off_at, recurs, upper_bound
 from satisfit_plugins.arithmetic.sample import RANKED_ROWS, Sample, proposer, unit_of
 from satisfit_plugins.arithmetic.writing import Exact, between, digits_length, is_round
@@ -29,8 +29,10 @@ Bounds = tuple[Exact | None, Exact | None]
 def propose(sample: Sample) -> Iterator[Constraint]:
     """`battery is blank exactly when engine=petrol`, `cash requires tip = 0`, `free requires seats <= 5`."""
     cases = Cases(sample)
-    if not cases.splits:
-        return
+    return iter(strongest(_implications(cases, sample), sample) if cases.splits else ())
+
+
+def _implications(cases: Cases, sample: Sample) -> Iterator[Constraint]:
     ends = accumulate(split.size for split in cases.splits)
     lines = {split: slice(end - split.size, end) for split, end in zip(cases.splits, ends, strict=True)}
     members = cases.members(cases.every, len(sample))
@@ -62,7 +64,9 @@ def _tests(
     totals, rows = outcomes.sum(axis=1), outcomes.sum()
     chosen, chance = outcomes[:, 1] > outcomes[:, 0], outcomes[:, 1].sum() / max(rows, 1)
     errors, evidence = outcomes.min(axis=1).sum(), 2 * outcomes.sum(axis=0).min()
-    if chosen.any() and not chosen.all() and sample.policy.nearly_holds(errors, rows, evidence):
+    # Junk errs both ways alike. Errors that all go one way are a case of their own.
+    one_way = 10 * min(outcomes[chosen, 0].sum(), outcomes[~chosen, 1].sum()) < errors - 4
+    if 0 < chosen.sum() < len(chosen) and not one_way and sample.policy.nearly_holds(errors, rows, evidence):
         blank_first = isinstance(cause.test, Blank) and not isinstance(effect.test, Blank)
         if not blank_first and (cause.test is None or chosen[1] or isinstance(effect.test, Blank)):
             length = choice + cause.length(chosen) + _INDIRECT * (cause.test is not None)
@@ -74,7 +78,11 @@ def _tests(
         # If a case keeps to it without exception, one with exceptions must not make it a mere tendency.
         flawless = chosen & (outcomes[:, other] == 0)
         chosen = flawless if 2 * totals[flawless].sum() > totals[chosen].sum() else chosen
-        if share >= _LEAST_CHANCE and totals[chosen].sum() * share >= _LEAST_EVIDENCE:
+        if (
+            share >= _LEAST_CHANCE
+            and totals[chosen].sum() * share >= _LEAST_EVIDENCE
+            and cause.is_plain(chosen)
+        ):
             condition = Requires(cause.condition(chosen), effect.condition(outcome))
             yield Constraint(condition, choice + cause.length(chosen) + (not outcome[1]))
 
@@ -111,7 +119,7 @@ def _bounds(
     lookup = sum(low == high for low, high in groups) > _MOST_CONSTANTS
     for (low, high), alike in groups.items():
         chosen = np.isin(np.arange(split.size), alike)
-        if not chosen.all() and not (lookup and low == high):
+        if not chosen.all() and not (lookup and low == high) and (sample.uniform or split.is_plain(chosen)):
             length = choice + split.length(chosen) + sum(digits_length(end or 0) for end in {low, high})
             bound = between(low, Value(column.name), high, column.unit)
             yield Constraint(Requires(split.condition(chosen), bound), length)

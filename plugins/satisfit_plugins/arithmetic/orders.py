@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 from satisfit import Column, Constraint, Floats, Ints
 from satisfit.conditions import Compare, Product, Sum, Term, Value, columns_of, holds
-from satisfit_plugins.arithmetic.cases import Cases
+from satisfit_plugins.arithmetic.cases import Cases, strongest
 from satisfit_plugins.arithmetic.edges import (
     SHARP,
     beats_correlation,
@@ -24,7 +24,7 @@ from satisfit_plugins.arithmetic.regression import residuals
 from satisfit_plugins.arithmetic.sample import CORRELATED, Sample, difference, proposer, unit_of
 from satisfit_plugins.arithmetic.writing import Exact, between, digits_length, exact, is_round, total
 
-_ROWS, _GLANCE, _MOST_FACTORS, _SCREENED_CELLS = 3000, 100, 20, 2_000_000
+_ROWS, _GLANCE, _MOST_FACTORS, _SCREENED_CELLS = 3000, 100, 30, 2_000_000
 _LEAST_SHARE, _PLAIN_SHARE = 0.05, 0.16
 """The share of the draws that an order must rule out; and if correlation explains it, with few ties."""
 _FLAT_BAND = 0.03
@@ -47,8 +47,13 @@ def propose(sample: Sample) -> Iterator[Constraint]:
         yield from _of_pair(pair, SHARP, sample)
     bounds = (*_within_wholes(sample), *_within_products(sample))
     yield from (bound for bound in bounds if beats_correlation(bound, sample))
+    yield from strongest(
+        _in_cases([p for p in pairs if not p[0].unit or {p[:2], p[1::-1]} & {*spans}], sample), sample
+    )
+
+
+def _in_cases(pairs: list[Pair], sample: Sample) -> Iterator[Constraint]:
     cases = Cases(sample)
-    pairs = [pair for pair in pairs if not pair[0].unit or pair[:2] in spans or pair[1::-1] in spans]
     if pairs and cases.searched:
         rows = max(_ROWS, _SCREENED_CELLS // len(pairs))
         terms = np.array([_combinations(pair, sample, rows) for pair in pairs])

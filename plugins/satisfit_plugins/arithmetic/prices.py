@@ -42,6 +42,7 @@ def propose(sample: Sample) -> Iterator[Constraint]:
         return
     amounts, units = sample.matrix(targets), np.array([unit_of(column) for column in targets])
     choice = math.log(len(keys) * len(targets) * len(factors))
+    done = set()
     for key in keys:
         codes = sample.rows.cells(key.name)
         order = np.argsort(codes, kind="stable")
@@ -55,8 +56,10 @@ def propose(sample: Sample) -> Iterator[Constraint]:
             agreeing = (telling & (misses <= slack)).sum(axis=0)
             for place in np.flatnonzero((agreeing >= 10) & (agreeing >= _AGREEING * telling.sum(axis=0))):
                 own = {key.name, targets[place].name} & set(columns_of(factor))
-                if not own and not _is_said_otherwise(targets[place], factor, sample):
-                    yield from _priced(targets[place], factor, key, sample, choice)
+                if place not in done and not own and not _is_said_otherwise(targets[place], factor, sample):
+                    for found in _priced(targets[place], factor, key, sample, choice):
+                        done.add(place)
+                        yield found
 
 
 def _factors(sample: Sample) -> list[Term]:
@@ -110,7 +113,8 @@ def _priced(target: Column, factor: Term, key: Column, sample: Sample, choice: f
     worst = np.abs(amounts - factors * prices[codes])[~broken].max()
     within = 0 if worst < 1e-6 * unit else exact(unit / 2 or float(f"{2 * slack:.0e}"))
     condition = Compare(Value(target.name), "=", Product(factor, Lookup((key.name,), entries)), within)
-    yield Constraint(condition, choice + math.log(len(entries)) * min(len(entries), len(sample) / 50))
+    # The first row of each key pays for its entry, as the pairs of rows that agree have shown.
+    yield Constraint(condition, choice + 20 * math.log(len(entries)))
 
 
 def _medians(numbers: Floats, codes: Ints, size: int) -> Floats:

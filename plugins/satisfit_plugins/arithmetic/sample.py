@@ -18,8 +18,8 @@ LARGEST = 1e30
 """Larger numbers are cut down to it, so that no product overflows."""
 CORRELATED = 2.5
 """In standard errors."""
-_PAIRS, _PAIRS_PER_COLUMN, _QUICK_PAIRS = 100, 4, 40
-"""The pairs that are searched: all those of up to 14 columns, and from 25 on so many for each column."""
+_PAIRS, _PAIRS_PER_COLUMN, _QUICK_PAIRS = 250, 4, 40
+"""The pairs that are searched: all those of up to 22 columns, and in a wide table so many for each column."""
 _NEAREST_DATES = 4
 """The dates that each date is measured from."""
 _PERIODS = 200

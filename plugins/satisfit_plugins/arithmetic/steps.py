@@ -59,7 +59,14 @@ def _steps(column: Column, sample: Sample) -> Iterator[Constraint]:
         return
     groups = sample.rng.choice(varied, (_GROUPS, _GROUP))
     ((usual, _),) = Counter(np.gcd.reduce(groups - groups[:, :1], axis=1).tolist()).most_common(1)
-    for step in sorted({usual, int(np.gcd.reduce(distinct - distinct[0]))} - {0, 1}):
+    certain = int(np.gcd.reduce(distinct - distinct[0]))
+    # What a few odd values leave of the usual step is an accident, but for its powers of ten.
+    certain = (
+        certain
+        if certain == usual
+        else math.gcd(certain, 10 ** (len(str(certain)) - len(str(certain).rstrip("0"))))
+    )
+    for step in sorted({usual, certain} - {0, 1}):
         rest = int(np.median(whole % step))
         length = math.log(len(sample.quantities)) + math.log(step) * (3 if rest else 2)
         fitting = distinct % step == rest

@@ -33,7 +33,7 @@ from satisfit_plugins.arithmetic.sample import Sample, proposer
 from satisfit_plugins.arithmetic.writing import Exact, digits_length, exact, roundest, total
 
 _ROWS, _GLANCE, _FEWEST_ROWS = 1000, 100, 8
-_MOST_TESTS, _MOST_PAIRED, _MOST_ADDED = 3, 14, 8
+_MOST_TESTS, _MOST_PAIRED, _MOST_ADDED = 3, 24, 8
 _MOST_CASES, _QUICK_CASES = 400, 30
 _PRICE = 8.0
 """A test that shuts out one row of the case must shut out this many others for it."""

@@ -27,6 +27,7 @@ _FEWEST_PAIRS, _MOST_PAIRS = 128, 1024
 _DOUBLED = 40
 """Keys of two columns are sought among this many, the widest."""
 _TABULATED_ROWS = 100_000_000
+_SAMPLED_NATS = 100
 
 
 @dataclass(frozen=True)
@@ -221,8 +222,11 @@ def _length(mapping: _Mapping, keys: int, levels: int, contrast: Contrast) -> fl
     naming = policy.exceptions_length(mapping.exceptions, mapping.totals.sum())
     if mapping.surprise @ (mapping.obeying - 1) - naming <= choice + policy.margin:
         return None
-    uniform = contrast.reference == "uniform"
-    return choice + (len(mapping.keys) * math.log(levels) if uniform else float(mapping.surprise.sum()))
+    if contrast.reference == "uniform":
+        return choice + len(mapping.keys) * math.log(levels)
+    # The first row of each key has just paid for its entry. The search, which weighs a table on a sample
+    # of the rows, is asked for no more than a sample can give, and still prefers the shorter.
+    return choice + _SAMPLED_NATS * math.log1p(mapping.surprise.sum() / _SAMPLED_NATS)
 
 
 def _lists_records(mapping: _Mapping, key: Key, rows: _Coded, contrast: Contrast) -> bool:

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import combinations
+from typing import Literal
 
 import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
@@ -29,7 +31,7 @@ _FIRM = 6.0
 _FEW_VALUES = 12
 """A column with more numbers than this is a quantity: bounds describe it, and sets do not."""
 _CLAUSE_LEVELS = 64
-"""Among uniform rows, sets of a narrower column's values are left to clauses."""
+"""In a rule on bits, sets of a narrower column's values are left to clauses."""
 
 
 def propose(contrast: Contrast) -> Iterator[Constraint]:
@@ -69,20 +71,22 @@ def _offers(rows: Table, a: int, b: int, contrast: Contrast) -> Iterator[Constra
     uniform, policy = contrast.reference == "uniform", contrast.policy
     counts = _counts(rows, a, b, rows.weights) if uniform else _occasions(a, b, contrast)
     choice = log_choose(len(contrast.schema.discrete), 2) + 2
+    # While new values still arrive, so do new pairs of old ones.
+    standing: Literal["window", "law"] = "window" if first.open or second.open else "law"
     ordered = [len(own.levels) for own in (first, second) if own.values and len(own.levels) > 2]
     if (
         len(ordered) < 2
         and sum(ordered) <= _FEW_VALUES
-        and (not uniform or max(counts.shape) > _CLAUSE_LEVELS)
+        and (contrast.reference == "independent" or max(counts.shape) > _CLAUSE_LEVELS)
     ):
         copies = _are_copies(rows, 1.0) and not contrast.keep_records
         if sets := exclusions(_counts(rows, a, b, None) if copies else counts, first, second, choice):
-            yield from sets
+            yield from (replace(found, standing=standing) for found in sets)
             return
     banned, measure = _banned(counts, uniform, policy), _uniform_length if uniform else _sharp_length
     length = measure(banned, counts) if _is_table(banned, counts, first, second, policy) else None
     if length is not None and (contrast.keep_records or not _lists_records(banned, rows, a, b, measure)):
-        yield Constraint(_condition(banned, first, second), length + choice)
+        yield Constraint(_condition(banned, first, second), length + choice, standing=standing)
 
 
 def _occasions(a: int, b: int, contrast: Contrast) -> Floats:
