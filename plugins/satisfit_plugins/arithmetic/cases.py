@@ -175,24 +175,22 @@ class Cases:
         return np.array(lines, np.float32).reshape(len(cases), min(rows, len(self.sample)))
 
     def may_be_bounded(self, cases: list[Case], terms: Floats) -> Bools:
-        """For each case and each line of `terms`, whether the case keeps out of a tail of its numbers."""
+        """For each case and each line of `terms`, whether the case keeps out of the top of its numbers."""
         found = np.full((len(cases), len(terms)), self.sample.uniform)
         members = self.members(cases, terms.shape[1])
         for batch in () if self.sample.uniform else batches(len(terms), 12 * terms.shape[1]):
-            known = np.isfinite(lines := terms[batch]).astype(np.float32)
-            sizes, rows = known.sum(axis=1), members @ known.T
-            for numbers in (lines, -lines):
-                head = np.sort(np.where(known, numbers, np.nan)[:, :RANKED_ROWS], axis=1)
-                last = np.isfinite(head).sum(axis=1, keepdims=True) - 1
-                for share in _TAILS:
-                    limits = np.take_along_axis(head, (last * (1 - share)).astype(int).clip(0), axis=1)
-                    tail = numbers > limits
-                    tied = tail.sum(axis=1) < sizes * share / 3
-                    tail[tied] = numbers[tied] >= limits[tied]
-                    expected = rows * (tail.sum(axis=1) / np.maximum(sizes, 1))
-                    found[:, batch] |= (expected >= 4) & (
-                        8 * (members @ tail.T.astype(np.float32)) <= expected
-                    )
+            known = np.isfinite(numbers := terms[batch])
+            sizes, rows = known.sum(axis=1), members @ known.T.astype(np.float32)
+            head = np.sort(numbers[:, : RANKED_ROWS // 3], axis=1)
+            last = np.isfinite(head).sum(axis=1, keepdims=True) - 1
+            for share in _TAILS:
+                limits = np.take_along_axis(head, (last * (1 - share)).astype(int).clip(0), axis=1)
+                tail = numbers > limits
+                tied = np.count_nonzero(tail, axis=1) < sizes * share / 3
+                tail[tied] = numbers[tied] >= limits[tied]
+                expected = rows * (np.count_nonzero(tail, axis=1) / np.maximum(sizes, 1))
+                seen = members @ tail.T.astype(np.float32)
+                found[:, batch] |= (expected >= 4) & (seen <= expected / 8)
         return found
 
     def search(self, case: Case, names: Iterable[str], search: Search) -> Iterator[Constraint]:

@@ -21,7 +21,7 @@ from satisfit_plugins.arithmetic.regression import (
     products,
     unexplained,
 )
-from satisfit_plugins.arithmetic.sample import Sample, proposer
+from satisfit_plugins.arithmetic.sample import Sample, is_quantity, proposer
 from satisfit_plugins.arithmetic.writing import Exact
 
 _TRIES, _PEELS = 4, 4
@@ -67,28 +67,39 @@ def propose(sample: Sample) -> Iterator[Constraint]:
 
 def _suspects(cases: list[Case], whole: Variables, count: int) -> Iterator[tuple[Case, list[int]]]:
     """The cases that may have formulas of their own, with the variables that those would compute."""
-    numbers, further = whole.numbers[:, :count], _FURTHER_SEARCHES
-    times = {Value(column.name) for column in whole.sample.hhmm}
-    places = np.flatnonzero([term not in times for term in whole.terms[:count]])
-    places = places[~dependent(numbers[: 5 * _SCREENED_ROWS, places])] if len(places) else places
-    durations = [place for place, term in enumerate(whole.terms) if isinstance(term, Sum)]
-
-    def misses(rows: Ints) -> Floats:
-        """As a sum and as a product; each by its size and as a share."""
-        own = numbers[rows[: _SCREENED_ROWS + len(places)]][:, places]
-        return np.array([unexplained(own), unexplained(np.log(np.abs(own) + whole.units[places] / 2))])
-
-    usual = misses(np.arange(len(numbers)))[:, 0] if cases and len(places) else None
-    for case in cases if usual is not None else ():
-        sizes, shares = misses(case.rows).transpose(1, 0, 2)
+    places, further = _unrelated(whole, count), _FURTHER_SEARCHES
+    durations = whole.numbers[:, : sum(isinstance(term, Sum) for term in whole.terms)]
+    if not cases or not len(places):
+        return
+    plain = np.ascontiguousarray(np.nan_to_num(whole.numbers[:, places]))
+    forms = (plain, np.log(np.abs(plain) + whole.units[places] / 2))
+    rows = _SCREENED_ROWS + len(places)
+    usual = np.array([unexplained(numbers[:rows])[0] for numbers in forms])
+    for case in cases:
+        sizes, shares = np.array([unexplained(own[case.rows[:rows]]) for own in forms]).transpose(1, 0, 2)
         closer = ((sizes < _CLOSER * usual) & (shares < _EXPLAINED)).any(axis=0)
-        others = np.flatnonzero((shares < _EXPLAINED).any(axis=0) & ~closer)[::-1][: max(0, further)]
-        others = others[: len(others) * (case.split.test is None and not case.split.column.values)]
+        labelled = case.split.test is None and not is_quantity(case.split.column)
+        others = np.flatnonzero((shares < _EXPLAINED).any(axis=0) & ~closer & labelled)[::-1][:further]
         further -= len(others)
-        gaps = numbers[case.rows[:_ROWS]][:, durations]
+        gaps = durations[case.rows[:_ROWS]]
         fixed = np.flatnonzero((gaps[1:] == gaps[:-1]).mean(axis=0) > 0.7).tolist()
-        if targets := sorted({*fixed, *places[closer].tolist(), *places[others].tolist()}):
+        if targets := sorted({*fixed, *places[closer][-_PEELS:].tolist(), *places[others].tolist()}):
             yield case, targets
+
+
+def _unrelated(whole: Variables, count: int) -> Ints:
+    """The amounts that are no sums of others, and the durations that close no circle of dates."""
+    joined, places = dict[str, set[str]](), []
+    for place in np.argsort(np.isnan(whole.numbers[:_SCREENED_ROWS, :count]).any(axis=0), kind="stable"):
+        first, *second = names = columns_of(whole.terms[place])
+        if second and second[0] not in joined.get(first, ()):
+            group = {other for name in names for other in joined.get(name, {name})}
+            joined |= dict.fromkeys(group, group)
+            places.append(place)
+        elif not second and whole.sample.rows.schema.column(first) in whole.sample.free:
+            places.append(place)
+    own = np.sort(np.array(places, int))
+    return own[~dependent(whole.numbers[: 5 * _SCREENED_ROWS, own])] if places else own
 
 
 def _formulas(
@@ -130,12 +141,16 @@ def _fits(variables: Variables, count: int, targets: Sequence[int]) -> Iterator[
             yield target, Fit((), np.array([middle]))
     places = [place for place in places if np.ptp(numbers[:, place])]
     sure = nearly_linear(numbers[:, places]) & (len(rows) > len(places) + _SPARE_ROWS)
+    skipped = set(places).difference(targets)
     for target, linear in zip(places, sure.tolist(), strict=True):
-        others = [place for place in places if place != target and max(place, target) >= durations]
-        if target not in targets or not others:
+        others = (
+            [] if target in skipped else [p for p in places if p != target and max(p, target) >= durations]
+        )
+        if not others:
             continue
         factors = [place for place in others if place < count]
-        yield from ((target, fit) for fit in products(numbers, target, factors[-_MOST_FACTORS:]))
+        if target >= durations:
+            yield from ((target, fit) for fit in products(numbers, target, factors[-_MOST_FACTORS:]))
         for _ in range(_PEELS):
             fits = (
                 [*explanations(numbers, target, others, factors=[], sure=True)]

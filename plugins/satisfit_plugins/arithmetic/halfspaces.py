@@ -46,7 +46,7 @@ def propose(sample: Sample) -> Iterator[Constraint]:
     usual = head[((2 * low - high <= head) & (head <= 2 * high - low)).all(axis=1)]
     if len(usual) < _FEWEST_ROWS:
         return
-    centre, spreads = usual.mean(axis=0), np.where(np.ptp(usual, axis=0), usual.std(axis=0), 1.0)
+    centre, spreads = usual.mean(axis=0), np.where(usual.std(axis=0) > 1e-100, usual.std(axis=0), 1.0)
     sizes, axes = np.linalg.eigh(np.cov((usual - centre) / spreads, rowvar=False))
     whitening = axes / np.sqrt(sizes.clip(min=_COLLINEAR)) / spreads[:, None]
     white, drawn, seen = (usual - centre) @ whitening, (alive - centre) @ whitening, set()

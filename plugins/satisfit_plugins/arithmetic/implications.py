@@ -44,10 +44,8 @@ def _implications(cases: Cases, sample: Sample) -> Iterator[Constraint]:
     columns = [column for column in sample.quantities if column.unit in ("", "clock")]
     if not columns:
         return
-    bounded, choice = (
-        cases.may_be_bounded(cases.every, sample.matrix(columns).T),
-        math.log(len(lines) * len(columns)),
-    )
+    numbers, choice = sample.matrix(columns).T, math.log(len(lines) * len(columns))
+    bounded = cases.may_be_bounded(cases.every, numbers) | cases.may_be_bounded(cases.every, -numbers)
     effort, wanted = _QUICK_BOUNDS if sample.contrast.quick else _MOST_BOUNDS, int(bounded.sum())
     for split, own in lines.items():
         for column, suspects in zip(columns, bounded[own].T, strict=True):

@@ -9,7 +9,7 @@ from itertools import combinations, compress
 import numpy as np
 from scipy.special import ndtr
 
-from satisfit import Column, Constraint, Floats, Ints
+from satisfit import Column, Constraint, Floats
 from satisfit.conditions import Compare, Product, Sum, Term, Value, columns_of, holds
 from satisfit_plugins.arithmetic.cases import Cases, strongest
 from satisfit_plugins.arithmetic.edges import (
@@ -21,7 +21,7 @@ from satisfit_plugins.arithmetic.edges import (
     upper_bound,
 )
 from satisfit_plugins.arithmetic.regression import residuals
-from satisfit_plugins.arithmetic.sample import CORRELATED, Sample, difference, proposer, unit_of
+from satisfit_plugins.arithmetic.sample import CORRELATED, Sample, difference, is_quantity, proposer, unit_of
 from satisfit_plugins.arithmetic.writing import Exact, between, digits_length, exact, is_round, total
 
 _ROWS, _GLANCE, _MOST_FACTORS, _SCREENED_CELLS = 3000, 100, 30, 2_000_000
@@ -47,51 +47,49 @@ def propose(sample: Sample) -> Iterator[Constraint]:
         yield from _of_pair(pair, SHARP, sample)
     bounds = (*_within_wholes(sample), *_within_products(sample))
     yield from (bound for bound in bounds if beats_correlation(bound, sample))
-    yield from strongest(
-        _in_cases([p for p in pairs if not p[0].unit or {p[:2], p[1::-1]} & {*spans}], sample), sample
-    )
+    pairs = [pair for pair in pairs if not pair[0].unit or pair[:2] in spans or pair[1::-1] in spans]
+    yield from strongest(_in_cases(pairs, sample), sample)
 
 
 def _in_cases(pairs: list[Pair], sample: Sample) -> Iterator[Constraint]:
+    """A pair is searched in a case that keeps out of a tail of what the two give, and ends abruptly there."""
     cases = Cases(sample)
-    if pairs and cases.searched:
-        rows = max(_ROWS, _SCREENED_CELLS // len(pairs))
-        terms = np.array([_combinations(pair, sample, rows) for pair in pairs])
-        suspects = cases.may_be_bounded(cases.searched, terms.reshape(2 * len(pairs), -1))
-        for case, place in np.argwhere(suspects[:, ::2] | suspects[:, 1::2]).tolist():
-            first, second, _ = pairs[place]
-            if cases.searched[case].split.column not in (first, second) and _has_edge(
-                terms[place], cases.searched[case].rows
-            ):
-                search = partial(_of_pair, pairs[place], 2 * SHARP)
-                yield from cases.search(cases.searched[case], (first.name, second.name), search)
+    if not pairs or not cases.searched:
+        return
+    rows = max(_ROWS, _SCREENED_CELLS // len(pairs))
+    lines = [(pair, *line) for pair in pairs for line in _combinations(pair, sample, rows)]
+    searched = set()
+    for place, line in np.argwhere(cases.may_be_bounded(cases.searched, np.array([own[1] for own in lines]))):
+        case, (pair, numbers, signed) = cases.searched[place], lines[line]
+        graded = is_quantity(case.split.column) and not (pair[0].numeric or pair[1].numeric)
+        if (place, pair) in searched or case.split.column in pair[:2] or (graded and not sample.uniform):
+            continue
+        if sample.uniform or _ends_abruptly(numbers[case.rows[case.rows < rows]], signed):
+            searched.add((place, pair))
+            yield from cases.search(case, (pair[0].name, pair[1].name), partial(_of_pair, pair, 2 * SHARP))
 
 
-def _combinations(pair: Pair, sample: Sample, rows: int) -> tuple[Floats, Floats]:
-    """The difference and the ratio of two that rise together, and else their sum and their product."""
+def _combinations(pair: Pair, sample: Sample, rows: int) -> Iterator[tuple[Floats, bool]]:
+    """With either sign: the difference and ratio of two that rise together, and else their sum and product.
+
+    Each comes with whether it is a difference.
+    """
     one, other = (sample.values(term)[:rows] for term in sample.comparable(*pair[:2]) or ())
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if pair[2] > 0:
-            return other - one, other - one if pair[0].unit else one / np.where(other, other, np.nan)
-    return one + other, one * other
+    lines = [(other - one, True) if pair[2] > 0 else (one + other, False)]
+    if pair[0] in sample.amounts:
+        one = np.where((one == 0) | (other == 0), np.nan, one)
+        lines.append((one / other if pair[2] > 0 else one * other, False))
+    return ((sign * numbers, signed) for numbers, signed in lines for sign in (1, -1))
 
 
-def _has_edge(terms: Floats, rows: Ints) -> bool:
-    """A quick look at whether either end of either term is abrupt in these rows, or is at 0 or 1."""
-    for numbers in np.sort(terms[:, rows[rows < terms.shape[1]]]):
-        numbers = numbers[np.isfinite(numbers)]
-        skip, step = len(numbers) // 60, max(5, min(100, len(numbers) // 6))
-        if len(numbers) < skip + 3 * step:
-            return True
-        for end in (numbers, numbers[::-1]):
-            first, near, far = end[[skip, skip + step, skip + 3 * step - 1]]
-            if (
-                abs(near - first) <= 0.75 * abs(far - near)
-                or near == first
-                or 0 <= first / (far - first) < 0.5
-            ):
-                return True
-    return False
+def _ends_abruptly(numbers: Floats, signed: bool) -> bool:
+    """A quick look at whether the largest are as dense as the next, or if `signed` stop just short of 0."""
+    falling = -np.sort(-numbers[np.isfinite(numbers)])
+    skip, step = len(falling) // 60, max(5, min(100, len(falling) // 6))
+    if len(falling) < skip + 3 * step:
+        return False
+    first, near, far = falling[[skip, skip + step, skip + 3 * step - 1]]
+    return bool(first - near <= 0.75 * (near - far) or (signed and far - first <= first <= 0))
 
 
 def _of_pair(pair: Pair, nats: float, sample: Sample) -> Iterator[Constraint]:

@@ -80,16 +80,25 @@ def dependent(numbers: Floats) -> Bools:
         return np.zeros(numbers.shape[1], bool)
     scaled, _ = _without_outliers(numbers)
     left = np.abs(np.diag(np.linalg.qr(scaled, "r"))) / math.sqrt(len(scaled))
-    return (left <= _ROUNDING) & scaled.any(axis=0)
+    return (left <= _ROUNDING) & (np.ptp(scaled, axis=0) > 0)
 
 
 def unexplained(numbers: Floats) -> tuple[Floats, Floats]:
-    """The typical miss of each column's regression on all the others, and that as a share of its spread."""
-    scaled, scales = _without_outliers(numbers)
-    precision = _precision(scaled)
-    shares = np.median(np.abs(scaled @ precision / np.diag(precision)), axis=0)
-    shares *= math.sqrt(len(scaled) / max(1, len(scaled) - scaled.shape[1]))
-    return shares * scales, np.where(scaled.any(axis=0), shares, np.inf)
+    """The typical miss of each column's regression on all the others, and that as a share of its spread.
+
+    Where the rows are too few for that, it is on the one other column that is most like it.
+    """
+    if len(numbers) < 2 * numbers.shape[1]:
+        scales = numbers.std(axis=0) + 1e-300
+        scaled = (numbers - numbers.mean(axis=0)) / scales
+        alike = np.square(scaled.T @ scaled / len(scaled) * ~np.eye(len(scales), dtype=bool)).max(axis=0)
+        shares = np.where(alike > 1 - _CLOSE**2, np.sqrt(np.abs(1 - alike)), 1)
+    else:
+        scaled, scales = _without_outliers(numbers)
+        precision = _precision(scaled)
+        shares = np.median(np.abs(scaled @ precision / np.diag(precision)), axis=0)
+        shares *= math.sqrt(len(scaled) / max(1, len(scaled) - scaled.shape[1]))
+    return shares * scales, np.where(np.ptp(scaled, axis=0) > 1e-3, shares, np.inf)
 
 
 def products(numbers: Floats, target: int, factors: list[int]) -> Iterator[Fit]:

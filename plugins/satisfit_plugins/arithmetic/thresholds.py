@@ -51,13 +51,15 @@ class _Terms:
         self.terms, self.columns = terms, [columns_of(term) for term in terms]
         self.numbers = np.array([values(term, head) for term in terms]).reshape(len(terms), len(head))
 
-    def passing(self, inside: Bools, outside: Bools) -> Ints:
-        """For each term, the rows `outside` that lie among those `inside`, and so pass any test of it."""
+    def passing(self, inside: Bools, outside: Bools) -> Floats:
+        """For each term, about how many rows `outside` lie among those `inside`, and so pass any test."""
         own = np.sort(self.numbers[:, np.flatnonzero(inside)[:_GLANCE]], axis=1)
         skip = max(1, own.shape[1] // 30)
         last = np.isfinite(own).sum(axis=1, keepdims=True) - 1 - skip
         low, high = own[:, [min(skip, own.shape[1] - 1)]], np.take_along_axis(own, last.clip(0), axis=1)
-        return ((low <= self.numbers) & (self.numbers <= high) & outside).sum(axis=1)
+        others = self.numbers[:, np.flatnonzero(outside)[:_GLANCE]]
+        among = np.count_nonzero((low <= others) & (others <= high), axis=1)
+        return (among - 2 * np.sqrt(among)) * (outside.sum() / max(1, others.shape[1]))
 
     def best_intervals(self, worth: Floats, usable: Bools) -> Iterator[_Option]:
         """The terms with the intervals outside which most worth lies."""

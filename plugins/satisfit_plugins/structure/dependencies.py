@@ -232,11 +232,11 @@ def _length(mapping: _Mapping, keys: int, levels: int, contrast: Contrast) -> fl
 def _lists_records(mapping: _Mapping, key: Key, rows: _Coded, contrast: Contrast) -> bool:
     """Whether a long table mostly speaks of one person, or one distinct row, at a time.
 
-    A large column is a catalogue of things, whose rows may well be copies of each other.
+    A large column, or one that is known to hold things, is a catalogue, whose rows may well be copies.
     """
     if contrast.policy.may_list(len(mapping.keys)):
         return False
-    catalogue = len(key) == 1 and contrast.schema.column(key[0]).large
+    catalogue = all(own.large or own.content for own in map(contrast.schema.column, key))
     for owners in (rows.people, None if catalogue else rows.records):
         if owners is not None:
             keys = np.unique(rows.combined(key), return_inverse=True)[1]
