@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from satisfit.base.arrays import Floats, Ints, Rng
+from satisfit.base.arrays import Bools, Floats, Ints, Rng
 
 _ROUNDS = 60
 """Of swaps between children, after which those that still repeat a key are given up."""
@@ -62,20 +62,23 @@ def without_clashes(parents: Ints, wanted: Ints, keys: Sequence[Ints], rng: Rng)
             break
         rows = np.repeat(np.flatnonzero(clashing), min(50, len(parents) // clashing.sum()))
         others = order[rng.integers(starts[rows], ends[rows])]
-        free = np.all(
-            [
-                ~np.isin(key[others] * width + parents[rows], own)
-                for key, own in zip(keys, taken, strict=True)
-            ],
-            axis=0,
+        moves_on, harms = (
+            _clash(keys, taken, one, parents[other], width) for one, other in ((rows, others), (others, rows))
         )
-        free &= ~clashing[others]
-        rows, others = rows[free], others[free]
+        useful = np.flatnonzero(~harms & ~clashing[others])
+        useful = useful[np.argsort(moves_on[useful], kind="stable")]
+        rows, others = rows[useful], others[useful]
         # A child takes part in one swap at a time.
         once = np.intersect1d(*(np.unique(side, return_index=True)[1] for side in (rows, others)))
         rows, others = rows[once], others[once]
         parents[rows], parents[others] = parents[others], parents[rows]
     return np.where(clashing, -1, parents)
+
+
+def _clash(keys: Sequence[Ints], taken: Sequence[Ints], rows: Ints, parents: Ints, width: int) -> Bools:
+    return np.any(
+        [np.isin(key[rows] * width + parents, own) for key, own in zip(keys, taken, strict=True)], axis=0
+    )
 
 
 def forest(counts: Ints, roots: int, rng: Rng) -> Ints:

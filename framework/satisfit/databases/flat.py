@@ -16,6 +16,7 @@ from satisfit.base.arrays import Ints, Rng
 from satisfit.base.errors import TooHardError
 from satisfit.base.seeds import settle, stream
 from satisfit.base.text import printable
+from satisfit.conditions import columns_of
 from satisfit.data.schema import BLANK
 from satisfit.data.table import Table
 from satisfit.databases import codec
@@ -24,11 +25,10 @@ from satisfit.databases.drawing import BLOCK_ROWS, Drawing
 from satisfit.databases.fitting import Fitter
 from satisfit.databases.layout import Definition, Layout, Link
 from satisfit.databases.planning import Planner
-from satisfit.databases.plans import Plan
+from satisfit.databases.plans import Plan, Quota
 from satisfit.databases.related import Degrees, Reach, Related, paths
 from satisfit.databases.series import Frame, frame_of, groups, table_of
-from satisfit.databases.statements import rules_of
-from satisfit.databases.summary import rule_lines
+from satisfit.databases.statements import Found, Rule, rules_of
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.models.model import Model
 from satisfit.rules.parts import Progress
@@ -213,17 +213,27 @@ class FamilyModel(Model):
         return rows[valid]
 
     def families_summary(self) -> list[str]:
-        """Lines for `learn` and `show`."""
+        """Lines for `learn` and `show`: what each id fixes, and how its rows follow each other."""
         layout, plans = self._parts
+        *entities, rows = plans.values()
         lines = []
-        for name, plan in list(plans.items())[:-1]:
-            fixed = [own for own in plan.columns if own != name]
-            each = list(plans.values())[-1].size / plan.size
-            lines.append(
-                printable(
-                    f"  {name}: {plan.size:,} ids of {each:.1f} rows"
-                    + f", each with one {', '.join(fixed)}" * bool(fixed)
-                )
-            )
-        rules = [rule for plan in plans.values() for rule in rules_of(plan, layout) if rule.scope == "across"]
-        return lines + rule_lines(rules, plans)
+        for plan in entities:
+            fixed = ", ".join(name for name in plan.columns if name != plan.name)
+            sizes = f"{plan.size:,} ids, of {rows.size / plan.size:.1f} rows on average"
+            lines.append(printable(f"  {plan.name}: {sizes}{f', each with one {fixed}' * bool(fixed)}"))
+        for plan in (plan for plan in plans.values() if plan.owner):
+            rules = [
+                rule.words
+                for rule in rules_of(plan, layout)
+                if rule.scope == "across" and _is_of_siblings(rule)
+            ]
+            lines += [f"  within one {printable(plan.owner.parent)}: {words}" for words in rules]  # type: ignore[union-attr]
+        return lines
+
+
+def _is_of_siblings(rule: Rule) -> bool:
+    if isinstance(rule.test, Found):
+        return rule.standing != "tendency" and any(
+            name.startswith("previous.") for name in columns_of(rule.test.condition)
+        )
+    return not isinstance(rule.test, Quota)

@@ -176,10 +176,12 @@ def _own(plan: Plan) -> Iterator[Rule]:
 def _is_a_rule(found: c.Constraint, features: Sequence[Feature], plan: Plan) -> bool:
     """Otherwise it only shapes draws.
 
-    The order of siblings may be ours, and not the database's. And the children of one parent are no separate
-    evidence about that parent, so a rule that picks out some parents needs that much more.
+    The order of siblings may be ours, and their transitions are stated once, as a list. The children of one
+    parent are no separate evidence about it, so a rule that picks out some parents needs that much more.
     """
     if any(isinstance(own, Position) or (isinstance(own, Sibling) and own.first) for own in features):
+        return False
+    if any(isinstance(own, Sibling) for own in features) and not isinstance(found.condition, c.Compare):
         return False
     if found.evidence is None or (
         isinstance(found.condition, c.Compare) and not _has_constant(found.condition)

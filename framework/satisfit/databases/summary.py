@@ -18,7 +18,7 @@ def _all_rules(layout: Layout, plans: Mapping[str, Plan]) -> list[Rule]:
     return [rule for plan in plans.values() for rule in rules_of(plan, layout)]
 
 
-def rule_lines(rules: Iterable[Rule], plans: Mapping[str, Plan]) -> list[str]:
+def _rule_lines(rules: Iterable[Rule], plans: Mapping[str, Plan]) -> list[str]:
     """The laws first."""
     lines = []
     for rule in sorted(rules, key=lambda rule: rule.standing != "law"):
@@ -57,7 +57,7 @@ def summarise(layout: Layout, plans: Mapping[str, Plan], facts: Mapping[str, Any
             "* Found from the values. To correct one, use --key and --no-key with the spelling of a link.",
         ]
     across = [rule for rule in rules if rule.scope == "across"]
-    lines += _section("Rules across tables:", rule_lines(across, plans)) or [
+    lines += _section("Rules across tables:", _rule_lines(across, plans)) or [
         "",
         "No rule across tables was found.",
     ]
@@ -65,14 +65,13 @@ def summarise(layout: Layout, plans: Mapping[str, Plan], facts: Mapping[str, Any
     shown = (
         own if whole else [rule for rule in own if rule.standing == "law" and len(rule.columns) > 1][:_SHOWN]
     )
-    rest = [f"  and {len(own) - len(shown):,} more, such as ranges; see: satisfit show"] * (
-        len(own) > len(shown)
-    )
-    lines += _section("Rules within tables:", rule_lines(shown, plans) + rest)
+    more = f"{'and ' * bool(shown)}{len(own) - len(shown):,}{' more' * bool(shown)}"
+    rest = [f"  {more}, such as ranges; see: satisfit show"] * (len(own) > len(shown))
+    lines += _section("Rules within tables:", _rule_lines(shown, plans) + rest)
     broken = [
         rule for rule in rules if rule.scope == "declared" and rule.words in plans[rule.table].exceptions
     ]
-    lines += _section("Keys and declared rules that the source itself breaks:", rule_lines(broken, plans))
+    lines += _section("Keys and declared rules that the source itself breaks:", _rule_lines(broken, plans))
     private = {
         name: [own for own, column in plan.columns.items() if column.private] for name, plan in plans.items()
     }

@@ -96,10 +96,10 @@ def _as_declared(layout: Layout) -> Layout:
 
 
 def confirm(plans: dict[str, Plan], layout: Layout, connection: Connection) -> None:
-    """Count the exceptions to each law in the database that it was learned from, outside the sample too."""
+    """Count the exceptions to each rule in the database that it was learned from, outside the sample too."""
     stored = _as_declared(layout)
     for name, plan in plans.items():
-        laws = [rule for rule in _to_check(rules_of(plan, layout), layout) if rule.standing == "law"]
+        laws = _to_check(rules_of(plan, layout), layout)
         for batch in _batches(plans, name, laws, layout, stored, []):
             counts = zip(batch.tests, batch.counts(connection), strict=True)
             plan.exceptions |= {rule.words: count for rule, count in counts if count}
