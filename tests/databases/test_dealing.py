@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from satisfit.databases import dealing
-from satisfit.databases.related import Degrees, Siblings
+from satisfit.databases.drawing import dealing
+from satisfit.databases.families.related import Degrees, Siblings
 
 counts = st.lists(st.integers(0, 5), min_size=1, max_size=30).map(np.array)
 quick = settings(max_examples=40, deadline=None, derandomize=True)

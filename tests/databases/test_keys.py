@@ -6,8 +6,8 @@ import pytest
 
 from made_up_databases import SHOP, shop, to_folder
 from satisfit import SatisfitError
-from satisfit.databases.keys import with_keys
-from satisfit.databases.sources import open_database
+from satisfit.databases.access.keys import with_keys
+from satisfit.databases.access.sources import open_database
 
 
 def keys_of(data, add=(), remove=()):

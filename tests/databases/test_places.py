@@ -13,9 +13,10 @@ import pytest
 
 import satisfit
 from made_up_databases import SHOP, shop, to_folder, to_sqlite
-from satisfit.databases import dialects, drawing, writing
+from satisfit.databases.access import dialects, writing
+from satisfit.databases.access.sources import open_database
+from satisfit.databases.drawing import blocks as drawing
 from satisfit.databases.layout import Definition, Field
-from satisfit.databases.sources import open_database
 
 
 def declared(data):

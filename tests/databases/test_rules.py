@@ -9,7 +9,8 @@ from scipy.stats import ks_2samp
 
 import satisfit
 from made_up_databases import ODD, ODD_VALUES, SHOP, STAFF, shop, to_sqlite
-from satisfit.databases import drawing, extracts
+from satisfit.databases.access import extracts
+from satisfit.databases.drawing import blocks as drawing
 
 SHOP_BREACHES = {
     "total = sum(quantity * price) over order_lines": "orders o WHERE abs(total - "

@@ -3,9 +3,9 @@
 A child joined to its parents is a table, and so is a parent with sums of its children. The proposers find
 the rules on those, and a direct learner fits each table given its parents.
 
-    learn      sources -> keys -> extracts -> planning (patterns, fitting) -> model
-    sample     drawing (blocks) -> rows (dealing, completing) -> outputs -> writing
-    validate   statements -> queries -> validation
+    learn      access (open, find keys, sample families) -> planning -> model
+    sample     drawing -> access (write)
+    validate   checking, as SQL inside the database
 
 `flat` runs the same planning and drawing on one table whose ids repeat. Nothing is imported here, because
 every command asks `addresses` whether it was given a database.

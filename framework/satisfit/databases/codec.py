@@ -8,10 +8,10 @@ import numpy as np
 
 from satisfit.conditions import Constraint
 from satisfit.data.schema import BLANK, Column, Schema
+from satisfit.databases.families.plans import Affinity, Meeting, Plan, Quota, Same
+from satisfit.databases.families.related import Degrees, Position, Reach, Sibling, Total
+from satisfit.databases.families.series import Series
 from satisfit.databases.layout import Definition, Field, Layout, Link
-from satisfit.databases.plans import Affinity, Plan, Quota, Same
-from satisfit.databases.related import Degrees, Position, Reach, Sibling, Total
-from satisfit.databases.series import Series
 from satisfit.distributions import storage
 from satisfit.models.model import Model
 from satisfit.plugin.registry import Registry
@@ -23,6 +23,7 @@ _RECORDS = (
     Field,
     Layout,
     Link,
+    Meeting,
     Plan,
     Position,
     Quota,

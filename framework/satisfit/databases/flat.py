@@ -4,7 +4,8 @@ Only a column that was read as a key or as somebody's details can be such an id.
 values are things that draws keep, while an id's are made up afresh.
 """
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -20,21 +21,20 @@ from satisfit.conditions import columns_of
 from satisfit.data.schema import BLANK
 from satisfit.data.table import Table
 from satisfit.databases import codec
-from satisfit.databases.completing import constraints_of
-from satisfit.databases.drawing import BLOCK_ROWS, Drawing
-from satisfit.databases.fitting import Fitter
+from satisfit.databases.checking.statements import Found, Rule, rules_of
+from satisfit.databases.drawing.blocks import BLOCK_ROWS, Drawing
+from satisfit.databases.drawing.completing import constraints_of
+from satisfit.databases.families.plans import Plan, Quota
+from satisfit.databases.families.related import Degrees, Reach, Related, paths
+from satisfit.databases.families.series import Frame, Series, frame_of, groups, table_of
 from satisfit.databases.layout import Definition, Layout, Link
-from satisfit.databases.planning import Planner
-from satisfit.databases.plans import Plan, Quota
-from satisfit.databases.related import Degrees, Reach, Related, paths
-from satisfit.databases.series import Frame, frame_of, groups, table_of
-from satisfit.databases.statements import Found, Rule, rules_of
+from satisfit.databases.planning import plan_tables
+from satisfit.databases.planning.fitting import Fitter
+from satisfit.databases.planning.study import Study
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.models.model import Model
 from satisfit.rules.parts import Progress
 
-ROWS = "row"
-"""The table of the rows themselves. Each other table is named for its id."""
 _FEWEST_FAMILIES = 20
 _REPEATS = 1.15
 """Rows for each id. With fewer, the repeats may be slips, or people who share a name."""
@@ -74,92 +74,107 @@ def _entities(frame: Frame) -> list[_Entity]:
         if series.carried and (series.column.kind == "key" or series.column.private):
             filled, ids = series.numbers != BLANK, np.full(len(series), -1)
             ids[filled] = groups([series.numbers[filled]], int(filled.sum()))
-            entity = _Entity(name, ids)
-            if _FEWEST_FAMILIES <= len(entity.firsts) <= filled.sum() / _REPEATS and filled.mean() > 0.5:
-                found.append(entity)
-    found.sort(
-        key=lambda own: (
-            -len(own.firsts),
-            frame[own.name].column.kind != "key" or bool(frame[own.name].column.content),
-        )
-    )
+            if _FEWEST_FAMILIES <= ids.max() + 1 <= filled.sum() / _REPEATS and filled.mean() > 0.5:
+                found.append(_Entity(name, ids))
+    found.sort(key=lambda own: (-len(own.firsts), not _is_a_plain_key(frame[own.name])))
     kept: list[_Entity] = []
     for entity in found:
-        # A first name or a street is shared by chance, and is nobody's id.
-        column, others = (
-            frame[entity.name].column,
-            (own for name, own in frame.items() if name != entity.name),
-        )
-        attributes = [own for own in others if len(np.unique(own.numbers)) > 1 and entity.fixes(own.numbers)]
         alias = any(own.fixes(entity.ids) and len(entity.firsts) > 0.9 * len(own.firsts) for own in kept)
-        if not alias and (
-            column.kind == "key"
-            or any(own.column.private for own in attributes)
-            or len(attributes) > 1
-            or not found[1:]
-        ):
+        if not alias and _names_somebody(entity, frame):
             kept.append(entity)
     return kept[::-1]
 
 
+def _is_a_plain_key(series: Series) -> bool:
+    return series.column.kind == "key" and not series.column.content
+
+
+def _names_somebody(entity: _Entity, frame: Frame) -> bool:
+    """A first name or a street is shared by chance. It is one word, or it comes with no other details."""
+    own = frame[entity.name]
+    others = [
+        series
+        for series in frame.values()
+        if series is not own and (series.numbers != series.numbers[0]).any()
+    ]
+    attributes = [series for series in others if entity.fixes(series.numbers)]
+    whole = all(re.search(r"[ @\d]", text) for text in own.cells[entity.firsts[:20]])
+    return (
+        own.column.kind == "key"
+        or any(series.column.private for series in attributes)
+        or (whole and own.column.repeats >= 2)
+    )
+
+
 def with_families(model: Model, table: Table, progress: Progress) -> Model:
     """The model that was learned from these rows; if ids repeat in them, with their families."""
-    frame = frame_of(table)
+    frame, seed = frame_of(table), model.report["seed"]
     whole = len(frame) == len(table.schema.columns) and (table.weights == 1).all()
     if not whole or not (entities := _entities(frame)):
         return model
-    fitter = Fitter(Toolkit(model.registry), model.report["seed"], progress=progress)
-    layout, data = _normalised(frame, entities, stream(fitter.seed, "families"))
+    layout, data = _normalised(frame, entities, stream(seed, "families"))
     sizes = {name: data.size(name) for name in layout.tables}
     degrees = {
-        link: Degrees.of(data.counts[link], int((data.parents[link] < 0).sum())) for link in layout.links
+        link: Degrees.of(counts, int((data.parents[link] < 0).sum())) for link, counts in data.counts.items()
     }
-    known = [*constraints_of(model.distribution), *model.checks]
-    model.families = codec.encode(
-        {"layout": layout, "plans": Planner(layout, data, sizes, degrees, fitter, known).run()}
-    )
-    model.report["families"] = FamilyModel.of(model).families_summary()
+    study = Study(layout, data, sizes, degrees, seed, [*constraints_of(model.distribution), *model.checks])
+    plans = plan_tables(study, Fitter(Toolkit(model.registry), seed, progress=progress))
+    model.families = codec.encode({"layout": layout, "plans": plans})
+    model.report["families"] = _summary(layout, plans)
     return FamilyModel.of(model)
 
 
 def _normalised(frame: Frame, entities: Sequence[_Entity], rng: Rng) -> tuple[Layout, Related]:
     """A table for each id, with the columns that it fixes and no coarser one does; and one for the rest."""
-    size = len(entities[0].ids)
-    whole = _Entity(_rows_name(frame), np.arange(size))
-    homes = {own.name: own for own in entities}
-    for name, series in frame.items():
-        homes.setdefault(name, next((own for own in entities if own.fixes(series.numbers)), whole))
-    data, tables, links = Related(), {}, []
-    for place, entity in enumerate([*entities, whole]):
-        above = [own for own in entities[:place] if entity is whole or entity.fixes(own.ids)]
-        direct = [
-            own
-            for own in above
-            if not any(
-                link.table == other.name and link.parent == own.name for other in above for link in links
-            )
-        ]
-        names = [name for name in frame if homes[name] is entity] + [own.name for own in direct]
+    rows = _Entity("row" + "_" * max(map(len, frame)) * ("row" in frame), np.arange(len(entities[0].ids)))
+    homes = {
+        name: next((own for own in entities if own.fixes(cells.numbers)), rows)
+        for name, cells in frame.items()
+    }
+    homes |= {own.name: own for own in entities}
+    data, tables, links = Related(), {}, list[Link]()
+    for place, entity in enumerate([*entities, rows]):
+        above = {own.name: own for own in entities[:place] if entity is rows or entity.fixes(own.ids)}
+        further = {link.parent for link in links if link.table in above}
+        parents = [own for name, own in above.items() if name not in further]
+        names = [*(name for name in frame if homes[name] is entity), *(own.name for own in parents)]
         data.frames[entity.name] = {name: frame[name].take(entity.firsts).but(repeats=1.0) for name in names}
-        tables[entity.name] = Definition(entity.name, {}, (entity.name,) * (entity is not whole))
-        data.chosen[entity.name] = rng.random(len(entity.firsts)) < _MOST_ROWS / (
-            len(entity.firsts) if direct or entity is not whole else size
-        )
-        for parent in direct:
+        tables[entity.name] = Definition(entity.name, {}, (entity.name,) * (entity is not rows))
+        families = np.arange(len(entity.firsts))
+        for parent in parents:
             links.append(link := Link(entity.name, (parent.name,), parent.name, (parent.name,)))
-            data.parents[link] = parent.ids[entity.firsts]
-            data.counts[link] = np.bincount(data.parents[link] + 1, minlength=len(parent.firsts) + 1)[1:]
-        if direct:
-            # Siblings are chosen together, so that their order and their totals can be seen.
-            families = rng.random(len(direct[-1].firsts) + 1) < max(
-                _MOST_ROWS / len(entity.firsts), 10 / len(direct[-1].firsts)
-            )
-            data.chosen[entity.name] = families[data.parents[links[-1]]]
+            families = data.parents[link] = parent.ids[entity.firsts]
+            data.counts[link] = np.bincount(families + 1, minlength=len(parent.firsts) + 1)[1:]
+        # Siblings are chosen together, so that their order can be seen.
+        most = max(_FEWEST_FAMILIES, _MOST_ROWS * (families.max() + 1) / len(families))
+        data.chosen[entity.name] = (rng.permutation(families.max() + 2) <= most)[families]
     return Layout("duckdb", tables, tuple(links)), data
 
 
-def _rows_name(frame: Frame) -> str:
-    return next(name for length in count() if (name := ROWS + "_" * length) not in frame)
+def _summary(layout: Layout, plans: Mapping[str, Plan]) -> list[str]:
+    """What each id fixes, and how its rows follow each other."""
+    *entities, rows = plans.values()
+    lines = []
+    for plan in entities:
+        fixed = ", ".join(
+            name for name, own in plan.columns.items() if name != plan.name and len(own.levels) != 1
+        )
+        sizes = f"{plan.size:,} ids, of {rows.size / plan.size:.1f} rows on average"
+        lines.append(printable(f"  {plan.name}: {sizes}{f', each with one {fixed}' * bool(fixed)}"))
+    for plan in plans.values():
+        rules = [rule for rule in rules_of(plan, layout) if rule.scope == "across" and _is_of_siblings(rule)]
+        lines += [
+            f"  within one {printable(plan.owner.parent)}: {rule.words}" for rule in rules if plan.owner
+        ]
+    return lines
+
+
+def _is_of_siblings(rule: Rule) -> bool:
+    if isinstance(rule.test, Found):
+        return rule.standing != "tendency" and any(
+            "previous." in own for own in columns_of(rule.test.condition)
+        )
+    return not isinstance(rule.test, Quota)
 
 
 class FamilyModel(Model):
@@ -211,29 +226,3 @@ class FamilyModel(Model):
         if owner and self._parts[1][name].sequential:
             valid &= ~np.isin(data.parents[owner], data.parents[owner][data.chosen[name] & ~valid])
         return rows[valid]
-
-    def families_summary(self) -> list[str]:
-        """Lines for `learn` and `show`: what each id fixes, and how its rows follow each other."""
-        layout, plans = self._parts
-        *entities, rows = plans.values()
-        lines = []
-        for plan in entities:
-            fixed = ", ".join(name for name in plan.columns if name != plan.name)
-            sizes = f"{plan.size:,} ids, of {rows.size / plan.size:.1f} rows on average"
-            lines.append(printable(f"  {plan.name}: {sizes}{f', each with one {fixed}' * bool(fixed)}"))
-        for plan in (plan for plan in plans.values() if plan.owner):
-            rules = [
-                rule.words
-                for rule in rules_of(plan, layout)
-                if rule.scope == "across" and _is_of_siblings(rule)
-            ]
-            lines += [f"  within one {printable(plan.owner.parent)}: {words}" for words in rules]  # type: ignore[union-attr]
-        return lines
-
-
-def _is_of_siblings(rule: Rule) -> bool:
-    if isinstance(rule.test, Found):
-        return rule.standing != "tendency" and any(
-            name.startswith("previous.") for name in columns_of(rule.test.condition)
-        )
-    return not isinstance(rule.test, Quota)

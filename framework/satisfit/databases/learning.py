@@ -10,17 +10,18 @@ import pyarrow as pa
 from satisfit.base.errors import SatisfitError
 from satisfit.base.seeds import settle, stream
 from satisfit.data.schema import BLANK
-from satisfit.databases.connections import Connection
-from satisfit.databases.extracts import Extract, extract, fetch
-from satisfit.databases.fitting import Fitter
-from satisfit.databases.keys import with_keys
+from satisfit.databases.access.connections import Connection
+from satisfit.databases.access.extracts import Extract, extract, fetch
+from satisfit.databases.access.keys import with_keys
+from satisfit.databases.access.sources import open_database
+from satisfit.databases.checking.validation import confirm
+from satisfit.databases.families.related import Related
+from satisfit.databases.families.series import Frame, Series, frame_of
 from satisfit.databases.layout import Definition, Layout
 from satisfit.databases.model import DatabaseModel
-from satisfit.databases.planning import Planner
-from satisfit.databases.related import Related
-from satisfit.databases.series import Frame, Series, frame_of
-from satisfit.databases.sources import open_database
-from satisfit.databases.validation import confirm
+from satisfit.databases.planning import plan_tables
+from satisfit.databases.planning.fitting import Fitter
+from satisfit.databases.planning.study import Study
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.plugin.registry import Registry
 from satisfit.plugin.settings import Settings
@@ -69,8 +70,10 @@ def learn_database(
             )
         frames = {name: _frame(layout, name, sample, registry, reading) for name in layout.tables}
         rows = Related(frames, dict(sample.chosen), dict(sample.parents), dict(sample.counts))
-        plans = Planner(layout, rows, sample.sizes, sample.degrees, fitter).run()
-        kept = {name: _verbatim(connection, layout.tables[name]) for name, plan in plans.items() if plan.kept}
+        plans = plan_tables(Study(layout, rows, sample.sizes, sample.degrees, seed), fitter)
+        kept = {
+            name: _verbatim(connection, layout.tables[name]) for name, plan in plans.items() if plan.reference
+        }
         sampled = {name: int(own.sum()) for name, own in sample.chosen.items()}
         model = DatabaseModel(layout, plans, kept, {"seed": seed, "learned_from": sampled}, registry)
         progress("checking the rules on every row")

@@ -12,9 +12,9 @@ from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath, write_text
 from satisfit.base.seeds import settle
 from satisfit.databases import codec
-from satisfit.databases.drawing import Block, Drawing, report_losses
+from satisfit.databases.drawing.blocks import Block, Drawing, report_losses
+from satisfit.databases.families.plans import Plan
 from satisfit.databases.layout import Layout
-from satisfit.databases.plans import Plan
 from satisfit.distributions import storage
 from satisfit.plugin.registry import Registry
 from satisfit.rules.parts import Progress, silent
@@ -71,8 +71,8 @@ class DatabaseModel:
 
     def export(self, path: StrPath) -> None:
         """`.sql` has a query for the rows that break each law, and `.rules` lists the rules for a reader."""
+        from satisfit.databases.checking.validation import to_sql
         from satisfit.databases.summary import to_rules
-        from satisfit.databases.validation import to_sql
 
         suffix = Path(path).suffix.lower()
         if suffix == ".json":
@@ -91,8 +91,8 @@ class DatabaseModel:
         encoding: str | None = None,
     ) -> "Validation":
         """The bad and the unusual rows of a database, each with its table, key and broken rules."""
-        from satisfit.databases.sources import open_database
-        from satisfit.databases.validation import validate_database
+        from satisfit.databases.access.sources import open_database
+        from satisfit.databases.checking.validation import validate_database
         from satisfit.models.validation import require_rate
 
         require_rate(tolerate)
@@ -109,7 +109,7 @@ class DatabaseModel:
         """
         import pyarrow as pa
 
-        from satisfit.databases.outputs import typed
+        from satisfit.databases.access.outputs import typed
         from satisfit.tables.frames import from_arrow_to
 
         parts: dict[str, list[pa.Table]] = {name: [] for name in self.layout.tables}
@@ -134,7 +134,7 @@ class DatabaseModel:
 
         With the address of a Dask `scheduler`, its workers write Parquet parts into the folder.
         """
-        from satisfit.databases import cluster, writing
+        from satisfit.databases.access import cluster, writing
 
         scale, seed = self._scale(n, scale), settle(seed)
         if scheduler:
@@ -154,7 +154,7 @@ class DatabaseModel:
         return scale or 1.0
 
     def _blocks(self, scale: float, seed: int, progress: Progress) -> Iterator[dict[str, "pa.Table"]]:
-        from satisfit.databases.outputs import declared_checks
+        from satisfit.databases.access.outputs import declared_checks
 
         lost, drawn = Counter[str](), Counter[str]()
         with declared_checks(self.layout) as checks:
@@ -169,7 +169,7 @@ class DatabaseModel:
 
     def block(self, drawing: Drawing, number: int) -> tuple[dict[str, "pa.Table"], dict[str, int]]:
         """Its rows, and how many were discarded. Block 0 holds the tables that all others share."""
-        from satisfit.databases.outputs import drawn_rows, kept_rows
+        from satisfit.databases.access.outputs import drawn_rows, kept_rows
 
         tables = self.layout.tables
         block: Block = drawing.block(number - 1) if number else drawing.first()
@@ -184,8 +184,8 @@ def _write_part(
     data: dict[str, Any], scale: float, seed: int, folder: Path, number: int
 ) -> tuple[dict[str, int], dict[str, int]]:
     """One block, on a worker. Returns the rows that were discarded, and those that were written."""
-    from satisfit.databases.outputs import declared_checks
-    from satisfit.databases.writing import write_part
+    from satisfit.databases.access.outputs import declared_checks
+    from satisfit.databases.access.writing import write_part
 
     model = DatabaseModel.from_json(data, Registry.installed())
     with declared_checks(model.layout) as checks:

@@ -5,9 +5,9 @@ from typing import Any
 
 from satisfit.base.text import aligned, printable
 from satisfit.data.schema import Schema
+from satisfit.databases.checking.statements import Cell, Rule, rules_of
+from satisfit.databases.families.plans import Plan
 from satisfit.databases.layout import Layout
-from satisfit.databases.plans import Plan
-from satisfit.databases.statements import Cell, Rule, rules_of
 from satisfit.tables import describe_columns
 
 _SHOWN = 25
@@ -35,7 +35,7 @@ def _section(title: str, lines: Sequence[str]) -> list[str]:
 
 def _fate(plan: Plan, learned_from: int) -> str:
     sampled = f", from {learned_from:,} rows in whole families" * (learned_from < plan.size)
-    return "kept as it is" if plan.kept else f"made up{sampled}" if plan.size else "empty"
+    return "kept as it is" if plan.reference else f"made up{sampled}" if plan.size else "empty"
 
 
 def summarise(layout: Layout, plans: Mapping[str, Plan], facts: Mapping[str, Any], whole: bool) -> str:
@@ -80,7 +80,7 @@ def summarise(layout: Layout, plans: Mapping[str, Plan], facts: Mapping[str, Any
         "Somebody's details, which are made up and not stored (see --private and --public):", details
     )
     for name, plan in plans.items() if whole else ():
-        columns = Schema(tuple(plan.columns[own] for own in plan.free if plan.size))
+        columns = Schema(tuple(plan.columns[own] for own in plan.free))
         lines += _section(
             f"{printable(name)} was read as:", [f"  {line}" for line in describe_columns(columns)]
         )
@@ -94,7 +94,7 @@ def report_of(layout: Layout, plans: Mapping[str, Plan], facts: Mapping[str, Any
             "learned_from": facts["learned_from"][name],
             "key": list(layout.tables[name].key),
             "key_found": layout.tables[name].found,
-            "kept": bool(plan.kept),
+            "kept": bool(plan.reference),
             "private": [own for own, column in plan.columns.items() if column.private],
         }
         for name, plan in plans.items()

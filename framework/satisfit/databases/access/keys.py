@@ -13,7 +13,7 @@ from typing import Any
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.lengths import log_choose
-from satisfit.databases.connections import Connection, filled, listed, matching, quoted
+from satisfit.databases.access.connections import Connection, filled, listed, matching, quoted
 from satisfit.databases.layout import Definition, Layout, Link, key_text
 
 _KEY_WORD = re.compile(r".*(id|key|code)|no|nr|num|number|ref|fk|pk|sku|by|to|via|of")

@@ -1,15 +1,16 @@
 """The stages of `learning` that a joined table needs: find its constraints, and fit a density inside them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from satisfit.base.errors import SatisfitError, TooHardError
 from satisfit.base.jobs import parallel_map
 from satisfit.base.seeds import stream
-from satisfit.conditions import Constraint
+from satisfit.conditions import Compare, Constraint, Value
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
+from satisfit.databases.families.plans import Plan
 from satisfit.distributions import storage
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.learning.constraints import Findings, find_constraints
@@ -20,7 +21,19 @@ from satisfit.learning.plan import DirectPlan, make_plan, proposers
 from satisfit.models.model import Model
 from satisfit.plugin.announcements import DirectClass
 from satisfit.rules.parts import Progress, silent
-from satisfit.rules.policy import Policy
+
+
+@dataclass(frozen=True)
+class Job:
+    """The rows for one of a plan's models, and the constraints that it must keep."""
+
+    plan: Plan
+    stage: Literal["early", "late"]
+    table: Table
+    required: Sequence[Constraint]
+    is_a_rule: Callable[[Constraint], bool]
+    search: bool = True
+    """Whether the proposers are heard."""
 
 
 @dataclass(frozen=True)
@@ -50,21 +63,43 @@ class Fitter:
         proposers(self.toolkit)
         self.toolkit.settings.refuse_unused()
 
-    def findings(self, table: Table, required: Sequence[Constraint] = ()) -> Findings:
+    def findings(self, table: Table, required: Sequence[Constraint] = (), search: bool = True) -> Findings:
         return find_constraints(
-            table, proposers(self.toolkit), seed=self.seed, required=required, policy=Policy()
+            table, proposers(self.toolkit) if search else {}, seed=self.seed, required=required
         )
 
-    def fit_all(self, jobs: Sequence[tuple[Table, Sequence[Constraint]]]) -> list[Model]:
-        """Each table with the constraints that it must keep, on all cores."""
+    def fit_all(self, jobs: Sequence[Job]) -> None:
+        """On all cores. There is no tournament or verdict, which would judge the given columns too."""
         self.progress(f"fitting {len(jobs)} tables")
-        registry, saved = self.toolkit.registry, parallel_map(lambda job: self._fit(*job), jobs)
-        decoded = (storage.decode(data, registry) for data in saved)
-        return [Model(parts.distribution, registry, parts.report, parts.checks) for parts in decoded]
+        jobs, registry = sorted(jobs, key=lambda job: -len(job.table)), self.toolkit.registry
+        for job, data in zip(jobs, parallel_map(self._fit, jobs), strict=True):
+            parts = storage.decode(data, registry)
+            setattr(job.plan, job.stage, Model(parts.distribution, registry, parts.report, parts.checks))
 
-    def _fit(self, table: Table, required: Sequence[Constraint]) -> dict[str, Any]:
-        """There is no tournament and no verdict: half of such a table's columns are not its own."""
-        findings, rng = self.findings(table, required), stream(self.seed, "fit", table.source)
+    def _constraints(self, job: Job) -> Findings:
+        """A finding that is no rule only shapes draws. So does an order of dates that nearly holds."""
+        found = self.findings(job.table, job.required, job.search)
+
+        def stands(each: Constraint) -> bool:
+            return each in job.required or job.is_a_rule(each)
+
+        def orders_dates(each: Constraint) -> bool:
+            order = each.condition
+            sides = (order.left, order.right) if isinstance(order, Compare) and order.operator != "=" else ()
+            return (
+                sum(
+                    isinstance(own, Value) and bool(job.table.schema.column(own.column).unit) for own in sides
+                )
+                == 2
+            )
+
+        binding = [each if stands(each) else replace(each, standing="window") for each in found.binding]
+        binding += [replace(each, standing="window") for each in found.checks if orders_dates(each)]
+        checks = [each for each in found.checks if stands(each)]
+        return replace(found, binding=tuple(binding), checks=tuple(checks))
+
+    def _fit(self, job: Job) -> dict[str, Any]:
+        table, findings, rng = job.table, self._constraints(job), stream(self.seed, "fit", job.plan.name)
         context = Context(
             schema=table.schema,
             toolkit=self.toolkit,

@@ -8,11 +8,10 @@ from scipy.special import xlogy
 
 from satisfit.base.arrays import Ints, Rng
 from satisfit.data.schema import BLANK
-from satisfit.databases.dealing import wishes
-from satisfit.databases.layout import Link
-from satisfit.databases.plans import Affinity
-from satisfit.databases.related import Reach, Related
-from satisfit.databases.series import Series
+from satisfit.databases.drawing.dealing import wishes
+from satisfit.databases.families.plans import Affinity, Plan
+from satisfit.databases.families.related import Reach, Related
+from satisfit.databases.families.series import Series
 
 _BINS = 10
 _FOR_EACH, _IN_ALL = 3, 10
@@ -54,21 +53,21 @@ def telling(candidates: Mapping[str, Series], own: Sequence[Series]) -> list[str
     return [names[place] for place in sorted(np.argsort(-merit, kind="stable")[:_IN_ALL]) if merit[place]]
 
 
-def affinity(data: Related, link: Link, owner: Link, columns: Sequence[str], rng: Rng) -> Affinity | None:
-    """The first of these columns of the link's parent in which siblings are clearly alike."""
-    rows = np.flatnonzero(data.chosen[link.table])
-    first = data.siblings[link.table].first
+def affinity(data: Related, plan: Plan, traits: Sequence[Reach], rng: Rng) -> Affinity | None:
+    """The first of these columns of a further parent in which siblings are clearly alike (Cohen's kappa)."""
+    assert plan.owner
+    rows, first = np.flatnonzero(data.chosen[plan.name]), data.siblings[plan.name].first
     later = rows[first[rows] >= 0]
 
     def kappa(codes: Ints) -> float:
         chance = float(((np.bincount(codes[rows]) / len(rows)) ** 2).sum())
         return (float((codes[later] == codes[first[later]]).mean()) - chance) / (1 - chance + 1e-9)
 
-    for name in columns if len(later) else ():
-        codes = coarse(data.series(link.table, Reach((link,), name)))
+    for trait in traits if len(later) else ():
+        codes = coarse(data.series(plan.name, trait))
         if (real := kappa(codes)) > max(0.1, _DEVIATIONS / math.sqrt(len(later))):
             tried = 1 - np.linspace(0.02, 1, 15) ** 2
-            ranks = [np.argsort(np.argsort(wishes(data.parents[owner], own, rng))) for own in tried]
+            ranks = [np.argsort(np.argsort(wishes(data.parents[plan.owner], own, rng))) for own in tried]
             misses = [abs(kappa(np.sort(codes)[rank]) - real) for rank in ranks]
-            return Affinity(name, round(float(tried[np.argmin(misses)]), 4))
+            return Affinity(trait.column, round(float(tried[np.argmin(misses)]), 4))
     return None

@@ -7,10 +7,10 @@ from pathlib import Path
 from satisfit.base.cluster import dask_client
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath
+from satisfit.databases.access.writing import new_folder
 from satisfit.databases.addresses import target_kind
-from satisfit.databases.drawing import report_losses
+from satisfit.databases.drawing.blocks import report_losses
 from satisfit.databases.layout import Layout
-from satisfit.databases.writing import new_folder
 from satisfit.rules.parts import Progress
 
 Task = Callable[[Path, int], tuple[dict[str, int], dict[str, int]]]

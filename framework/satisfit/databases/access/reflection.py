@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from satisfit.databases import dialects
-from satisfit.databases.connections import Connection, literal, quoted
+from satisfit.databases.access import dialects
+from satisfit.databases.access.connections import Connection, literal, quoted
 from satisfit.databases.layout import Definition, Field, Kind, Layout, Link, kind_of
 
 

@@ -1,17 +1,18 @@
 """A table's rules as SQL, which the database runs on itself."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from satisfit.conditions import columns_of
 from satisfit.data.schema import Column, Schema
-from satisfit.databases import dialects
-from satisfit.databases.connections import filled, listed, matching, quoted
+from satisfit.databases.access import dialects
+from satisfit.databases.access.connections import filled, listed, matching, quoted
+from satisfit.databases.checking.statements import Cell, Declared, Found, Key, Rule
+from satisfit.databases.families.plans import Plan, Quota, Same
+from satisfit.databases.families.related import Feature, Position, Reach, Sibling, Total
+from satisfit.databases.families.series import holds_numbers
 from satisfit.databases.layout import Layout, Link
-from satisfit.databases.plans import Plan, Quota, Same
-from satisfit.databases.related import Feature, Position, Reach, Sibling, Total
-from satisfit.databases.series import holds_numbers
-from satisfit.databases.statements import Cell, Declared, Found, Key, Rule
 from satisfit.exports.sql import NotExpressibleError, cell_fits, number, predicate
 
 
@@ -48,8 +49,11 @@ class Query:
             case Cell(name, "filled"):
                 own = self.cell(Reach((), name))
                 return f"{own} IS NULL" if rule.scope == "declared" else f"{self._text(own)} IS NULL"
-            case Cell(name, _):
+            case Cell(name, test):
                 column = replace(self._column(self.table, name), open=False)
+                column = (
+                    replace(column, kind="real", levels=(), decimals=None) if test == "number" else column
+                )
                 own = self.cell(Reach((), name))
                 fits = cell_fits(name, Schema((column,)), dialect, lambda _: own)
                 return f"NOT {fits} AND {self._text(own)} IS NOT NULL"
@@ -64,12 +68,12 @@ class Query:
                 raise NotExpressibleError("it calls a function that is its own database's")
             case Link() as link:
                 return f"{filled(link.columns, 't')} AND {self.cell(Reach((link,), link.keys[0]))} IS NULL"
-            case Quota(link, fewest, most):
-                return f"{self.cell(Total(link))} {'<>' if most else '<'} {int(fewest)}"
+            case Quota(link, children, exactly):
+                return f"{self.cell(Total(link))} {'<>' if exactly else '<'} {int(children)}"
             case Same() as same:
                 return self._differ(same)
             case Found(condition, schema):
-                features = {name: plan.features.get(name, Reach((), name)) for name in columns_of(condition)}
+                features = {name: plan.feature(name) for name in columns_of(condition)}
                 columns = (
                     self._as_stored(schema.column(name), feature) for name, feature in features.items()
                 )
@@ -128,9 +132,11 @@ class Query:
         return self._typed(column, self._table_of(reach), reach.column)
 
     def _typed(self, column: Column, table: str, name: str) -> Column:
-        """SQLite may hold a word in any column, so its cells are read as text, but for plain numbers."""
+        """With the type in which it is stored. SQLite's dates are text, and it reads those in ISO order."""
         own = self.stored.tables[table].fields[name]
-        dated = own.kind in ("date", "timestamp") and self.stored.dialect != "sqlite"
+        dated = own.kind in ("date", "timestamp")
+        if self.stored.dialect == "sqlite":
+            dated = bool(re.match(r"%Y-%m-%d($|[ T]%H)", column.spelling))
         return replace(column, dtype="float64" if own.numeric else "datetime64" if dated else "str")
 
     def cell(self, feature: Feature) -> str:
@@ -139,7 +145,7 @@ class Query:
             case Reach(path, column):
                 return f"{self._alias(path)}.{quoted(column)}"
             case Sibling(column, first):
-                own = self.cell(plan.features.get(column, Reach((), column)))
+                own = self.cell(plan.feature(column))
                 return f"{'FIRST_VALUE' if first else 'LAG'}({own}) OVER ({self._siblings()})"
             case Position(start, step):
                 return f"({int(start)} + {int(step)} * (ROW_NUMBER() OVER ({self._siblings()}) - 1))"

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from satisfit.base.arrays import Bools, Ints, Rng
 from satisfit.base.errors import SatisfitError
-from satisfit.databases.connections import Connection, filled, listed, literal, matching, quoted
+from satisfit.databases.access.connections import Connection, filled, listed, literal, matching, quoted
+from satisfit.databases.access.sources import open_database
+from satisfit.databases.families.related import Degrees, owners_of
 from satisfit.databases.layout import Definition, Field, Layout, Link, upward_links
-from satisfit.databases.related import Degrees, owners_of
-from satisfit.databases.sources import open_database
 
 MOST_ROWS = 25_000
 """Of one table, with those that it owns. More would add little but time."""

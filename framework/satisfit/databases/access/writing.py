@@ -16,11 +16,11 @@ import pyarrow.compute as pc
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import atomic_output, plain_suffix
 from satisfit.base.text import printable
-from satisfit.databases import dialects
+from satisfit.databases.access import dialects
+from satisfit.databases.access.connections import Connection, connect, quoted
+from satisfit.databases.access.outputs import insert, typed
 from satisfit.databases.addresses import target_kind
-from satisfit.databases.connections import Connection, connect, quoted
 from satisfit.databases.layout import Layout, Link, upward_links
-from satisfit.databases.outputs import insert, typed
 from satisfit.tables.spelling import guard
 
 Blocks = Iterable[Mapping[str, pa.Table]]

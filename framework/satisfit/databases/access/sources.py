@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import plain_suffix
+from satisfit.databases.access.connections import Connection, array_of, connect, literal, quoted
+from satisfit.databases.access.reflection import reflect
 from satisfit.databases.addresses import source_kind
-from satisfit.databases.connections import Connection, array_of, connect, literal, quoted
 from satisfit.databases.layout import Layout
-from satisfit.databases.reflection import reflect
 from satisfit.tables.margins import without_margins
 from satisfit.tables.opening import open_sheet
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from satisfit.databases.connections import listed, literal, quoted
+from satisfit.databases.access.connections import listed, literal, quoted
 from satisfit.databases.layout import Definition, Dialect, Field, Layout, Link
 
 _NAMES = {"sqlite": "sqlite", "duckdb": "duckdb", "postgresql": "postgres"}

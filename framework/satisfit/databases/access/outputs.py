@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from satisfit.base.arrays import Bools
 from satisfit.data.schema import BLANK
-from satisfit.databases import dialects
-from satisfit.databases.connections import Connection, array_of, connect, listed, quoted
+from satisfit.databases.access import dialects
+from satisfit.databases.access.connections import Connection, array_of, connect, listed, quoted
+from satisfit.databases.drawing.completing import Check
+from satisfit.databases.families.series import Frame, Series
 from satisfit.databases.layout import Definition, Dialect, Field, Layout
-from satisfit.databases.rows import Check
-from satisfit.databases.series import Frame, Series
 
 _TRUE = ("true", "t", "1", "yes", "y")
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.text import printable
-from satisfit.databases.connections import Connection, quoted
+from satisfit.databases.access.connections import Connection, quoted
+from satisfit.databases.checking.queries import Query
+from satisfit.databases.checking.statements import Key, Rule, rules_of
+from satisfit.databases.families.plans import Plan
 from satisfit.databases.layout import Layout
-from satisfit.databases.plans import Plan
-from satisfit.databases.queries import Query
-from satisfit.databases.statements import Key, Rule, rules_of
 from satisfit.exports.sql import NotExpressibleError
 from satisfit.models.validation import BadRow, Cause, Validation
 

@@ -16,11 +16,12 @@ from satisfit.base.arrays import Ints, Rng
 from satisfit.base.errors import SatisfitError
 from satisfit.base.seeds import stream
 from satisfit.base.text import printable
+from satisfit.databases.drawing.completing import Check
+from satisfit.databases.drawing.rows import Rows
+from satisfit.databases.families.plans import Plan
+from satisfit.databases.families.related import Related, Total
+from satisfit.databases.families.series import Frame
 from satisfit.databases.layout import Link
-from satisfit.databases.plans import Plan
-from satisfit.databases.related import Related, Total
-from satisfit.databases.rows import Check, Rows
-from satisfit.databases.series import Frame
 from satisfit.plugin.registry import Registry
 
 BLOCK_ROWS = 250_000
@@ -46,38 +47,31 @@ class Drawing:
     checks: Mapping[str, Sequence[Check]] = field(default_factory=dict)
 
     @cached_property
+    def fixed(self) -> set[str]:
+        """The tables whose size does not follow the scale."""
+        return {name for name, plan in self.plans.items() if plan.kept or not plan.size}
+
+    @cached_property
     def sizes(self) -> dict[str, int]:
-        scaled = {name: max(1, round(plan.size * self.scale)) for name, plan in self.plans.items()}
+        plans = self.plans.items()
         return {
-            name: plan.size if plan.kept or not plan.size else scaled[name]
-            for name, plan in self.plans.items()
+            name: own.size if name in self.fixed else max(1, round(own.size * self.scale))
+            for name, own in plans
         }
 
     @cached_property
     def common(self) -> set[str]:
-        """A table with totals needs its children at hand, and one with a key of its own all its rows."""
-        kept = {name for name, plan in self.plans.items() if plan.kept or not plan.size}
+        """A common table needs its parents, and the children that it sums, to be common too."""
         if sum(self.sizes.values()) <= BLOCK_ROWS:
-            return kept
+            return self.fixed
         common = {name for name, size in self.sizes.items() if size <= _COMMON_ROWS}
         while True:
-            wanted = common | {name for name in self.plans if self._must_be_whole(name, common)}
-            closed = set(wanted)
+            closed = common | {name for name in self.plans if self._must_be_whole(name, common)}
             for _ in self.plans:
-                closed = kept | {name for name in closed if self._may_be_common(self.plans[name], closed)}
+                closed = self.fixed | {name for name in closed if _needs(self.plans[name]) <= closed}
             if closed <= common:
                 return closed
             common = closed
-
-    def _may_be_common(self, plan: Plan, common: set[str]) -> bool:
-        summed = [
-            own
-            for own in (*plan.features.values(), *(same.right for same in plan.sames))
-            if isinstance(own, Total)
-        ]
-        counted = {same.right for same in plan.sames}
-        children = {total.link.table for total in summed if total.factors or total in counted}
-        return {link.parent for link in plan.links} | children <= common
 
     def _must_be_whole(self, name: str, common: set[str]) -> bool:
         """Whether rows of two blocks could agree in a key."""
@@ -100,17 +94,14 @@ class Drawing:
 
     @cached_property
     def _common_rows(self) -> Related:
-        data, rng = Related(), stream(self.seed, "common")
-        for plan in self.plans.values():
-            if plan.kept or not plan.size:
-                Rows(plan, data, rng).keep(self.scale)
-        names = [name for name in self.plans if name in self.common and name not in data.chosen]
-        return self._draw({name: self.sizes[name] for name in names}, data, rng, 0, 1)
+        sizes = {name: size for name, size in self.sizes.items() if name in self.common}
+        return self._draw(sizes, Related(), stream(self.seed, "common"), 0, 1)
 
     def first(self) -> Block:
-        """The common tables that are drawn. Those that are kept are the caller's to write."""
-        drawn = [name for name, plan in self.plans.items() if plan.size and not plan.kept]
-        return _block(self._common_rows, [name for name in drawn if name in self.common])
+        """The common tables that are drawn. Reference tables are the caller's to write."""
+        return _block(
+            self._common_rows, [name for name, own in self.plans.items() if own.drawn and name in self.common]
+        )
 
     def block(self, number: int) -> Block:
         data, names = self.related(number), [name for name in self.plans if name not in self.common]
@@ -140,13 +131,24 @@ class Drawing:
         for name, size in sizes.items():
             # Each block has its own range of row numbers, with room for larger families than usual.
             room = 2 * self.sizes[name] // blocks + 1000
-            rows = Rows(self.plans[name], data, rng, self.registry, self.checks.get(name, ()))
-            rows.draw(size, number * room, room)
-            tables.append(rows)
+            rows = Rows(self.plans[name], data, rng, size, number * room, room, self.checks.get(name, ()))
+            if rows.plan.drawn:
+                rows.draw(self.registry)
+                tables.append(rows)
+            else:
+                rows.keep(self.scale)
         for rows in tables:
             rows.close_cycles()
         settle(tables, data)
         return data
+
+
+def _needs(plan: Plan) -> set[str]:
+    sums = [
+        *plan.totals.values(),
+        *(own for own in plan.features.values() if isinstance(own, Total) and own.factors),
+    ]
+    return {link.parent for link in plan.links} | {total.link.table for total in sums}
 
 
 def settle(tables: Sequence[Rows], data: Related) -> None:

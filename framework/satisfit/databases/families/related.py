@@ -8,8 +8,8 @@ import numpy as np
 
 from satisfit.base.arrays import Bools, Floats, Ints, Rng
 from satisfit.data.schema import BLANK
+from satisfit.databases.families.series import Frame, Series
 from satisfit.databases.layout import Layout, Link
-from satisfit.databases.series import Frame, Series
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Sibling:
 
     column: str
     first: bool = False
+    instead: Reach | None = None
+    """What the first child has in place of that blank: the parent's date that its own follows."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,21 @@ class Related:
     def size(self, table: str) -> int:
         return len(self.chosen[table])
 
+    def present(self, link: Link) -> Ints:
+        """For each parent, its number of chosen children."""
+        parents = self.parents[link][self.chosen[link.table]]
+        return np.bincount(parents + 1, minlength=self.size(link.parent) + 1)[1:]
+
+    def columns_for(self, link: Link, parents: Ints) -> Frame:
+        """The link's columns in children of these parents."""
+        pairs = zip(link.columns, link.keys, strict=True)
+        return {name: self.frames[link.parent][key].take(parents) for name, key in pairs}
+
+    def link(self, link: Link, parents: Ints) -> None:
+        """Give the children these parents. A column that another link has filled in stays."""
+        self.parents[link], frame = parents, self.frames[link.table]
+        frame |= self.columns_for(link, parents) | frame
+
     def follow(self, path: Sequence[Link], rows: Ints) -> Ints:
         for link in path:
             rows = np.append(self.parents[link], -1)[rows]
@@ -155,9 +172,12 @@ class Related:
         match feature:
             case Reach(path, column):
                 return self.frames[path[-1].parent if path else table][column].take(self.follow(path, rows))
-            case Sibling(column, first):
-                own = self.siblings[table]
-                return self.frames[table][column].take((own.first if first else own.previous)[rows])
+            case Sibling(column, first, instead):
+                others = (self.siblings[table].first if first else self.siblings[table].previous)[rows]
+                found = self.frames[table][column].take(others)
+                if instead:
+                    found.cells[others < 0] = self.series(table, instead, rows[others < 0]).numbers
+                return found
             case Position(start, step, backwards):
                 own = self.siblings[table]
                 return Series.of_numbers(start + step * (own.after if backwards else own.before)[rows])
@@ -166,21 +186,25 @@ class Related:
             case Total(link, factors):
                 parents = self.parents[link]
                 children = np.flatnonzero(self.chosen[link.table] & (parents >= 0))
-                parts = [self.series(link.table, reach, children) for reach, _ in factors]
-                terms = product([part.numbers for part in parts], [slope for _, slope in factors])
-                digits = [part.column.precision for part in parts]
-                rates = sum(2 for _, slope in factors if 0 < abs(slope) < 1)
-                decimals = None if None in digits else min(9, rates + sum(own or 0 for own in digits))
+                parts = {reach: self.series(link.table, reach, children) for reach, _ in factors}
+                terms = terms_of(feature, {reach: own.numbers for reach, own in parts.items()}, len(children))
                 sums = np.bincount(parents[children], terms, self.size(table))[rows]
-                return Series.of_numbers(sums if decimals is None else sums.round(decimals), decimals)
+                digits = [own.column.precision for own in parts.values()]
+                if None in digits:
+                    return Series.of_numbers(sums, None)
+                decimals = min(
+                    9, sum(filter(None, digits)) + sum(2 for _, own in factors if 0 < abs(own) < 1)
+                )
+                return Series.of_numbers(sums.round(decimals), decimals)
 
 
-def product(columns: Sequence[Floats], slopes: Sequence[float]) -> Floats:
-    """Each child's term of a `Total`. A blank counts as 0."""
-    known = [np.where(cells == BLANK, 0, cells) for cells in columns]
-    return np.prod(
-        [1 + slope * cells if slope else cells for cells, slope in zip(known, slopes, strict=True)], 0
-    )
+def terms_of(total: Total, cells: Mapping[Reach, Floats], children: int) -> Floats:
+    """Each child's part of it. A blank counts as 0."""
+    terms = np.ones(children)
+    for reach, slope in total.factors:
+        own = np.where(cells[reach] == BLANK, 0, cells[reach])
+        terms *= 1 + slope * own if slope else own
+    return terms
 
 
 def paths(starts: Sequence[Link], links: Collection[Link], longest: int) -> Iterator[tuple[Link, ...]]:

@@ -1,0 +1,1 @@
+"""The rules of each table in words and in SQL, and `validate`."""

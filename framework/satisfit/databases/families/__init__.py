@@ -1,0 +1,1 @@
+"""What planning and drawing share: related rows in memory, and the plan of each table."""

@@ -1,0 +1,128 @@
+"""The joined tables that are handed to the proposers and the learner, and what is made of their findings."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from satisfit import conditions as c
+from satisfit.conditions.nodes import walk
+from satisfit.databases.families.plans import Plan
+from satisfit.databases.families.related import Feature, Position, Reach, Sibling, Total
+from satisfit.databases.planning.dependence import telling
+from satisfit.databases.planning.fitting import Job
+from satisfit.databases.planning.siblings import forerunner
+from satisfit.databases.planning.study import MOST_LABELS, Study
+
+LAW_ROWS = 100
+"""In a shorter table, what holds of every row says little about the next one."""
+_EVIDENCE = 30
+"""The rows, or the parents, that would have broken a proposer's rule by chance."""
+
+
+def early_job(study: Study, plan: Plan, required: list[c.Constraint]) -> Job | None:
+    """The table's own columns and its numbers of children, given what they depend on."""
+    drawn = study.frame(
+        plan, [*(name for name in plan.free if name not in study.late[plan.name]), *plan.labels]
+    )
+    if not (modelled := [name for name, series in drawn.items() if not series.carried]):
+        return None
+    for link in (
+        link for link in plan.children if len(plan.degrees[link].children) > 1 and link.table != plan.name
+    ):
+        plan.features[study.name(Total(link))] = Total(link)
+        drawn |= study.frame(plan, [study.name(Total(link))])
+    study.data.frames[plan.name] |= {
+        name: study.data.series(plan.name, own) for name, own in plan.labels.items()
+    }
+
+    features = {study.name(feature): feature for feature in _candidates(study, plan, modelled, required)}
+    copies = [name for name, same in plan.copies.items() if same.fills and not same.late]
+    known = {name: study.cells(plan.name, own) for name, own in features.items() if name not in plan.columns}
+    known |= study.frame(plan, copies)
+    known = {
+        name: own for name, own in known.items() if not own.carried and len(own.column.levels) <= MOST_LABELS
+    }
+    for each in study.known:
+        read = set(c.columns_of(each.condition))
+        required += [each] * (read <= {*drawn, *known} and not read <= set(known))
+    wanted = {name for each in (*required, *plan.transitions) for name in c.columns_of(each.condition)}
+    wanted |= {*copies, *telling(known, [series for series in drawn.values() if not series.carried])}
+    if plan.sequential:
+        wanted.add(study.name(Position(0, backwards=True)))
+    if any(drawn[name].dated for name in modelled):
+        # An order can bind dates that look independent.
+        wanted |= {name for name, own in known.items() if own.dated and isinstance(features.get(name), Reach)}
+    given = {name: series for name, series in known.items() if name in wanted}
+    plan.features |= {name: features[name] for name in given if name in features}
+    # A flat table has been searched already, but for what joins a row to the previous one.
+    search = plan.sequential or not study.flat
+    return Job(plan, "early", study.table(plan, drawn, given), required, partial(_is_a_rule, plan), search)
+
+
+def _candidates(
+    study: Study, plan: Plan, modelled: Sequence[str], required: Sequence[c.Constraint]
+) -> list[Feature]:
+    """Parents' and grandparents' columns, a sibling's, and the row's place among its siblings."""
+    found: list[Feature] = [reach for reach in study.reaches(plan, 2) if not study.is_late(reach)]
+    if plan.owner and study.data.siblings[plan.name].before.any():
+        rules = [c.columns_of(each.condition) for each in required]
+        for name in modelled:
+            clock = (name, study.name(Sibling(name))) in rules
+            found.append(Sibling(name, not plan.sequential, forerunner(study, plan, name) if clock else None))
+        found += [Position(), Position(0, backwards=True)]
+    copied = {same.right for same in plan.copies.values() if same.fills}
+    return [feature for feature in found if feature not in copied]
+
+
+def late_job(study: Study, plan: Plan, sums: Sequence[Total]) -> Job | None:
+    late = study.late[plan.name]
+    if not (drawn := study.frame(plan, (name for name in late if name in plan.columns))):
+        return None
+    plan.features |= {study.name(total): total for total in sums if study.name(total) in late}
+    given = study.frame(plan, [*plan.totals, *(name for name in late if name not in drawn)])
+    others = {
+        name: own for name, own in study.frame(plan, study.unexplained(plan)).items() if not own.carried
+    }
+    given |= {name: others[name] for name in telling(others, list(drawn.values()))}
+    return Job(plan, "late", study.table(plan, drawn, given), [], partial(_is_a_rule, plan))
+
+
+def _is_a_rule(plan: Plan, found: c.Constraint) -> bool:
+    """If not, it only shapes draws, as a window does.
+
+    The order of siblings may be ours, and their transitions are stated once, as a list. The children of one
+    parent are no separate evidence about it, so a rule that picks out some parents needs that much more.
+    """
+    condition = found.condition
+    features = [plan.features[name] for name in c.columns_of(condition) if name in plan.features]
+    siblings = [own for own in features if isinstance(own, Sibling)]
+    if any(isinstance(own, Position) for own in features) or any(own.first for own in siblings):
+        return False
+    if isinstance(condition, c.Compare) and len(c.columns_of(condition)) > 1:
+        if condition.operator == "=" or not any(
+            isinstance(own, c.Number) and own.value for own in walk(condition)
+        ):
+            return True
+    elif siblings:
+        return False
+    family = 1.0
+    for reach in (own for own in features if isinstance(own, Reach) and own not in plan.labels.values()):
+        degrees = plan.degrees[reach.path[0]]
+        family = max(family, (degrees.linked / (sum(degrees.parents) - degrees.having(0))) ** len(reach.path))
+    enough = (found.evidence or 0) / family >= _EVIDENCE and len(c.columns_of(condition)) > 1
+    return enough or (plan.size >= LAW_ROWS and not features)
+
+
+def add_checks(study: Study, plan: Plan) -> None:
+    """What the proposers found on keys and text binds draws too."""
+    for each in dict.fromkeys([*(plan.early.checks if plan.early else ()), *study.known]):
+        read = c.columns_of(each.condition)
+        if each.standing == "tendency" or not set(read) & set(plan.columns):
+            continue
+        if isinstance(each.condition, c.Unique):
+            if set(read) <= set(plan.columns) and not any(set(key) <= set(read) for key in plan.uniques):
+                plan.uniques.append(read)
+        elif set(read) & set(plan.texts) and not c.is_batch_rule(each.condition):
+            plan.checks.append(each)
+    if study.flat and plan.texts:
+        above = (own for own in study.reaches(plan, len(study.plans)) if not study.is_late(own))
+        plan.inherited = {own.column: own for own in above if not study.cells(plan.name, own).carried}
