@@ -1,4 +1,4 @@
-"""Made-up databases with known rules. Run it to write the manual's shop: `python tests/made_up_databases.py`."""
+"""Made-up databases with known rules. Run this file to write the manual's shop."""
 
 import csv
 import sqlite3
@@ -8,7 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-FIRST = ["Ada", "Ben", "Cora", "Dan", "Eva", "Finn", "Gina", "Hugo", "Iris", "Jack", "Kate", "Liam", "Mia", "Noah"]
+FIRST = [
+    "Ada",
+    "Ben",
+    "Cora",
+    "Dan",
+    "Eva",
+    "Finn",
+    "Gina",
+    "Hugo",
+    "Iris",
+    "Jack",
+    "Kate",
+    "Liam",
+    "Mia",
+    "Noah",
+]
 SYLLABLES = ["ber", "dal", "fen", "gor", "hal", "kin", "lor", "mun", "nor", "ras", "sel", "tor", "vik", "wen"]
 GOODS = {
     "Tea": ["Assam", "Sencha", "Oolong", "Rooibos", "Earl Grey", "Jasmine"],
@@ -59,7 +74,9 @@ def shop(customers=150, seed=0):
         tables["customers"].append((customer, *person(rng, customer), ["home", "trade"][trade], day(joined)))
         for ordered in np.sort(rng.integers(joined, 730, rng.poisson(6 if trade else 2))):
             order, total = 1001 + len(tables["orders"]), 0
-            for line, place in enumerate(rng.choice(len(goods), min(8, rng.geometric(0.4)), replace=False), 1):
+            for line, place in enumerate(
+                rng.choice(len(goods), min(8, rng.geometric(0.4)), replace=False), 1
+            ):
                 product, quantity = tables["products"][place], int(rng.geometric(0.2 if trade else 0.7))
                 tables["order_lines"].append((order, line, product[0], quantity, product[3]))
                 total += quantity * product[3]
@@ -68,14 +85,15 @@ def shop(customers=150, seed=0):
     return tables
 
 
-FIRM = '''
+FIRM = """
 CREATE TABLE offices (
   office_id INTEGER PRIMARY KEY, rent INTEGER NOT NULL, head_id INTEGER REFERENCES "staff; --"(staff_id));
 CREATE TABLE "staff; --" (
   staff_id INTEGER PRIMARY KEY, office_id INTEGER NOT NULL REFERENCES offices(office_id),
   boss_id INTEGER REFERENCES "staff; --"(staff_id), "it's ""odd"" %s" TEXT NOT NULL, photo BLOB,
   low INTEGER NOT NULL, high INTEGER NOT NULL, CHECK ((low + high) % 7 <> 3));
-CREATE TABLE badges (staff_id INTEGER PRIMARY KEY REFERENCES "staff; --"(staff_id), code VARCHAR(8) NOT NULL UNIQUE);
+CREATE TABLE badges (
+  staff_id INTEGER PRIMARY KEY REFERENCES "staff; --"(staff_id), code VARCHAR(8) NOT NULL UNIQUE);
 CREATE TABLE rooms (
   office_id INTEGER NOT NULL REFERENCES offices(office_id), room INTEGER NOT NULL, seats INTEGER NOT NULL,
   PRIMARY KEY (office_id, room));
@@ -85,11 +103,13 @@ CREATE TABLE stays (
   FOREIGN KEY (office_id, room) REFERENCES rooms(office_id, room));
 CREATE TABLE skills (skill_id INTEGER PRIMARY KEY, skill TEXT NOT NULL, icon BLOB);
 CREATE TABLE staff_skills (
-  staff_id INTEGER NOT NULL REFERENCES "staff; --"(staff_id), skill_id INTEGER NOT NULL REFERENCES skills(skill_id),
+  staff_id INTEGER NOT NULL REFERENCES "staff; --"(staff_id),
+  skill_id INTEGER NOT NULL REFERENCES skills(skill_id),
   PRIMARY KEY (staff_id, skill_id));
-CREATE TABLE notes (note_id INTEGER PRIMARY KEY, staff_id INTEGER REFERENCES "staff; --"(staff_id), note TEXT);
+CREATE TABLE notes (
+  note_id INTEGER PRIMARY KEY, staff_id INTEGER REFERENCES "staff; --"(staff_id), note TEXT);
 CREATE VIEW large_rooms AS SELECT office_id, room FROM rooms WHERE seats > 5;
-'''
+"""
 STAFF, ODD = "staff; --", 'it\'s "odd" %s'
 ODD_VALUES = ["'); DROP TABLE offices; --", "=1+1", 'say "hi"', "100%"]
 
@@ -114,7 +134,9 @@ def firm(seed=0):
             starts = int(rng.integers(300))
             for _ in range(rng.integers(5)):
                 ends, room = starts + int(rng.integers(1, 60)), int(rng.integers(rooms)) + 1
-                tables["stays"].append((len(tables["stays"]) + 1, staff, office, room, day(starts), day(ends)))
+                tables["stays"].append(
+                    (len(tables["stays"]) + 1, staff, office, room, day(starts), day(ends))
+                )
                 starts = ends + int(rng.integers(1, 10))
     return tables
 

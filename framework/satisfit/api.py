@@ -65,7 +65,7 @@ def one_table(data: Any, table: str | None, reading: dict[str, Any]) -> Any:
     """The rows of that table of a database; with no `table`, the data as it is."""
     if table is None:
         return data
-    from satisfit.databases.extracts import whole_table
+    from satisfit.databases.access.extracts import whole_table
 
     return whole_table(data, table, reading.pop("encoding", None))
 

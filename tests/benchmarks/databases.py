@@ -170,13 +170,16 @@ def judge(name, source, folder, seed, later):
         broken = sum(len(database.execute(f"SELECT 1 FROM {sql}").fetchall()) for sql in RULES[name].values())
     bad = len(satisfit.validate(model, drawn).bad)
     print(f"  drawn: {orphans} orphans, {broken} rows that break a known rule, {bad} that break a law")
-    real, new = read(source), read(drawn)
+    command("sample", model, "-o", folder / "larger.sqlite", "--scale", 3, "--seed", seed)
+    real, new, larger = read(source), read(drawn), read(folder / "larger.sqlite")
     for parent in dict.fromkeys(link["parent"] for link in report["links"]):
         if len(real[parent]) >= JUDGED_PARENTS:
             (one, counts), (other, drawn_counts) = (with_children(own, parent, report) for own in (real, new))
             distance = max(ks_2samp(counts[child], drawn_counts[child]).statistic for child in counts)
-            told = accuracy(one, other, report["tables"][parent]["private"])
-            print(f"  {parent} ({len(one):,} rows): children KS {distance:.3f}; boosted trees {told:.3f}")
+            private, third = report["tables"][parent]["private"], with_children(larger, parent, report)[0]
+            trees = [f"{accuracy(one, own, private):.3f}" for own in (other, third)]
+            print(f"  {parent} ({len(one):,} rows): children KS {distance:.3f}; boosted trees {trees[0]},")
+            print(f"    and {trees[1]} on a random part of a larger draw, which no exact proportions flatter")
     if later:
         first, whole = earlier(name, real, report, folder)
         past = satisfit.learn(first, seed=seed)
