@@ -75,8 +75,10 @@ def infer_schema(
     if any(column.kind != "boolean" for column in columns):
         columns = reading.finished(reading.together(columns) if only is None else columns)
     schema = Schema(tuple(columns), sheet.named, sheet.header, sheet.frame)
-    if not schema.modelled and only is None:
-        name = next((column for column in columns if not column.private), columns[0]).name
+    # People's details and keys beside other text can still be checked and made up.
+    known = any(own.content or (own.kind == "key" and len(columns) > 1) for own in columns)
+    if not (schema.modelled or known) and only is None:
+        name = columns[0].name
         raise sheet.error(
             f"it holds only keys and free text, such as column {show(name)}, so there is no rule to learn. "
             f"If its values are categories, add --categorical {as_argument(name)}."

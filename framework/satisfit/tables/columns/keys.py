@@ -13,7 +13,19 @@ from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bools, Rng
 from satisfit.base.errors import SatisfitError
-from satisfit.conditions import Blank, Call, Condition, Constraint, Not, Unique, columns_of, holds, to_text
+from satisfit.conditions import (
+    Blank,
+    Call,
+    Condition,
+    Constraint,
+    Matches,
+    Not,
+    Unique,
+    columns_of,
+    holds,
+    to_text,
+)
+from satisfit.conditions.automata import Automaton
 from satisfit.conditions.functions import bound
 from satisfit.data.kinds import StandInRequest
 from satisfit.data.schema import Column, Schema
@@ -91,7 +103,7 @@ class _Maker:
         self.distinct = column.kind == "key" or any(isinstance(rule, Unique) for rule in own)
         self.blank_share = 0 if Not(Blank(column.name)) in own else column.blank_share
         self.used: set[Any] = set()
-        self.serials = count(start)
+        self.serials, self.pattern = count(start), ""
         self.counting = start > 0 and any("from" in part for own in column.shapes for part in own["parts"])
         self.supply = None if column.shapes or column.taken else _in_sequence(column, rng, start)
 
@@ -112,13 +124,17 @@ class _Maker:
             fit = self._fit(table[places], tried)
             blank[places[~fit]] = False  # A rule has refused the blank.
             apart = self.distinct or (attempt < 4 and bool(self.column.taken))
-            chosen = first_of_each(places, fit, [(tried, self.used)] if apart and not self.supply else [])
+            listed = bool(self.pattern) or not self.supply
+            chosen = first_of_each(places, fit, [(tried, self.used)] if apart and listed else [])
             cells[places[chosen]] = tried[chosen]
             wanted = np.setdiff1d(wanted, places[chosen], assume_unique=True)
             self.made, refused = self.made + len(chosen), 0 if len(chosen) else refused + len(places)
             if not len(wanted):
                 return cells
             self.counting = self.counting != (refused > _CROWDED) and bool(self.column.shapes)
+            # What the user requires may have another shape than the rows had.
+            if refused > 3 * _CROWDED and (self.column.taken or self.column.kind == "text"):
+                self.pattern = next((rule.pattern for rule in self.rules if isinstance(rule, Matches)), "")
             if refused > _HOPELESS:
                 break
         rules = " and ".join(to_text(rule, table.schema, brief=True) for rule in self.rules)
@@ -129,7 +145,9 @@ class _Maker:
 
     def _tried(self, rows: Table, blank: Bools, attempt: int) -> NDArray[np.object_]:
         tried, rows = np.full(len(rows), "", object), rows[~blank]
-        if self.supply:
+        if self.pattern:
+            tried[~blank] = Automaton.of(self.pattern).sample(len(rows), self.rng)
+        elif self.supply:
             tried[~blank] = list(islice((text for text in self.supply if text not in self.used), len(rows)))
         elif self.column.shapes:
             serials = self.serials if self.counting else None
@@ -165,7 +183,11 @@ class _Maker:
         return drawn
 
     def _fit(self, rows: Table, tried: NDArray[np.object_]) -> Bools:
-        beyond = self.counting and any("from" in part for part in self.column.shapes[0]["parts"])
+        beyond = (
+            self.counting
+            and not self.pattern
+            and any("from" in part for part in self.column.shapes[0]["parts"])
+        )
         fit = (tried == "") | ~may_be_real(tried.tolist(), "" if beyond else self.column.taken)
         rows = replace(rows, texts={**rows.texts, self.column.name: tried})
         for rule in self.rules:
