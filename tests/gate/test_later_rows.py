@@ -131,4 +131,4 @@ def test_a_keystroke_is_one_edit_by_enumeration(one, other):
     ],
 )
 def test_a_typo_is_a_keystroke_that_the_labels_do_not_differ_by(known, new, typo):
-    assert bool(Spellings(known).meant(new)) == typo
+    assert bool(Spellings(known, 0.01).meant(new)) == typo

@@ -56,7 +56,7 @@ def validate(
     if report:
         from satisfit.models.validation_page import to_page
 
-        satisfit.write_text(report, to_page(found, Path(data).name))
+        satisfit.write_text(report, to_page(found, "the database" if "://" in data else Path(data).name))
     if STDOUT not in (junit, report):
         emit(found.to_json() if as_json else None, "" if as_json else str(found), as_json)
     raise typer.Exit(int(not found))

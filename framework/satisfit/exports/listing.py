@@ -4,7 +4,8 @@ import textwrap
 from dataclasses import dataclass
 
 from satisfit.base.text import printable
-from satisfit.conditions import Constraint, columns_of
+from satisfit.conditions import Blank, Constraint, Not, columns_of
+from satisfit.conditions.wording import name_text
 from satisfit.distributions.constrained import Constrained
 from satisfit.distributions.fitted import Fitted
 
@@ -27,7 +28,9 @@ def sections(model: Fitted) -> list[Section]:
     found, schema = model.distribution, model.schema
     own = _listed(model)
     ranges = [each for each in own if each.kind in _OF_ONE_COLUMN]
-    rest = [each for each in own if each.kind not in _OF_ONE_COLUMN]
+    filled = [each for each in own if _is_never_blank(each)]
+    rest = [each for each in own if each.kind not in _OF_ONE_COLUMN and not _is_never_blank(each)]
+    never_blank = ", ".join(name_text(columns_of(each.condition)[0]) for each in filled)
 
     def lines(constraints: list[Constraint], standing: str) -> list[str]:
         chosen = [each for each in constraints if each.standing == standing]
@@ -36,7 +39,7 @@ def sections(model: Fitted) -> list[Section]:
 
     laws = [] if isinstance(found, Constrained) else found.describe().splitlines()
     every = [
-        Section("", laws + lines(rest, "law")),
+        Section("", laws + lines(rest, "law") + [f"never blank: {never_blank}"] * bool(filled)),
         Section("Tendencies; a row that breaks one is unusual, not bad", lines(rest, "tendency")),
         Section("Limits; a row beyond one is bad", lines(ranges, "law"), True),
         Section("Usual ranges; a row beyond one is unusual", lines(ranges, "tendency"), True),
@@ -75,6 +78,11 @@ def _folded(model: Fitted) -> str:
     return (
         f"`satisfit show MODEL` adds {f'the ranges of {which}, and ' if ordered else ''}how rows are drawn."
     )
+
+
+def _is_never_blank(constraint: Constraint) -> bool:
+    test = constraint.condition
+    return constraint.standing == "law" and isinstance(test, Not) and isinstance(test.condition, Blank)
 
 
 def _listed(model: Fitted) -> list[Constraint]:

@@ -15,8 +15,8 @@ from satisfit.tables import describe_columns
 _LINES_LISTED = 20
 _DIGITS = 80
 _WIDTH = 110
-_EASE = ((0.6, "hard to tell from"), (0.75, "fairly like"), (math.inf, "easy to tell from"))
-"""By the AUC of a classifier. The best published generators of tables get about 0.6."""
+_EASE = ((0.57, "hard to tell from"), (0.7, "fairly like"), (math.inf, "easy to tell from"))
+"""By the AUC of a classifier. Ours is a little weaker than boosted trees."""
 _STAGES = {
     "densifier": "the densifier's g won",
     "sq-learner": "the SQ learner's h won",
@@ -60,7 +60,7 @@ def _realism(found: dict[str, Any]) -> str:
     ease = next(words for below, words in _EASE if found["auc"] < below)
     copied, natural = found["copied"], found["copied_by_real"]
     copies = f"{copied:.1%} repeat one of your rows, as do {natural:.1%} of held-out rows"
-    return f"{ease} real rows (AUC {found['auc']:.2f}; guessing gets 0.50); " + (
+    return f"{ease} real rows (our tests tell them apart with AUC {found['auc']:.2f}; 0.50 is guessing); " + (
         copies if copied else "none that was tested repeats one of your rows"
     )
 

@@ -127,7 +127,7 @@ class Batch:
                 object,
             )[own.index]
             blank = phrases == f"column {show(name)} is blank"
-            other = "an unseen value" if column.discrete and not typos else "a value that cannot be right"
+            other = "a typo" if typos else "an unseen value" if column.discrete else "an unreadable value"
             found += [
                 Breach(
                     f"column {show(name)} {words}",
@@ -191,7 +191,7 @@ def _batch(model: Fitted, sheet: Sheet) -> Batch:
     cells, columns, typos = dict(zip(sheet.names, sheet.columns, strict=True)), [], {}
     for column in model.schema.columns:
         if column.discrete and column.open and len(sheet):
-            column, typos[column.name] = _widened(column, cells[column.name])
+            column, typos[column.name] = _widened(column, cells[column.name], _novelty(model, column))
         # Whether a key may be blank is for a rule to say.
         columns.append(column if column.discrete or column.numeric else replace(column, blanks=True))
     schema = replace(model.schema, columns=tuple(columns))
@@ -206,7 +206,12 @@ def _batch(model: Fitted, sheet: Sheet) -> Batch:
     return Batch(sheet, table, rules, model, len(constraints) > len(model.checks), typos)
 
 
-def _widened(column: Column, cells: Cells) -> tuple[Column, dict[str, str]]:
+def _novelty(model: Fitted, column: Column) -> float:
+    """A table that was too short for a profile has seen few of its labels."""
+    return float(model.report.get("profile", {}).get(column.name, {}).get("novelty", 0.5))
+
+
+def _widened(column: Column, cells: Cells, novelty: float) -> tuple[Column, dict[str, str]]:
     """An open column with the new values in these cells, and the typos, which are left out of it."""
     unseen = np.flatnonzero(read_values(column, cells).codes[:, 0] == MISSING).tolist()
     unseen = [at for at in unseen if cells.text(at).lower() not in _NO_LABELS]
@@ -217,7 +222,7 @@ def _widened(column: Column, cells: Cells) -> tuple[Column, dict[str, str]]:
         fit = (np.abs(numbers) < 1e15) & ((numbers % 1 == 0) | bool(column.precision))
         new = [column.spell(number) for number in numbers[fit].tolist() if number not in column.values]
         return replace(column, levels=tuple(dict.fromkeys((*column.levels, *new)))), {}
-    spellings, texts = Spellings(column.levels), list(map(cells.text, unseen))
+    spellings, texts = Spellings(column.levels, novelty), list(map(cells.text, unseen))
     typos = {text: meant[0] for text in texts if (meant := spellings.meant(text))}
     return replace(column, levels=(*column.levels, *(text for text in texts if text not in typos))), typos
 

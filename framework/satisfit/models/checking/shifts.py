@@ -24,6 +24,13 @@ _UNIT_SLACK = 1.25
 
 def profile_of(table: Table) -> Profile:
     """Each column's share of blanks and, unless it is private, its rounded deciles or its labels' shares."""
+    # Good-Turing: new labels come about as often as there are labels that occur once.
+    novelty = {
+        column.name: (1 + np.count_nonzero(np.bincount(table.cells(column.name), table.weights) == 1))
+        / table.total
+        for column in table.schema.discrete
+        if column.open
+    }
     table, profile = _thinned(table), {}
     if table.total < _FEWEST_ROWS:
         return {}
@@ -35,6 +42,8 @@ def profile_of(table: Table) -> Profile:
             entry["deciles"] = [float(f"{decile:.4g}") for decile in deciles]
         elif column.discrete and not column.private and len(column.levels) <= _MOST_LABELS:
             entry["shares"] = _shares(column, table).round(3).tolist()
+        if column.name in novelty:
+            entry["novelty"] = round(float(novelty[column.name]), 4)
         profile[column.name] = entry
     return profile
 

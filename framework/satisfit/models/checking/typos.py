@@ -12,8 +12,8 @@ from satisfit.tables.spelling import folded
 
 Keystroke = tuple[str, str]
 """The classes of the characters that are taken out and put in: `a` a letter, `9` a digit, `-` any other."""
-_CROWDED = 0.05
-"""If more of the known labels than this are such neighbours, about as many valid new ones would fail."""
+_FALSE_ALARMS = 0.0002
+"""The share of valid rows that one kind of keystroke may fail: a gate has many kinds, and 1% to spend."""
 _LONGEST, _SURVEYED = 200, 2000
 
 
@@ -40,7 +40,9 @@ def _shortenings(text: str) -> set[str]:
 class Spellings:
     """A column's known labels, indexed so that a search does not grow with their number."""
 
-    def __init__(self, labels: Sequence[str]) -> None:
+    def __init__(self, labels: Sequence[str], novelty: float = 0.0) -> None:
+        """`novelty` is the share of later rows that are expected to bring a new label."""
+        self._novelty = novelty
         self._labels = {folded(label): label for label in labels if label}
         self._cased = len(self._labels) < sum(map(bool, labels))
 
@@ -61,7 +63,7 @@ class Spellings:
     def _usual(self) -> set[Keystroke]:
         some = list(self._labels)[:: len(self._labels) // _SURVEYED + 1]
         found = Counter(kind for label in some for kind in {kind for _, kind in self._neighbours(label)})
-        return {kind for kind, labels in found.items() if labels > max(2, _CROWDED * len(some))}
+        return {kind for kind, labels in found.items() if self._novelty * labels / len(some) > _FALSE_ALARMS}
 
     def near(self, text: str) -> list[str]:
         """The known labels that are at most one keystroke away, letter case aside."""

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bools, Ints, batches
-from satisfit.conditions import holds, is_batch_rule
+from satisfit.conditions import is_batch_rule
 from satisfit.conditions.evaluation import FALSE, TRUE, Truths, truths
 from satisfit.data.table import MISSING, Table
 from satisfit.models.checking.batch import Batch
 from satisfit.models.repairing import slips
-from satisfit.models.repairing.mendings import Mendings, cells_of, computes, mendings
+from satisfit.models.repairing.mendings import STRETCHES, Mendings, cells_of, computes, mendings
+from satisfit.models.repairing.scoring import Scorer
 from satisfit.models.repairing.slips import Slip
 from satisfit.tables.spelling import show
 
@@ -26,7 +27,8 @@ _ANOTHER_SLIP = 8.0
 """The nats that a mending pays for each fault that it leaves to another."""
 _MOST_DOUBT = 10.0
 """A model's scores of later rows are rough, so they count against a mending by no more nats than this."""
-_ROWS_AT_ONCE, _MOST_SCORED = 500, 64
+_SOME_NUMBER = Slip(slips.ANY_VALUE + math.log(STRETCHES), "")
+_ROWS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -40,15 +42,12 @@ class Law:
 
 @dataclass
 class Option:
-    """One mending of one row. It is `vague`, a NaN, where no rule tells the right number."""
+    """One mending of one row. `width` is as in `Mendings`, and 0 for a mending that can be made."""
 
     cells: dict[str, Any]
     slip: Slip
     score: float
-
-    @property
-    def vague(self) -> bool:
-        return any(cell != cell for cell in self.cells.values())
+    width: float = 0.0
 
 
 class Mender:
@@ -92,23 +91,20 @@ class Mender:
                     self._choose(row, options.get(row, []), law)
 
     def _options(self, law: Law, rows: Ints) -> dict[int, list[Option]]:
-        found: dict[int, dict[frozenset[tuple[str, str]], Option]] = defaultdict(dict)
-        broken = np.array([each.truths(self.table[rows]) == FALSE for each in self.laws])
+        found: dict[int, dict[object, Option]] = defaultdict(dict)
+        own = self.table[rows]
+        broken = np.array([each.truths(own) == FALSE for each in self.laws])
         for name in (name for name in law.columns if name in self.batch.cells):
             for offer in mendings(self.batch, self.table, rows, name):
                 left = self._faults_left(law, offer, broken[:, np.searchsorted(rows, offer.rows)])
                 for at in np.flatnonzero(left >= 0).tolist():
                     row, cells = int(offer.rows[at]), {own: new[at] for own, new in offer.cells.items()}
-                    slip = self._slip(row, cells)
-                    same = frozenset((own, repr(cell)) for own, cell in cells.items())
-                    found[row][same] = Option(cells, slip, -slip.cost - _ANOTHER_SLIP * left[at])
-        ranked = {row: sorted(own.values(), key=lambda option: -option.score) for row, own in found.items()}
-        for options in ranked.values():
-            # Those that are too many to score still count against the others.
-            if len(options) > _MOST_SCORED:
-                rest = np.logaddexp.reduce([option.score for option in options[_MOST_SCORED - 1 :]])
-                options[_MOST_SCORED - 1 :] = [replace(options[_MOST_SCORED - 1], score=float(rest))]
-        return ranked
+                    if offer.widths is None:
+                        same, slip, width = frozenset(cells.items()), self._slip(row, cells), 0.0
+                    else:
+                        same, slip, width = frozenset([(name, at, "stretch")]), _SOME_NUMBER, offer.widths[at]
+                    found[row][same] = Option(cells, slip, -slip.cost - _ANOTHER_SLIP * left[at], width)
+        return {row: list(own.values()) for row, own in found.items()}
 
     def _faults_left(self, law: Law, offer: Mendings, broken: Bools) -> Ints:
         """How many laws each mended row still breaks, all elsewhere in the row; -1 if it will not do.
@@ -119,18 +115,14 @@ class Mender:
         if not len(offer.rows):
             return left
         trial = _changed(self.table, offer.rows, offer.cells)
-        (first, *others) = offer.cells.values()
-        vague = np.isnan(first) if not others and first.dtype.kind == "f" else np.zeros(len(first), bool)
-        alive = np.flatnonzero(vague | (law.truths(trial) == TRUE))
-        if not len(alive):
+        if not len(alive := np.flatnonzero(law.truths(trial) == TRUE)):
             return left
-        trial, broken, vague = trial[alive], broken[:, alive], vague[alive]
+        trial, broken = trial[alive], broken[:, alive]
         reads = np.array([not offer.cells.keys().isdisjoint(each.columns) for each in self.laws])
         still = broken.copy()
         for at in np.flatnonzero(reads):
-            still[at] = (self.laws[at].truths(trial) == FALSE) & ~vague
-        mended = broken & ~still
-        near = reads[:, None] | (self._reads @ (self._reads.T @ mended) > 0)
+            still[at] = self.laws[at].truths(trial) == FALSE
+        near = reads[:, None] | (self._reads @ (self._reads.T @ (broken & ~still)) > 0)
         left[alive] = np.where((still & near).any(axis=0), -1, still.sum(axis=0))
         return left
 
@@ -149,7 +141,7 @@ class Mender:
             name in self._computed,
         )
         if column.numeric:
-            return slips.number_slip(old, new, column, computed) if new == new else Slip(slips.ANY_VALUE, "")
+            return slips.number_slip(old, new, column, computed)
         if column.values and column.kind != "boolean":
             was = math.nan if old == MISSING else column.values[old]
             return slips.number_slip(was, column.values[new], column, computed)
@@ -157,66 +149,55 @@ class Mender:
         return slips.label_slip(text, column.levels[new], column, computed, old != MISSING or not text)
 
     def _weigh(self, options: dict[int, list[Option]]) -> None:
-        """Add the model's score of each mended row, where a row has several."""
-        model = self.batch.model
-        contested = {row: own for row, own in options.items() if len(own) > 1}
-        if not contested or model is None or model.distribution is model.distribution.rule:
+        """Add the model's score of each mended row, where that could decide anything."""
+        contested = {}
+        for row, own in options.items():
+            best = max(option.score for option in own)
+            own[:] = [option for option in own if option.score > best - 2 * _MOST_DOUBT]
+            if len(own) > 1 and not all(option.width for option in own):
+                contested[row] = own
+        if not contested or not self._scorer:
             return
         flat = [(row, option) for row, own in contested.items() for option in own]
-        trial = _changed(self.table, np.array([row for row, _ in flat]), {})
+        rows = np.array([row for row, _ in flat])
+        trial = self.table[rows]
         for at, (_, option) in enumerate(flat):
             for name, cell in option.cells.items():
                 cells_of(trial, name)[at] = cell
-        sizes = [len(own) for own in contested.values()]
-        starts = np.cumsum([0, *sizes[:-1]])
-        hidden = self._beyond_the_model(
-            trial, lambda rows: np.repeat(np.logical_or.reduceat(rows, starts), sizes)
-        )
-        modelled = self.batch.as_modelled(trial)
-        for name, rows in hidden.items():
-            modelled.cells(name)[rows] = np.nan if modelled.schema.column(name).numeric else MISSING
-        logs = model.distribution.log_prob(modelled)
-        for at, (row, option) in enumerate(flat):
-            (name, *_) = option.cells
-            if option.vague and not hidden[name][at]:
-                logs[at] -= self._log_spread(row, name)
-        for own, start in zip(contested.values(), starts, strict=True):
-            scores = logs[start : start + len(own)]
+        logs, start = self._scorer(trial, self.table[rows]), 0
+        for row, own in contested.items():
+            scores, start = logs[start : start + len(own)], start + len(own)
             if np.isfinite(best := scores.max()):
                 for option, score in zip(own, np.maximum(scores - best, -_MOST_DOUBT), strict=True):
-                    option.score += score
+                    option.score += score + self._log_stretch(row, option, self._scorer.blind)
 
-    def _beyond_the_model(self, trial: Table, in_any: Callable[[Bools], Bools]) -> dict[str, Bools]:
-        """The cells that it cannot score, as they are new or past its window, in any mending of the row."""
-        modelled = self.batch.as_modelled(trial)
-        hidden = {name: np.zeros(len(trial), bool) for name in trial.schema.places}
-        for column in trial.schema.discrete:
-            hidden[column.name] |= in_any(modelled.cells(column.name) != trial.cells(column.name))
-        for rule in self.batch.rules:
-            if rule.constraint.standing == "window":
-                outside = in_any(~holds(rule.constraint.condition, trial))
-                for name in hidden.keys() & {*rule.columns, *self.batch.advancing}:
-                    hidden[name] |= outside
-        return hidden
+    @cached_property
+    def _scorer(self) -> Scorer | None:
+        """A rule that is uniform on its rows has no preference among them."""
+        found = self.batch.model and self.batch.model.distribution
+        return Scorer(found, self.batch) if found and found is not found.rule else None
 
-    def _log_spread(self, row: int, name: str) -> float:
-        """Of the values that a wrong number could as well have had."""
-        numbers = self.batch.table.cells(name)[:: len(self.table) // 1000 + 1]
-        numbers, wrong = numbers[np.isfinite(numbers)], self.batch.table.cells(name)[row]
-        if not (len(numbers) and np.isfinite(wrong)):
-            return math.log(slips.step_of(self.table.schema.column(name)))
-        low, middle, high = np.quantile(numbers, [0.05, 0.5, 0.95])
-        return math.log(
-            max(high - low, 2 * abs(wrong - middle), slips.step_of(self.table.schema.column(name)))
-        )
+    def _log_stretch(self, row: int, option: Option, blind: set[str]) -> float:
+        """A stretch holds its width in numbers, each of which could have become any in the column's span."""
+        (name, *_) = option.cells
+        if not option.width or name in blind:
+            return 0.0
+        step, wrong = slips.step_of(self.table.schema.column(name)), self.batch.table.cells(name)[row]
+        span = max(2 * abs(wrong - option.cells[name]), step) if np.isfinite(wrong) else step
+        return math.log(STRETCHES * option.width / span)
 
     def _choose(self, row: int, options: Sequence[Option], law: Law) -> None:
-        ranked = sorted(options, key=lambda option: -option.score)
-        if not ranked or ranked[0].vague:
+        ranked = sorted((option for option in options if not option.width), key=lambda option: -option.score)
+        vague = np.logaddexp.reduce([-np.inf, *(option.score for option in options if option.width)])
+        if not ranked or ranked[0].score < vague:
             self.doubts[row] = f"no small change is known to mend it: {law.words}"
-        elif ranked[0].score - np.logaddexp.reduce([option.score for option in ranked]) < math.log(SURE):
-            either = ", or ".join(self._in_words(row, option) for option in ranked[:2])
-            self.doubts[row] = f"two mendings are about as likely: {either}"
+        elif ranked[0].score - np.logaddexp.reduce([option.score for option in options]) < math.log(SURE):
+            rival = ranked[1] if len(ranked) > 1 and ranked[1].score > vague else None
+            either = (
+                self._in_words(row, ranked[0]),
+                self._in_words(row, rival) if rival else "some other number",
+            )
+            self.doubts[row] = f"two mendings are about as likely: {', or '.join(either)}"
         else:
             for name, text in self._texts(row, ranked[0]).items():
                 cells_of(self.table, name)[row] = ranked[0].cells[name]
@@ -239,8 +220,6 @@ class Mender:
         }
 
     def _in_words(self, row: int, option: Option) -> str:
-        if option.vague:
-            return f"another number in {show(next(iter(option.cells)))}"
         return " and ".join(
             f"{show(text)} in {show(name)}" for name, text in self._texts(row, option).items()
         )

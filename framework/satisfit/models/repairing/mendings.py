@@ -18,16 +18,24 @@ from satisfit.models.repairing.slips import SCALES, step_of
 
 _FEW_LEVELS, _MOST_TRIALS = 64, 300_000
 """Every value of a column is tried if it has few, or if that makes no more rows than this."""
+_CLOCK_FACE = np.arange(-1440.0, 2401.0)
+"""A clock time as HHMM, or a delay in minutes."""
+STRETCHES = 24
 _LOOSEST = 10
 """An equality that holds only to within more steps than this determines no cell."""
 
 
 @dataclass(frozen=True)
 class Mendings:
-    """For each of `rows`, new cells in the same one or two columns. A NaN is a number that cannot be told."""
+    """For each of `rows`, new cells in the same one or two columns."""
 
     rows: Ints
     cells: dict[str, NDArray[Any]]
+    widths: Floats | None = None
+    """Where no rule tells the right number, each stands for the stretch of this width around it.
+
+    Those are never chosen. They only compete, for the chance that the cell is wrong in no particular way.
+    """
 
 
 def cells_of(table: Table, name: str) -> NDArray[Any]:
@@ -40,7 +48,7 @@ def mendings(batch: Batch, table: Table, rows: Ints, name: str) -> Iterator[Mend
     laws = [rule.constraint.condition for rule in batch.rules if rule.is_law and name in rule.columns]
     yield from _swaps(batch, table, rows, column)
     if column.numeric:
-        yield from _numbers(table[rows], rows, column, laws)
+        yield from _numbers(batch, table[rows], rows, column, laws)
     elif column.discrete:
         yield from _levels(batch, table[rows], rows, column, laws)
 
@@ -58,8 +66,10 @@ def computes(condition: n.Condition, name: str) -> bool:
 
 
 def _swaps(batch: Batch, table: Table, rows: Ints, column: Column) -> Iterator[Mendings]:
+    taken = {name: cells.take(rows) for name, cells in batch.cells.items()}
+
     def moved(source: str, target: Column) -> NDArray[Any]:
-        cells = batch.cells[source].take(rows)
+        cells = taken[source]
         return cells_of(read_values(target, cells), target.name)[cells.index]
 
     for name in batch.cells:
@@ -94,7 +104,9 @@ def _levels(
     yield Mendings(pairs[:, 0], {column.name: pairs[:, 1]})
 
 
-def _numbers(own: Table, rows: Ints, column: Column, laws: Sequence[n.Condition]) -> Iterator[Mendings]:
+def _numbers(
+    batch: Batch, own: Table, rows: Ints, column: Column, laws: Sequence[n.Condition]
+) -> Iterator[Mendings]:
     old, determined = own.cells(column.name), np.zeros(len(rows), bool)
     for law in laws:
         places, numbers = _solutions(law, own, column)
@@ -107,7 +119,15 @@ def _numbers(own: Table, rows: Ints, column: Column, laws: Sequence[n.Condition]
         yield Mendings(rows[exact], {column.name: rounded[exact]})
     if column.blanks:
         yield Mendings(rows, {column.name: np.full(len(rows), BLANK)})
-    yield Mendings(rows[~determined], {column.name: np.full((~determined).sum(), np.nan)})
+    numbers, free = batch.table.cells(column.name), rows[~determined]
+    if len(free) and np.isfinite(numbers).any():
+        edges = np.quantile(numbers[np.isfinite(numbers)], np.linspace(0.01, 0.99, 2 * STRETCHES + 1))
+        middles, widths = (
+            _rounded(edges[1::2], column),
+            np.diff(edges[::2]).clip(min=step_of(column) / STRETCHES),
+        )
+        cells = {column.name: np.tile(middles, len(free))}
+        yield Mendings(np.repeat(free, STRETCHES), cells, np.tile(widths, len(free)))
 
 
 def _solutions(law: n.Condition, own: Table, column: Column) -> tuple[Ints, Floats]:
@@ -147,10 +167,6 @@ def _roots(equality: n.Compare, own: Table, column: Column) -> tuple[Ints, Float
     places, numbers = np.repeat(rest, len(_CLOCK_FACE)), np.tile(_CLOCK_FACE, len(rest))
     found = meets(equality, at(numbers, places))
     return np.concatenate([every[solved], places[found]]), np.concatenate([roots[solved], numbers[found]])
-
-
-_CLOCK_FACE = np.arange(-1440.0, 2401.0)
-"""A clock time as HHMM, or a delay in minutes."""
 
 
 def _rounded(numbers: Floats, column: Column) -> Floats:
