@@ -23,6 +23,7 @@ _INSISTENCE = 8
 def refit(winner: Entrant, plans: Sequence[Plan], rows: Rows, context: Context) -> Entrant:
     """No rows are left to hold out, so the measure is the description cost, with the refit let off noise.
 
+    A density's refit always stands, since it alone keeps the constraints as all the rows have them.
     If plain uniform won on a small table, each of `plans` gets another try, at its full length.
     """
     table, fresh = rows.every, winner.stage == "uniform"
@@ -33,6 +34,8 @@ def refit(winner: Entrant, plans: Sequence[Plan], rows: Rows, context: Context) 
         context.progress(f"{plan.name}: refitting on all rows")
         with suppress(TooHardError):
             entrants += run(plan, table, context, start=winner)
+    if winner.stage == "direct" and len(entrants) == 1:
+        return entrants[0]
     probe = thinned(table, 50_000)
     floor = coverage(winner.distribution, probe) - 0.03
     entrants = [entrant for entrant in entrants if coverage(entrant.distribution, probe) >= floor]
@@ -44,7 +47,7 @@ def refit(winner: Entrant, plans: Sequence[Plan], rows: Rows, context: Context) 
         handicap = noise if entrant is winner else 0 if same else noise / 2
         return description_cost(entrant.distribution, table, weight) + handicap
 
-    return min([*entrants, winner], key=cost)
+    return min(entrants if winner.stage == "direct" and entrants else [*entrants, winner], key=cost)
 
 
 def keeping_lone_rows(final: Entrant, rivals: Sequence[Plan], rows: Rows, context: Context) -> Entrant:

@@ -53,6 +53,9 @@ def find_junk(
             strays |= {offer} if plain and not isinstance(offer.condition, c.Determines) else set()
         junk |= rows & offer.junk
 
+    # Where rows are known to break many constraints, one more exception is no slip.
+    if 2 * len(strays) < sum(len(offer.columns) > 1 and not offer.junk for offer, _ in suspects):
+        strays = {offer for offer in strays if offer.chance > 4 * _STRONG and len(offer.columns) > 1}
     # Junk spares no constraint, whereas most of a clean table's hold exactly.
     chances = [(offer in untested, offer.chance) for offer in telling if len(offer.columns) > 1]
     widespread = len({frozenset(offer.columns) for offer in untested}) > 1

@@ -6,7 +6,6 @@ from string import ascii_uppercase, digits
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
 
 from satisfit import conditions as c
 from satisfit.base.arrays import Rng
@@ -114,7 +113,8 @@ def surprise(exceptions: float, rows: float, breaks: float, draws: float) -> flo
         return 0.0
     counts = np.array([[exceptions, rows - exceptions], [breaks, draws - breaks]]).clip(min=0)
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    return float(xlogy(counts, counts / expected).sum())
+    seen = counts > 0
+    return float(counts[seen] @ np.log(counts[seen] / expected[seen]))
 
 
 def narrowed(table: Table, names: Collection[str]) -> Table:
