@@ -1,14 +1,18 @@
 """Which parts learn a class, checked to fit together before any of them runs."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from satisfit.base.errors import SatisfitError, TooHardError
+from satisfit.conditions import Constraint
+from satisfit.conditions.functions import bound
 from satisfit.data.schema import Schema
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.plugin.announcements import ANY_CLASS, ConceptClass, DirectClass, Part
-from satisfit.rules.proposers import Proposer
+from satisfit.plugin.registry import Registry
+from satisfit.rules.proposers import Contrast, Proposer, Revision
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,18 @@ def proposers(toolkit: Toolkit) -> dict[str, Proposer]:
     """Every installed proposer, with its options filled in."""
     registry = toolkit.registry
     parts = registry.parts("proposer").items()
-    return {name: toolkit.settings.bind(registry.resolve(part.target), (name,)) for name, part in parts}
+    own = {name: toolkit.settings.bind(registry.resolve(part.target), (name,)) for name, part in parts}
+    return {name: partial(_with_functions, propose, registry) for name, propose in own.items()}
+
+
+def _with_functions(
+    propose: Proposer, registry: Registry, contrast: Contrast
+) -> Iterator[Constraint | Revision]:
+    """Its offers, whose calls run this registry's functions and not the installed ones."""
+    for offer in propose(contrast):
+        if isinstance(offer, Constraint):
+            offer = replace(offer, condition=bound(offer.condition, registry))
+        yield offer
 
 
 def plans_for(name: str, schema: Schema, toolkit: Toolkit) -> tuple[dict[str, Plan], list[dict[str, Any]]]:
