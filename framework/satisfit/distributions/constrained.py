@@ -123,7 +123,7 @@ class Constrained(Distribution):
 
     def sampler(self, given: Table | None = None) -> TableSampler:
         start = Table.unknown(self.schema, 1) if given is None else given
-        if not self.accepts(start)[0]:
+        if given is not None and not self.accepts(given)[0]:
             raise EmptySetError("no valid row has the given values. Remove or change one.")
         draw = self.inner.sampler(None if given is None else self.recoding.reduce(given))
 
