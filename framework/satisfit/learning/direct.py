@@ -62,7 +62,7 @@ def direct_entrants(
 
 
 def _as_before(recoding: Recoding, earlier: Distribution | None) -> Recoding:
-    """With the same stand-ins for blanks as the fit that is to be continued, so that its columns still fit."""
+    """With the same stand-ins for blanks as the fit to be continued, so that its columns still fit."""
     before = earlier.recoding.steps if isinstance(earlier, Constrained) else ()
     formulas = {
         replace(step, blank=None): step for step in before if isinstance(step, Formula) and step.blank

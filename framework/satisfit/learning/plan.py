@@ -68,6 +68,10 @@ def plans_for(name: str, schema: Schema, toolkit: Toolkit) -> tuple[dict[str, Pl
             plans[candidate] = make_plan(candidate, schema, toolkit)
         except SatisfitError as error:
             unsuited[candidate] = error
+    if not schema.space.n and not schema.numeric and not schema.large:
+        # Only keys and text vary, so every class would say that any row is allowed.
+        rules = {key: plan for key, plan in plans.items() if isinstance(plan, RulePlan)}
+        return dict(list((rules or plans).items())[:1]), []
     if not plans:
         meant = [*(part.concept for part in toolkit.chosen.values() if part.concept in unsuited), *unsuited]
         raise unsuited[meant[0]] if meant else SatisfitError("no class is installed. See: satisfit plugins")
