@@ -55,6 +55,7 @@ SCHEMA = Schema(
         ("(engine, day) is unique", ["(engine, day) are unique", "UNIQUE(engine, day)"]),
         (r'id matches "\d+\\\""', [r"""id MATCHES '\d+\\"'"""]),
         ('id does not match "x.*"', ['not id matches "x.*"']),
+        ("(id, a) determines day", []),
         ("id is not blank", ['id != ""']),
         ('id determines day as ((A1, 2024-01-31), (A2, ""))', []),
         ("c = a * lookup(engine, (sqlite, 1.5), (postgres, 2))", []),

@@ -11,7 +11,7 @@ import satisfit
 from conditions_at_random import every_row, random_condition, random_schema
 from satisfit import Column, Constraint, EmptySetError, Model, Schema, Stated, TooHardError
 from satisfit.conditions import holds
-from satisfit.models.covering import clauses
+from satisfit.engines.counting import clauses
 
 
 def combinations_in(codes, strength):

@@ -148,6 +148,33 @@ def test_exports_enforce_the_laws_on_keys_and_let_new_labels_pass(engine, tmp_pa
         assert selected(database, (tmp_path / "rule.sql").read_text()) == good
 
 
+@pytest.mark.parametrize("engine", ENGINES)
+def test_rows_that_share_a_key_agree_with_the_first_of_them(engine, tmp_path):
+    schema = Schema((Column("order", "key", ()), Column("paid", "real", (), decimals=1, blanks=True)))
+    cells = [
+        ["A", "1"],
+        ["B", ""],
+        ["A", "1.0"],
+        ["A", "2"],
+        ["B", "2"],
+        ["", "3"],
+        ["", "4"],
+        ["B", ""],
+        ["A", ""],
+    ]
+    model = Model(
+        Stating(schema, "paid >= 0"), REGISTRY, checks=[Constraint(parse("order determines paid", schema))]
+    )
+    for suffix in ("sql", "py", "rules"):
+        model.export(tmp_path / f"rule.{suffix}")
+    frame = pd.DataFrame(cells, columns=["order", "paid"])
+    for found in (model.validate(frame), satisfit.validate(tmp_path / "rule.rules", frame)):
+        assert [row.line - 1 for row in found.bad] == [3, 4, 8]
+    assert [place for place, _ in runpy.run_path(str(tmp_path / "rule.py"))["bad_rows"](cells)] == [3, 4, 8]
+    with connected(engine, schema, cells) as database:
+        assert selected(database, (tmp_path / "rule.sql").read_text()) == [0, 1, 2, 5, 6, 7]
+
+
 def test_a_plugins_function_is_copied_into_python_and_other_exports_say_that_they_lack_it(tmp_path):
     model = ticket_model()
     model.checks = (Constraint(Call("check_digit", ("code",), has_check_digit)),)

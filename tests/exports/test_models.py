@@ -18,7 +18,9 @@ from satisfit.conditions import parse
 from satisfit.rules.compound import Predicate
 
 REGISTRY = Registry.installed()
-CLASSES = sorted(name for name, own in REGISTRY.classes.items() if getattr(own, "random_target", None))
+CLASSES = sorted(
+    name for name, own in REGISTRY.classes.items() if own.random_target and not getattr(own, "texts", False)
+)
 FLAGS = [("0", "1"), ("No", "Yes"), ("False", "True"), ("off", "on"), ("-1", "1")]
 
 
@@ -224,7 +226,7 @@ def test_exports_judge_padded_and_malformed_cells_as_the_model_does(tmp_path):
     rows = [
         good | {"kind": "blue", "paid": "no", "net": f"${at}.25", "share": f"{at}.5%"} for at in range(60)
     ]
-    model = Model(Stating(satisfit.read_table([good, *rows]).schema, "net >= 0"), REGISTRY)
+    model = Model(Stating(satisfit.read_table([good] * 20 + rows).schema, "net >= 0"), REGISTRY)
     odd = ["--5%", "5%%", "2%0", "$$5", "1e5e5", "-e5", "9" * 20 + "/1/1"]
     rows = [
         good | {name: text}

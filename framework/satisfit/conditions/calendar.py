@@ -33,7 +33,12 @@ def date_part(part: str, numbers: Floats, unit: str, zone: str = "") -> Floats:
 
 
 def _civil(days: Floats) -> tuple[Floats, Floats, Floats]:
-    dates = np.nan_to_num(days).astype(np.int64).astype("datetime64[D]")
+    counts = np.nan_to_num(days).astype(np.int64)
+    if len(days) and (high := counts.max()) - (low := counts.min()) < len(days) // 4 - 1:
+        places, blank = counts - low, 0 * days
+        year, month, day = (own[places] + blank for own in _civil(np.arange(low, high + 1.0)))
+        return year, month, day
+    dates = counts.astype("datetime64[D]")
     months = dates.astype("datetime64[M]")
     whole = months.astype(np.int64) + 0 * days
     return whole // 12 + 1970, whole % 12 + 1, (dates - months).astype(np.int64) + 1 + 0 * days

@@ -89,6 +89,10 @@ def _truths(condition: n.Condition, table: Table, known: Known) -> Truths:
         case n.Unique(columns):
             filled = _filled(columns, table)
             return _decided(_alike(columns, table) == np.arange(len(table)), ~filled)
+        case n.Fixes(names, column):
+            first, cells = _alike(names, table), _alike((column,), table)
+            unknown = _unknown((column,), table)
+            return _decided(cells == cells[first], ~_filled(names, table) | unknown | unknown[first])
         case n.Not(inner):
             return (TRUE - _truths(inner, table, known)).astype(np.int8)
         case n.AllOf(parts):

@@ -96,10 +96,10 @@ class Meaning:
         """A whole rule, which alone may be one on a batch."""
         condition = self.condition(node)
         tops = condition.conditions if isinstance(condition, n.AllOf) else (condition,)
-        if any(n.is_batch_rule(top) and not isinstance(top, n.Unique) for top in tops):
+        if any(n.is_batch_rule(top) and not isinstance(top, n.BatchRule) for top in tops):
             raise SatisfitError(
-                "'is unique' speaks of all the rows at once, so it cannot be part of another condition."
-                " Give it a line of its own."
+                "'is unique', like 'determines' without a table, speaks of all the rows at once, so it cannot"
+                " be part of another condition. Give it a line of its own."
             )
         return condition
 
@@ -159,6 +159,9 @@ class Meaning:
                 return n.AllOf(())
             case ("determines", [keys, column, rows]):
                 return self._determines(_items(keys), column, _items(rows))
+            case ("fixes", [keys, columns]) if _items(keys):
+                names = self._names(_items(keys))
+                return _joined(n.AllOf, [n.Fixes(names, name) for name in self._names(_items(columns))])
             case ("quantity", [word, bound, listed]):
                 sign = _QUANTITIES.get("".join(word.text.lower().split()), "<")
                 many = _SPELT.index(bound.text.lower()) if bound.kind == "WORD" else self._whole(bound)

@@ -196,6 +196,17 @@ class Unique:
 
 
 @dataclass(frozen=True)
+class Fixes:
+    """`column` has the cell of the first row with the same `keys`. A blank key leaves it undecided.
+
+    Unlike `Determines`, it lists nothing. Like `Unique`, it is a rule on a whole batch.
+    """
+
+    keys: tuple[str, ...]
+    column: str
+
+
+@dataclass(frozen=True)
 class Not:
     condition: "Condition"
 
@@ -225,7 +236,10 @@ class Iff(Shareable):
 Term: TypeAlias = (
     Value | Number | Sum | Product | Remainder | DatePart | Elapsed | ClockMinutes | Lookup | Indicator
 )
-Atom: TypeAlias = Compare | Truth | Among | Blank | Distinct | Listed | Determines | Matches | Call | Unique
+BatchRule: TypeAlias = Unique | Fixes
+Atom: TypeAlias = (
+    Compare | Truth | Among | Blank | Distinct | Listed | Determines | Matches | Call | BatchRule
+)
 Condition: TypeAlias = Atom | Not | AllOf | AnyOf | Requires | Iff
 
 
@@ -287,14 +301,16 @@ def _own_columns(node: Condition | Term) -> tuple[str, ...]:
             return (node.column,)
         case Distinct() | Listed() | Call() | Unique():
             return node.columns
+        case Fixes(keys, column):
+            return *keys, column
         case Elapsed(_, start, end):
             return start, end
-        case Lookup(keys) | Determines(keys):
-            names = tuple(key if isinstance(key, str) else key.column for key in keys)
+        case Lookup() | Determines():
+            names = tuple(key if isinstance(key, str) else key.column for key in node.keys)
             return (*names, node.column) if isinstance(node, Determines) else names
     return ()
 
 
 def is_batch_rule(condition: Condition) -> bool:
     """Whether it compares a row with other rows."""
-    return any(isinstance(node, Unique) for node in walk(condition))
+    return any(isinstance(node, BatchRule) for node in walk(condition))

@@ -33,6 +33,7 @@ part: PART _DEFINED rule
     | sum _MISMATCHES TEXT -> mismatches
     | sum _DIFFERS sum -> differs
     | sum _DETERMINES atom _AS atom -> determines
+    | sum _DETERMINES atom -> fixes
     | QUANTITY (NUMBER | WORD) _OF atom -> quantity
     | PARITY atom -> parity
     | _DIFFERENT atom -> different

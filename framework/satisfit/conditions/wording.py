@@ -146,6 +146,8 @@ class _Writer:
                 return f"{name_text(column)} does not match {pattern_text(pattern)}"
             case n.Unique((column,)) if self.schema and "unique" in self.schema.column(column).levels:
                 return f"({name_text(column)}) is unique"
+            case n.Fixes(names, column):
+                return f"{self._keys(names)} determines {name_text(column)}"
             case n.Unique(columns):
                 return f"{self._keys(columns)} is unique"
             case n.Indicator(condition):

@@ -43,6 +43,8 @@ def export(model: Fitted, path: StrPath, table: str, discrete_only: bool = False
         remarks.append(
             f"this rule is not to be trusted: its verdict is 'rejected' ({model.report['reason']})"
         )
+    if not model.schema.modelled and (suffix == ".lp" or form):
+        raise SatisfitError(f"a {suffix} file cannot hold a rule on text. Export to .rules, .sql or .py.")
     if suffix == ".json":
         model.save(path)
     elif form and form.writer:

@@ -59,7 +59,9 @@ class _Coder:
     def rule(self, constraint: Constraint) -> str:
         condition, words = constraint.condition, reason_text(constraint.condition, self.schema)
         if isinstance(condition, n.Unique):
-            return f"UNIQUE.append(({words!a}, {condition.columns!a}))"
+            return f"BATCH_RULES.append(({words!a}, {condition.columns!a}, None))"
+        if isinstance(condition, n.Fixes):
+            return f"BATCH_RULES.append(({words!a}, {condition.keys!a}, {condition.column!a}))"
         self._parts, steps = {}, []
         for part in n.shared_parts(condition):
             steps.append(f"    p.append(({self.test(part, False)}, {self.test(part, True)}))")
@@ -117,7 +119,7 @@ class _Coder:
                 texts = [f"x[{name!a},]" for name in names]
                 filled = "".join(f"{text} != '' and " for text in texts)
                 return f"({filled}{denial or 'bool'}({self._function(condition)}({', '.join(texts)})))"
-            case n.Unique():
+            case n.Unique() | n.Fixes():
                 raise NotExpressibleError("it compares a row with other rows")
             case n.Not(inner):
                 return self.test(inner, not truth)

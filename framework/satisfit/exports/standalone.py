@@ -1,6 +1,6 @@
 """A rule that satisfit exported. Call `accepts(row)`, or `broken(row)` for the reasons.
 
-`bad_rows(rows)` checks a whole batch, and so also the rules that a column is unique.
+`bad_rows(rows)` checks a whole batch, and so also the rules that compare rows, such as uniqueness.
 A row is a mapping from column name to value, or the values in order, as text or in their own types.
 """
 
@@ -30,17 +30,17 @@ def broken(row: Any) -> list[str]:
 
 def bad_rows(rows: Iterable[Any]) -> Iterator[tuple[int, list[str]]]:
     """The place of each bad row, from 0, and its reasons. Of rows that share a key, the first is good."""
-    seen: set[tuple[Any, ...]] = set()
+    seen: dict[tuple[Any, ...], Any] = {}
     for place, row in enumerate(rows):
         cells, reasons = _read(row)
         reasons = reasons or [
             words for words, needs, breaks in RULES if needs <= cells.keys() and breaks(cells)
         ]
-        for words, names in UNIQUE:
+        for rule, (words, names, fixed) in enumerate(BATCH_RULES):
             key = tuple(cells.get(name, "") for name in names)
-            if "" not in key and BLANK not in key:
-                reasons += [words] * ((words, *key) in seen)
-                seen.add((words, *key))
+            if "" not in key and BLANK not in key and (fixed is None or fixed in cells):
+                own = place if fixed is None else cells[fixed]
+                reasons += [words] * (seen.setdefault((rule, *key), own) not in [own])
         if reasons:
             yield place, reasons
 
@@ -190,4 +190,5 @@ def remainder(top: float, bottom: float, scale: int) -> float:
 READINGS: dict[str, dict[str, Any]] = {}
 RULES: list[tuple[str, set[str], Callable[[dict[Any, Any]], bool]]] = []
 """Each rule's words, the keys and texts that it needs, and the test that a row breaks it."""
-UNIQUE: list[tuple[str, tuple[str, ...]]] = []
+BATCH_RULES: list[tuple[str, tuple[str, ...], str | None]] = []
+"""The words, the keys, and the column in which rows with the same keys agree; None if no two may."""

@@ -1,6 +1,7 @@
 """Carrying rows and constraints from one set of columns to another: by name, or by position without names."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,11 @@ def translator(source: Schema, target: Schema) -> Callable[[Table], Table]:
     """A function that rewrites complete rows under `target`. A value that it lacks makes a faulty row."""
     if source.columns == target.columns:
         return lambda table: table
+    if not (source.modelled or target.modelled):
+        names = {old.name: new.name for old, new in zip(source.columns, target.columns, strict=False)}
+        return lambda table: replace(
+            table, schema=target, texts={names[own]: cells for own, cells in table.texts.items()}
+        )
     if _same_variables(source, target):
         return _through_bits(source, target)
     partner = dict(zip(target.columns, _partners(source, target), strict=True))

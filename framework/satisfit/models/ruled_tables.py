@@ -107,6 +107,8 @@ def _uses(node: Node, use: str) -> Iterator[tuple[Node, str]]:
         use = "date" if name in (*DATE_PARTS, "years", "months") else _ARGUMENTS.get(name, "text")
         if name == "lookup" or name in DATE_PARTS:
             parts, use = parts[:1], "second" if name in DATE_PARTS and parts[1:] else use
+    elif node.kind == "fixes":
+        use = "text"
     elif node.kind in ("matches", "mismatches") or (node.kind == "is" and parts[2].text.lower() == "unique"):
         parts, use = parts[:1], "text"
     elif "MOMENT" in kinds and node.kind in ("compare", "between"):

@@ -76,7 +76,7 @@ class Coder:
                 return self._known[condition]
             case n.Call(name):
                 raise NotExpressibleError(f"{name}(...) is a plugin's function")
-            case n.Unique():
+            case n.Unique() | n.Fixes():
                 raise NotExpressibleError("it compares a row with other rows")
             case n.Not(inner):
                 return f"NOT ({self._test(inner)})"

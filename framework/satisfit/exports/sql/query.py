@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from satisfit.base.errors import TooHardError
-from satisfit.conditions import Constraint, columns_of
+from satisfit.conditions import Constraint
 from satisfit.conditions import nodes as n
 from satisfit.conditions.wording import one_line, reason_text
 from satisfit.data.schema import Schema
@@ -31,7 +31,7 @@ def to_sql(constraints: Sequence[Constraint], schema: Schema, table: str, omit: 
 
     def code(constraint: Constraint) -> str:
         words = f"-- {reason_text(constraint.condition, schema)}\n"
-        if not isinstance(constraint.condition, n.Unique):
+        if not isinstance(constraint.condition, n.BatchRule):
             return f"{words}  {unbroken.format(coder.rule(constraint.condition))}"
         repeats.append(f"\nAND {words}  {_no_repeat(constraint.condition, coder)}")
         return ""
@@ -41,9 +41,7 @@ def to_sql(constraints: Sequence[Constraint], schema: Schema, table: str, omit: 
     checks[:1] = [f"-- Each column holds only what it can.\n  {first}" for first in checks[:1]]
     head = "-- The rows that a satisfit rule accepts. A term such as 5e-5 allows for rounding.\n"
     if repeats:
-        head += (
-            "-- Of rows that share a key only the first is kept, so each gets its place as a last column.\n"
-        )
+        head += "-- A row is compared with earlier ones, so each gets its place as a last column.\n"
         head += f'WITH "#rows" AS (SELECT *, ROW_NUMBER() OVER () AS "#row" FROM {quoted(table)})\n'
     source = '"#rows" AS ' * bool(repeats) + quoted(table)
     condition = chain("AND", [*rules, *checks], "1 = 1", "\n  ")
@@ -54,17 +52,21 @@ def to_sql(constraints: Sequence[Constraint], schema: Schema, table: str, omit: 
     )
 
 
-def _no_repeat(rule: n.Unique, coder: "_QueryCoder") -> str:
-    readers = [coder.reader(name) for name in columns_of(rule)]
-    keys = [f"key{place}" for place in range(len(readers))]
-    cells = ", ".join(f"{reader.value()} AS {key}" for reader, key in zip(readers, keys, strict=True))
+def _no_repeat(rule: n.Unique | n.Fixes, coder: "_QueryCoder") -> str:
+    """The row is the first with its keys or, if they fix a column, has that row's cell in it."""
+    values = [
+        coder.reader(name).value() for name in (rule.columns if isinstance(rule, n.Unique) else rule.keys)
+    ]
+    keys = [f"key{place}" for place in range(len(values))]
+    own = '"#row"' if isinstance(rule, n.Unique) else coder.reader(rule.column).value()
+    cells = ", ".join(f"{value} AS {key}" for value, key in zip(values, keys, strict=True))
     filled = " AND ".join(f"CAST({key} AS VARCHAR) <> ''" for key in keys)
+    window = f'OVER (PARTITION BY {", ".join(keys)} ORDER BY "#row")'
     return (
         f'"#row" NOT IN (WITH "#spaces" AS (SELECT {_SPACES}),\n'
-        f'    "#keys" AS (SELECT "#row", {cells} FROM "#rows" AS {quoted(coder.table)}),\n'
-        f'    "#copies" AS (SELECT "#row", ROW_NUMBER() OVER (PARTITION BY {", ".join(keys)} ORDER BY "#row")'
-        f' AS place FROM "#keys" WHERE {filled})\n'
-        '    SELECT "#row" FROM "#copies" WHERE place > 1)'
+        f'    "#keys" AS (SELECT "#row", {own} AS own, {cells} FROM "#rows" AS {quoted(coder.table)}),\n'
+        f'    "#copies" AS (SELECT *, FIRST_VALUE(own) {window} AS first_seen FROM "#keys" WHERE {filled})\n'
+        '    SELECT "#row" FROM "#copies" WHERE own <> first_seen OR (own IS NULL) <> (first_seen IS NULL))'
     )
 
 

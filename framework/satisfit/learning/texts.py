@@ -1,0 +1,100 @@
+"""One run of a class for texts: split -> candidates -> choice -> refit -> verdict -> model."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import NoReturn
+
+import numpy as np
+
+from satisfit.base.errors import TooHardError
+from satisfit.base.seeds import stream
+from satisfit.data.split import split
+from satisfit.data.table import Table
+from satisfit.distributions.direct import DirectTask
+from satisfit.distributions.texts import TextDistribution, table_of, texts_in
+from satisfit.distributions.toolkit import Toolkit
+from satisfit.judging.verdict import Judge
+from satisfit.learning.plan import DirectPlan, make_plan
+from satisfit.models.texts import Spelling, TextModel, character_columns
+from satisfit.rules.parts import Progress
+
+_HELD_OUT, _MOST_HELD_OUT, _LEAST_TO_SPLIT = 0.15, 20_000, 30
+"""As for the verdict on a table."""
+
+
+def learn_texts(
+    table: Table,
+    name: str,
+    toolkit: Toolkit,
+    *,
+    epsilon: float,
+    delta: float,
+    seed: int,
+    keep_records: bool,
+    progress: Progress,
+) -> TextModel:
+    """Of a learner's candidates, the one that describes the texts most briefly wins."""
+    schema = table.schema
+    plan = make_plan(name, schema, toolkit)
+    assert isinstance(plan, DirectPlan)
+    toolkit.settings.refuse_unused()
+
+    def fitted(rows: Table, purpose: str) -> TextDistribution:
+        progress(f"{name}: {purpose}")
+        task = DirectTask(
+            table=rows,
+            uniform=_no_rule,
+            learn_rule=_no_rule,
+            rng=stream(seed, name, purpose),
+            epsilon=epsilon,
+            delta=delta,
+            keep_records=keep_records,
+            progress=progress,
+        )
+        if not (candidates := list(plan.learner(task))):
+            raise TooHardError(f"the class '{name}' found no rule for these texts. Try another class.")
+        return min(candidates, key=lambda own: own.description_length() - rows.weights @ own.log_prob(rows))
+
+    copies = Counter[str]()
+    for text, weight in zip(texts_in(table), table.weights.tolist(), strict=True):
+        copies[text] += weight
+    distinct = replace(
+        table_of(schema, sorted(copies)), weights=np.array([copies[own] for own in sorted(copies)], float)
+    )
+    size = min(_HELD_OUT * table.total, _MOST_HELD_OUT) * (table.total >= _LEAST_TO_SPLIT)
+    held_out, training = split(distinct, [size], stream(seed, "split"))
+    first = fitted(training, "fitting")
+    final = fitted(distinct, "refitting") if len(held_out) else first
+
+    progress("judging")
+    view = Spelling(first, character_columns(schema.columns[0], texts_in(training)))
+    verdict = Judge(view, view.spelt(training), stream(seed, "verdict")).verdict(
+        view.spelt(held_out), epsilon=epsilon, delta=delta, refitted=Spelling(final, view.schema)
+    )
+    if schema.columns[0].private:
+        verdict = replace(
+            verdict, differences=[replace(own, subject="its characters") for own in verdict.differences]
+        )
+    model = TextModel(final, toolkit.registry)
+    count = {"count": None, "log2_count": None, "exact": False}
+    model.report = {
+        "class": name,
+        **verdict.to_json(),
+        **(count if final.size() is None else model.count().to_json()),
+        "seed": seed,
+        "rows": table.total,
+        "distinct_rows": len(distinct),
+        "columns": 1,
+        "set_aside": [table.line(row) for row in np.flatnonzero(~final.accepts(table)).tolist()],
+        "parts": plan.parts,
+        "settings": {key: str(value) for key, value in toolkit.settings.values.items()},
+        "stage": "direct",
+        "candidate": "",
+        "refitted": final is not first,
+        "ranking": [],
+    }
+    return model
+
+
+def _no_rule(*_: object) -> NoReturn:
+    raise TooHardError("a table of one column of text has no bits, so it has no rule on them.")
