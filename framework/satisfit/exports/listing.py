@@ -37,7 +37,7 @@ def sections(model: Fitted) -> list[Section]:
         chosen.sort(key=lambda each: len(columns_of(each.condition)) == 1)
         return [each.text(schema) if constraints is ranges else each.describe(schema) for each in chosen]
 
-    laws = [] if isinstance(found, Constrained) else found.describe().splitlines()
+    laws = [] if isinstance(found, Constrained) or not schema.modelled else found.describe().splitlines()
     every = [
         Section("", laws + lines(rest, "law") + [f"never blank: {never_blank}"] * bool(filled)),
         Section("Tendencies; a row that breaks one is unusual, not bad", lines(rest, "tendency")),

@@ -170,7 +170,9 @@ def summarise(model: Fitted, *, whole: bool = False) -> str:
         chances = ", ".join(f"{model.schema.names.bit(bit)} {chance}" for bit, chance in weights.items())
         return rule + (f"\nProbabilities other than 1/2: {chances}" if weights else "")
     verdict = [*verdict_facts(model.report), *model_facts(model), *learning_facts(model)]
-    blocks = [lay_out(leading_facts(model)), rule, lay_out(verdict)]
+    # Of keys and text alone there is no distribution to judge.
+    judged = bool(model.schema.modelled)
+    blocks = [lay_out(leading_facts(model)), rule, lay_out(verdict)] if judged else [rule]
     if families := model.report.get("families"):
         blocks.insert(2, "\n".join(["Ids repeat, so plain draws come family by family:", *families]))
     if reading := describe_columns(model.schema):
@@ -178,7 +180,7 @@ def summarise(model: Fitted, *, whole: bool = False) -> str:
             textwrap.fill(line, _WIDTH, initial_indent="  ", subsequent_indent="    ") for line in reading
         )
         blocks.append("Read as:\n" + "\n".join(wrapped))
-    if model.report["ranking"]:
+    if judged and model.report["ranking"]:
         blocks.append("Classes tried:\n" + textwrap.indent(_ranking(model.report), "  "))
     return "\n\n".join(blocks)
 

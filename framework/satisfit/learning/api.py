@@ -100,7 +100,7 @@ def _require_enough(table: Table) -> None:
         raise SatisfitError(
             f"{table.source}: there is only one row, and no rule can be learned from it. Give more rows."
         )
-    if not table.schema.space.n and not table.schema.numeric:
+    if not (table.schema.space.n or table.schema.numeric or table.schema.large or table.schema.carried):
         raise SatisfitError(
             f"{table.source}: every row is the same, so there is no rule to learn. Give rows that differ."
         )

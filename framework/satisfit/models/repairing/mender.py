@@ -17,17 +17,14 @@ from satisfit.data.table import MISSING, Table
 from satisfit.models.checking.batch import Batch
 from satisfit.models.repairing import slips
 from satisfit.models.repairing.mendings import STRETCHES, Mendings, cells_of, computes, mendings
-from satisfit.models.repairing.scoring import Scorer
 from satisfit.models.repairing.slips import Slip
+from satisfit.models.repairing.weighing import Option, Weigher
 from satisfit.tables.spelling import show
 
 SURE = 0.8
 """The least share of the probability that a mending needs. Below it, one in five would be a new error."""
 _ANOTHER_SLIP = 8.0
 """The nats that a mending pays for each fault that it leaves to another."""
-_MOST_DOUBT = 10.0
-"""A model's scores of later rows are rough, so they count against a mending by no more nats than this."""
-_SOME_NUMBER = Slip(slips.ANY_VALUE + math.log(STRETCHES), "")
 _ROWS_AT_ONCE = 500
 
 
@@ -38,16 +35,6 @@ class Law:
     words: str
     columns: tuple[str, ...]
     truths: Callable[[Table], Truths]
-
-
-@dataclass
-class Option:
-    """One mending of one row. `width` is as in `Mendings`, and 0 for a mending that can be made."""
-
-    cells: dict[str, Any]
-    slip: Slip
-    score: float
-    width: float = 0.0
 
 
 class Mender:
@@ -61,6 +48,7 @@ class Mender:
         """By row and column, the new text and the reason."""
         self.doubts: dict[int, str] = {}
         """By row, why it was left alone."""
+        self._weigher = Weigher(batch)
         self.laws = []
         for breach in batch.unfit_cells:
             (name,) = breach.columns
@@ -86,7 +74,7 @@ class Mender:
             rows = rows[law.truths(self.table[rows]) == FALSE] if len(rows) else rows
             for part in batches(len(rows), 1, _ROWS_AT_ONCE):
                 options = self._options(law, rows[part])
-                self._weigh(options)
+                self._weigher.weigh(options, self.table)
                 for row in rows[part].tolist():
                     self._choose(row, options.get(row, []), law)
 
@@ -102,7 +90,9 @@ class Mender:
                     if offer.widths is None:
                         same, slip, width = frozenset(cells.items()), self._slip(row, cells), 0.0
                     else:
-                        same, slip, width = frozenset([(name, at, "stretch")]), _SOME_NUMBER, offer.widths[at]
+                        lost = not np.isfinite(self.table.cells(name)[row])
+                        slip = Slip((slips.UNREADABLE if lost else slips.ANY_VALUE) + math.log(STRETCHES), "")
+                        same, width = frozenset([(name, at, "stretch")]), offer.widths[at]
                     found[row][same] = Option(cells, slip, -slip.cost - _ANOTHER_SLIP * left[at], width)
         return {row: list(own.values()) for row, own in found.items()}
 
@@ -133,7 +123,8 @@ class Mender:
 
     def _slip(self, row: int, cells: dict[str, Any]) -> Slip:
         if len(cells) > 1:
-            return slips.SWAP
+            one, other = map(self.batch.sheet.names.index, cells)
+            return slips.swap_slip(abs(one - other))
         ((name, new),) = cells.items()
         column, old, computed = (
             self.table.schema.column(name),
@@ -146,45 +137,7 @@ class Mender:
             was = math.nan if old == MISSING else column.values[old]
             return slips.number_slip(was, column.values[new], column, computed)
         text = self.batch.text(row, name)
-        return slips.label_slip(text, column.levels[new], column, computed, old != MISSING or not text)
-
-    def _weigh(self, options: dict[int, list[Option]]) -> None:
-        """Add the model's score of each mended row, where that could decide anything."""
-        contested = {}
-        for row, own in options.items():
-            best = max(option.score for option in own)
-            own[:] = [option for option in own if option.score > best - 2 * _MOST_DOUBT]
-            if len(own) > 1 and not all(option.width for option in own):
-                contested[row] = own
-        if not contested or not self._scorer:
-            return
-        flat = [(row, option) for row, own in contested.items() for option in own]
-        rows = np.array([row for row, _ in flat])
-        trial = self.table[rows]
-        for at, (_, option) in enumerate(flat):
-            for name, cell in option.cells.items():
-                cells_of(trial, name)[at] = cell
-        logs, start = self._scorer(trial, self.table[rows]), 0
-        for row, own in contested.items():
-            scores, start = logs[start : start + len(own)], start + len(own)
-            if np.isfinite(best := scores.max()):
-                for option, score in zip(own, np.maximum(scores - best, -_MOST_DOUBT), strict=True):
-                    option.score += score + self._log_stretch(row, option, self._scorer.blind)
-
-    @cached_property
-    def _scorer(self) -> Scorer | None:
-        """A rule that is uniform on its rows has no preference among them."""
-        found = self.batch.model and self.batch.model.distribution
-        return Scorer(found, self.batch) if found and found is not found.rule else None
-
-    def _log_stretch(self, row: int, option: Option, blind: set[str]) -> float:
-        """A stretch holds its width in numbers, each of which could have become any in the column's span."""
-        (name, *_) = option.cells
-        if not option.width or name in blind:
-            return 0.0
-        step, wrong = slips.step_of(self.table.schema.column(name)), self.batch.table.cells(name)[row]
-        span = max(2 * abs(wrong - option.cells[name]), step) if np.isfinite(wrong) else step
-        return math.log(STRETCHES * option.width / span)
+        return slips.label_slip(text, column.levels[new], column, computed, old != MISSING)
 
     def _choose(self, row: int, options: Sequence[Option], law: Law) -> None:
         ranked = sorted((option for option in options if not option.width), key=lambda option: -option.score)

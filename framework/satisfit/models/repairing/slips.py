@@ -16,22 +16,28 @@ class Slip(NamedTuple):
     words: str
 
 
-SWAP = Slip(2.0, "swapped back")
+UNREADABLE = 2.0
+"""A cell is lost: it is blank, or holds an error."""
 ANY_VALUE = 5.0
 """A cell is wrong in no particular way. Which wrong value it holds costs more."""
 COMPUTED = 3.0
 """A total or a looked-up label goes stale about twenty times as often as the cells that it comes from."""
 SCALES = (100.0, 1000.0, 10.0, 60.0)
 """Percentages, prefixes such as kilo, a decimal point, and hours or minutes."""
-_SIGN, _SCALE, _KEYSTROKE = 2.0, 3.0, 3.0
+_SIGN, _SWAP, _SCALE, _KEYSTROKE = 2.0, 2.0, 3.0, 3.0
 _OTHER_UNITS = (2.54, 1.609344, 2.20462, 3.28084, 12.0, 24.0)
+
+
+def swap_slip(apart: int) -> Slip:
+    """Neighbours trade places far more often than columns that stand `apart`."""
+    return Slip(_SWAP + 2 * math.log(apart), "swapped back")
 
 
 def number_slip(old: float, new: float, column: Column, computed: bool) -> Slip:
     """The likeliest way for `new` to have become `old`, which is NaN for a cell that holds no number."""
     words = "recomputed" if computed else "worked out from the other cells"
     if not (math.isfinite(old) and math.isfinite(new)):
-        return Slip(ANY_VALUE + 5 * (not math.isnan(old)), "emptied" if new == BLANK else words)
+        return Slip(2 * ANY_VALUE if new == BLANK else UNREADABLE, "emptied" if new == BLANK else words)
     step = step_of(column)
     any_value = ANY_VALUE + math.log(2 * abs(new - old) / step + 1)
     slips = [Slip(any_value - COMPUTED * computed, words)]
@@ -50,6 +56,7 @@ def number_slip(old: float, new: float, column: Column, computed: bool) -> Slip:
 def label_slip(old: str, new: str, column: Column, computed: bool, known: bool) -> Slip:
     """The same for a label. One that is not `known` is unlikely to be typed, but as a typo."""
     any_value = ANY_VALUE + (math.log(len(column.levels)) if known else 3 * min(len(old), 5))
+    any_value = any_value if old else UNREADABLE
     slips = [Slip(any_value - COMPUTED * computed, "looked up" if computed else "the likeliest value")]
     if old and new and (folded(old) == folded(new) or keystroke(folded(new), folded(old))):
         slips.append(Slip(_KEYSTROKE + math.log(26 * len(new)) * (folded(old) != folded(new)), "typo fixed"))
