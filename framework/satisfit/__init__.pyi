@@ -46,6 +46,7 @@ from .distributions.direct import DirectTask as DirectTask
 from .distributions.distribution import Distribution as Distribution
 from .distributions.distribution import TableSampler as TableSampler
 from .distributions.distribution import Uniform as Uniform
+from .distributions.texts import TextDistribution as TextDistribution
 from .distributions.toolkit import Toolkit as Toolkit
 from .learning.refining import refine as refine
 from .models.distances import distance as distance

@@ -88,10 +88,12 @@ def learn(
         return
     databases.refuse("a database of several tables", key=keys, no_key=no_keys)
     from satisfit.api import one_table
+    from satisfit.tables.texts import reader_for
 
     with progress() as say:
         say("reading the rows")
-        table = satisfit.read_table(one_table(data, table_name, reading), registry=context.obj, **reading)
+        read = reader_for(concept_class, context.obj)
+        table = read(one_table(data, table_name, reading), registry=context.obj, **reading)
         remark(table.notes)
         model = satisfit.learn(
             table,

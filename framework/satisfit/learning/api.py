@@ -16,6 +16,7 @@ from satisfit.distributions.toolkit import Toolkit
 from satisfit.learning.context import Context, Pipeline
 from satisfit.learning.pipeline import learn_table
 from satisfit.learning.plan import proposers
+from satisfit.learning.texts import learn_texts
 from satisfit.models.alignment import requirement, requirements, same_bits
 from satisfit.models.model import Model
 from satisfit.models.sources import open_source
@@ -23,6 +24,7 @@ from satisfit.plugin.registry import Registry
 from satisfit.plugin.settings import Settings
 from satisfit.rules.parts import Progress, silent
 from satisfit.tables import read_like, read_table
+from satisfit.tables.texts import read_texts
 
 
 def learn(
@@ -59,10 +61,15 @@ def learn(
     registry, options = registry or Registry.installed(), Settings(settings)
     names = {"densifier": densifier, "generator": generator, "counter": counter, "sq-learner": sq_learner}
     toolkit = Toolkit(registry, {role: name for role, name in names.items() if name}, options)
-    if concept_class != "auto":
-        registry.concept_class(concept_class)
+    owner = None if concept_class == "auto" else registry.concept_class(concept_class)
 
     progress("reading the rows")
+    if getattr(owner, "texts", False):
+        if require is not None or invalid is not None:
+            raise SatisfitError(f"class '{concept_class}' takes no --require or --invalid. Remove it.")
+        texts = read_texts(rows, registry=registry, drop=drop, where=where, **reading)
+        run: dict[str, Any] = {"epsilon": float(epsilon), "delta": float(delta), "seed": settle(seed)}
+        return learn_texts(texts, concept_class, toolkit, keep_records=keep_records, progress=progress, **run)
     table = read_table(rows, drop=drop, where=where, registry=registry, **reading)
     _require_enough(table)
     schema = table.schema

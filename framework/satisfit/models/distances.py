@@ -51,7 +51,9 @@ def distance(
     sizes = [model.count(epsilon=0.02, seed=seed) for model in (a, b) if model.distribution.rule]
     if not all(sizes):
         raise EmptySetError("one of the sources accepts no rows, so it has no distribution to compare.")
-    if all(not model.schema.numeric and model.schema.space.size <= _ENUMERABLE for model in (a, b)):
+    if all(
+        own.discrete and not own.numeric and own.space.size <= _ENUMERABLE for own in (a.schema, b.schema)
+    ):
         tv = round(_enumerated(a, b), 14)
         return Distance(tv, tv, tv, True)
     rng = stream(seed, "distance")

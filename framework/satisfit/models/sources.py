@@ -10,6 +10,7 @@ from satisfit.distributions import storage
 from satisfit.distributions.distribution import FormulaUniform
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.models.model import Model
+from satisfit.models.texts import model_type
 from satisfit.plugin.registry import Registry
 from satisfit.plugin.settings import Settings
 
@@ -46,4 +47,6 @@ def open_source(path: StrPath, settings: Settings, registry: Registry) -> Model:
             for part in registry.parts(role).values():
                 if part.concept == rule.kind:
                     settings.bind(registry.resolve(part.target), (role, part.name))
-    return Model(saved.distribution, registry, saved.report, saved.checks, saved.families)
+    return model_type(saved.distribution)(
+        saved.distribution, registry, saved.report, saved.checks, saved.families
+    )

@@ -10,6 +10,7 @@ from satisfit.base.seeds import stream
 from satisfit.data.space import Space
 from satisfit.data.table import Table
 from satisfit.models.model import Model
+from satisfit.models.texts import model_type
 from satisfit.plugin.registry import Registry
 from satisfit.plugin.settings import Settings
 from satisfit.rules.concept import Concept, Formula
@@ -32,7 +33,7 @@ def generate(
     target = make(n, rng=stream(seed, "target"))
     if isinstance(target, Concept):
         return Model.from_formula(Formula(target, Space.cube(target.n)), registry)
-    return Model(target, registry)
+    return model_type(target)(target, registry)
 
 
 def with_junk(tables: Iterable[Table], rate: float, seed: int | None) -> Iterator[Table]:
