@@ -124,8 +124,11 @@ class _Reading:
             column = carried_column(sheet, name, cells, key)
         return found.mark(column) if found else column
 
-    def hidden(self, name: str, cells: Cells) -> Column:
-        """As somebody's details: a number that is never a level, or else a key or a text."""
+    def hidden(self, name: str, cells: Cells, numbered: bool = False) -> Column:
+        """As somebody's details: a number that is never a level, or else a key or a text.
+
+        If people may be `numbered` by it, a run of whole numbers is a key.
+        """
         way, found = self.ways[name], self.findings.get(name)
         found = None if found and (found.kind.trait or found.kind.holds_things) else found
         column = None
@@ -134,6 +137,7 @@ class _Reading:
         elif way and not (found or name in self.things or KEY_NAME.fullmatch(name) or _are_codes(cells, way)):
             usual = _column(self.sheet, name, cells, way, name in self.numeric, True)
             column = number_column(self.sheet, name, cells, way, True) if usual.values else usual
+            column = None if numbered and name not in self.numeric and _counts_off(cells) else column
         if column is None or not column.numeric:
             key = holds_codes(cells) or bool(found and found.kind.check)
             column = carried_column(self.sheet, name, cells, key)
@@ -152,7 +156,9 @@ class _Reading:
                 pooled = carried_column(self.sheet, column.name, table[column], False)
                 changed[column] = replace(pooled, content=column.content)
             else:
-                changed[column] = replace(self.hidden(column.name, table[column]), doubt=reason)
+                changed[column] = replace(
+                    self.hidden(column.name, table[column], column.name not in traits), doubt=reason
+                )
         for column, cells in table.items():
             if column in changed or column.private or column.content or column.name not in self.ways:
                 continue
@@ -209,6 +215,11 @@ def _column(sheet: Sheet, name: str, cells: Cells, way: str | None, numeric: boo
     if keys and not declared and identifies(sheet, name, cells):
         return carried_column(sheet, name, cells, holds_codes(cells) or bool(KEY_NAME.fullmatch(name)))
     return category_column(sheet, name, cells, verbatim=declared)
+
+
+def _counts_off(cells: Cells) -> bool:
+    numbers = cells.numbers[~cells.empty]
+    return bool(len(numbers) >= 8 and not (numbers % 1).any() and np.ptp(numbers) < 1.1 * len(numbers))
 
 
 def _is_an_event(column: Column, table: dict[Column, Cells]) -> bool:

@@ -3,8 +3,10 @@
 from collections.abc import Collection, Iterator
 from itertools import islice
 
+import numpy as np
+
 from satisfit.data.schema import Column
-from satisfit.tables.columns.labels import KEY_NAME, SHORT_LIST, holds_codes, holds_digits
+from satisfit.tables.columns.labels import SHORT_LIST, holds_codes, holds_digits
 from satisfit.tables.columns.links import determines, recurs, singles_out
 from satisfit.tables.sheet import Cells
 
@@ -41,20 +43,31 @@ def _reason(
         # Nor can the name of a place or a thing be the key of a lookup, unless people recur.
         if (not thing or holds_digits(cells) or recurs(persons)) and singles_out(cells, persons, least):
             return f"singles out {own.name}"
-    if column.numeric or thing or (column.values and not KEY_NAME.fullmatch(column.name)):
+    if thing:
         return ""
-    named = [
-        own for own, persons in people.items() if not holds_codes(persons) and _shares_cells(cells, persons)
-    ]
-    if named:
-        return f"holds values of {named[0].name}"
-    if len(cells.values) < _FEWEST_PEOPLE:
-        return ""
-    # A code for each stay or policy is as good as a person's own. An order's id is a key already.
-    coded = column.discrete and len(cells.values) > SHORT_LIST and holds_codes(cells)
-    many = {own: persons for own, persons in people.items() if coded and len(persons.values) > SHORT_LIST}
-    others = (own for own, other in (traits | many).items() if own != column and determines(cells, other))
-    return next((f"determines {own.name}" for own in others), "")
+    labels = not (column.numeric or column.values)
+    for own, persons in people.items():
+        if labels and not holds_codes(persons) and _shares_cells(cells, persons):
+            return f"holds values of {own.name}"
+        # A code for each stay or policy is as good as a person's own. An order's id is a key already.
+        many = min(len(cells.values), len(persons.values)) > SHORT_LIST
+        if labels and column.discrete and many and holds_codes(cells) and determines(cells, persons):
+            return f"determines {own.name}"
+    for own, trait in traits.items() if len(cells.values) >= _FEWEST_PEOPLE and not column.unit else ():
+        if own != column and determines(cells, trait) and not _is_a_scale_of(cells, own, trait):
+            return f"determines {own.name}"
+    return ""
+
+
+def _is_a_scale_of(cells: Cells, column: Column, trait: Cells) -> bool:
+    """Whether it is the trait in other terms: each diagnosis has its code, and pay rises with the grade."""
+    if not (column.numeric or column.values):
+        return 3 * len(trait.values) > 2 * len(cells.values)
+    amounts = np.full(len(cells.values), np.nan)
+    amounts[cells.index] = trait.numbers[trait.index]
+    steps = np.diff(amounts[np.argsort(cells.numbers)])
+    steady = min(np.mean(steps > 0), np.mean(steps < 0)) < 0.1
+    return bool(steady and not np.isnan(cells.numbers[~cells.empty]).any())
 
 
 def _shares_cells(cells: Cells, persons: Cells) -> bool:
