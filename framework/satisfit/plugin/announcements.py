@@ -51,6 +51,8 @@ class DirectClass:
     `codec` is a `Distribution` subclass. `random_target(n, *, rng, **options)` returns one.
     A `conditional` class models the other columns given those that are `Column.given`, and completes such
     rows as fast as it draws. Related tables are fitted by such a class first.
+    A class for `texts` learns a table of one column, read as text. Its codec is a `TextDistribution`, and
+    `--class auto` does not try it.
     """
 
     name: str
@@ -59,6 +61,7 @@ class DirectClass:
     learner: str
     random_target: str | None = None
     conditional: bool = False
+    texts: bool = False
     summary: str = ""
 
 

@@ -79,9 +79,13 @@ def infer_schema(
     known = any(own.content or (own.kind == "key" and len(columns) > 1) for own in columns)
     if not (schema.modelled or known) and only is None:
         name = columns[0].name
+        classes = (registry or Registry.installed()).classes.values() if len(columns) == 1 else ()
+        texts = [
+            f" To learn its pattern, add --class {own.name}." for own in classes if getattr(own, "texts", 0)
+        ]
         raise sheet.error(
             f"it holds only keys and free text, such as column {show(name)}, so there is no rule to learn. "
-            f"If its values are categories, add --categorical {as_argument(name)}."
+            f"If its values are categories, add --categorical {as_argument(name)}.{''.join(texts[:1])}"
         )
     return schema
 
