@@ -17,7 +17,7 @@ from satisfit.base.arrays import Ints, Rng
 from satisfit.base.errors import TooHardError
 from satisfit.base.seeds import settle, stream
 from satisfit.base.text import printable
-from satisfit.conditions import columns_of
+from satisfit.conditions import Constraint, Fixes, columns_of, holds
 from satisfit.data.schema import BLANK
 from satisfit.data.table import Table
 from satisfit.databases import codec
@@ -35,7 +35,7 @@ from satisfit.distributions.toolkit import Toolkit
 from satisfit.models.model import Model
 from satisfit.rules.parts import Progress
 
-_FEWEST_FAMILIES = 20
+_FEWEST_FAMILIES = 5
 _REPEATS = 1.15
 """Rows for each id. With fewer, the repeats may be slips, or people who share a name."""
 _EXCEPTIONS = 0.02
@@ -86,7 +86,7 @@ def _entities(frame: Frame) -> list[_Entity]:
 
 
 def _is_a_plain_key(series: Series) -> bool:
-    return series.column.kind == "key" and not series.column.content
+    return series.column.kind == "key" and not series.column.content and " " not in series.cells[0]
 
 
 def _names_somebody(entity: _Entity, frame: Frame) -> bool:
@@ -121,6 +121,7 @@ def with_families(model: Model, table: Table, progress: Progress) -> Model:
     plans = plan_tables(study, Fitter(Toolkit(model.registry), seed, progress=progress))
     model.families = codec.encode({"layout": layout, "plans": plans})
     model.report["families"] = _summary(layout, plans)
+    model.checks += tuple(_fixed_by_ids(table, plans))
     return FamilyModel.of(model)
 
 
@@ -149,6 +150,30 @@ def _normalised(frame: Frame, entities: Sequence[_Entity], rng: Rng) -> tuple[La
         most = max(_FEWEST_FAMILIES, _MOST_ROWS * (families.max() + 1) / len(families))
         data.chosen[entity.name] = (rng.permutation(families.max() + 2) <= most)[families]
     return Layout("duckdb", tables, tuple(links)), data
+
+
+def _fixed_by_ids(table: Table, plans: Mapping[str, Plan]) -> Iterator[Constraint]:
+    """For `validate`: rows that share an id agree in its attributes.
+
+    That is a law only of what the id is born with. Whoever comes back later may have moved, or got a raise.
+    """
+    *entities, _ = plans.values()
+    for plan in entities:
+        event = any(own.unit and not own.private for own in plan.columns.values())
+        for name in (
+            name for name, own in plan.columns.items() if name != plan.name and len(own.levels) != 1
+        ):
+            rule = Fixes((plan.name,), name)
+            broken = float((~holds(rule, table)).sum())
+            lasting = event or not any(own.unit for own in table.schema.columns)
+            yield Constraint(
+                rule,
+                0,
+                len(table) - plan.size,
+                "families",
+                "law" if lasting and not broken else "tendency",
+                broken,
+            )
 
 
 def _summary(layout: Layout, plans: Mapping[str, Plan]) -> list[str]:

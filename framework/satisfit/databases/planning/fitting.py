@@ -1,19 +1,23 @@
 """The stages of `learning` that a joined table needs: find its constraints, and fit a density inside them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+import numpy as np
 
 from satisfit.base.errors import SatisfitError, TooHardError
 from satisfit.base.jobs import parallel_map
 from satisfit.base.seeds import stream
-from satisfit.conditions import Compare, Constraint, Value
+from satisfit.conditions import Compare, Constraint, Value, columns_of
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.databases.families.plans import Plan
+from satisfit.databases.families.series import frame_of, table_of
 from satisfit.distributions import storage
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.learning.constraints import Findings, find_constraints
+from satisfit.learning.constraints.standing import binds_draws
 from satisfit.learning.contest import learn_rule
 from satisfit.learning.context import Context, Pipeline
 from satisfit.learning.direct import direct_entrants
@@ -32,8 +36,8 @@ class Job:
     table: Table
     required: Sequence[Constraint]
     is_a_rule: Callable[[Constraint], bool]
-    search: bool = True
-    """Whether the proposers are heard."""
+    searched: Collection[str]
+    """The columns on which the proposers are heard."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +67,8 @@ class Fitter:
         proposers(self.toolkit)
         self.toolkit.settings.refuse_unused()
 
-    def findings(self, table: Table, required: Sequence[Constraint] = (), search: bool = True) -> Findings:
-        return find_constraints(
-            table, proposers(self.toolkit) if search else {}, seed=self.seed, required=required
-        )
+    def findings(self, table: Table, required: Sequence[Constraint] = ()) -> Findings:
+        return find_constraints(table, proposers(self.toolkit), seed=self.seed, required=required)
 
     def fit_all(self, jobs: Sequence[Job]) -> None:
         """On all cores. There is no tournament or verdict, which would judge the given columns too."""
@@ -78,7 +80,17 @@ class Fitter:
 
     def _constraints(self, job: Job) -> Findings:
         """A finding that is no rule only shapes draws. So does an order of dates that nearly holds."""
-        found = self.findings(job.table, job.required, job.search)
+        table, found = job.table, Findings(binding=(), junk=np.zeros(len(job.table), bool))
+        inside = [each for each in job.required if set(columns_of(each.condition)) <= set(job.searched)]
+        if job.searched:
+            frame = {name: own for name, own in frame_of(table).items() if name in job.searched}
+            found = self.findings(table_of(frame, len(table)), inside)
+        rest = {own: binds_draws(own, table.schema) for own in job.required if own not in inside}
+        found = replace(
+            found,
+            binding=(*found.binding, *(each for each, binds in rest.items() if binds)),
+            checks=(*found.checks, *(each for each, binds in rest.items() if not binds)),
+        )
 
         def stands(each: Constraint) -> bool:
             return each in job.required or job.is_a_rule(each)

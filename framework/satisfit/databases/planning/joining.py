@@ -7,6 +7,7 @@ from satisfit import conditions as c
 from satisfit.conditions.nodes import walk
 from satisfit.databases.families.plans import Plan
 from satisfit.databases.families.related import Feature, Position, Reach, Sibling, Total
+from satisfit.databases.families.series import Frame
 from satisfit.databases.planning.dependence import telling
 from satisfit.databases.planning.fitting import Job
 from satisfit.databases.planning.siblings import forerunner
@@ -53,9 +54,25 @@ def early_job(study: Study, plan: Plan, required: list[c.Constraint]) -> Job | N
         wanted |= {name for name, own in known.items() if own.dated and isinstance(features.get(name), Reach)}
     given = {name: series for name, series in known.items() if name in wanted}
     plan.features |= {name: features[name] for name in given if name in features}
-    # A flat table has been searched already, but for what joins a row to the previous one.
-    search = plan.sequential or not study.flat
-    return Job(plan, "early", study.table(plan, drawn, given), required, partial(_is_a_rule, plan), search)
+    table = study.table(plan, drawn, given)
+    return Job(
+        plan, "early", table, required, partial(_is_a_rule, plan), _searched(study, plan, drawn | given)
+    )
+
+
+def _searched(study: Study, plan: Plan, frame: Frame) -> list[str]:
+    """Not a row's position, its first sibling or the previous one's labels, whose transitions are listed.
+
+    A flat table has been searched already, but for how its numbers follow the previous row's.
+    """
+    features = {name: plan.feature(name) for name in frame}
+    hints = {name for name, own in features.items() if isinstance(own, Position | Sibling)}
+    previous = {name for name in hints if plan.sequential and isinstance(features[name], Sibling)}
+    previous = {name for name in previous if frame[name].column.numeric or frame[name].dated}
+    if not study.flat:
+        return [name for name in frame if name not in hints - previous]
+    amounts = [name for name, own in frame.items() if own.column.numeric and not own.column.given]
+    return [name for name in frame if previous and (name in amounts or {name, f"previous.{name}"} & previous)]
 
 
 def _candidates(
@@ -83,32 +100,25 @@ def late_job(study: Study, plan: Plan, sums: Sequence[Total]) -> Job | None:
         name: own for name, own in study.frame(plan, study.unexplained(plan)).items() if not own.carried
     }
     given |= {name: others[name] for name in telling(others, list(drawn.values()))}
-    return Job(plan, "late", study.table(plan, drawn, given), [], partial(_is_a_rule, plan))
+    return Job(plan, "late", study.table(plan, drawn, given), [], partial(_is_a_rule, plan), [*drawn, *given])
 
 
 def _is_a_rule(plan: Plan, found: c.Constraint) -> bool:
     """If not, it only shapes draws, as a window does.
 
-    The order of siblings may be ours, and their transitions are stated once, as a list. The children of one
-    parent are no separate evidence about it, so a rule that picks out some parents needs that much more.
+    The children of one parent are no separate evidence about it, so a rule that picks out some parents needs
+    that much more. An equation or a plain order picks out none.
     """
-    condition = found.condition
-    features = [plan.features[name] for name in c.columns_of(condition) if name in plan.features]
-    siblings = [own for own in features if isinstance(own, Sibling)]
-    if any(isinstance(own, Position) for own in features) or any(own.first for own in siblings):
-        return False
-    if isinstance(condition, c.Compare) and len(c.columns_of(condition)) > 1:
-        if condition.operator == "=" or not any(
-            isinstance(own, c.Number) and own.value for own in walk(condition)
-        ):
-            return True
-    elif siblings:
-        return False
+    condition, read = found.condition, c.columns_of(found.condition)
+    features = [plan.features[name] for name in read if name in plan.features]
+    bounded = any(isinstance(node, c.Number) and node.value for node in walk(condition))
+    if isinstance(condition, c.Compare) and len(read) > 1 and (condition.operator == "=" or not bounded):
+        return True
     family = 1.0
     for reach in (own for own in features if isinstance(own, Reach) and own not in plan.labels.values()):
         degrees = plan.degrees[reach.path[0]]
         family = max(family, (degrees.linked / (sum(degrees.parents) - degrees.having(0))) ** len(reach.path))
-    enough = (found.evidence or 0) / family >= _EVIDENCE and len(c.columns_of(condition)) > 1
+    enough = (found.evidence or 0) / family >= _EVIDENCE and len(read) > 1
     return enough or (plan.size >= LAW_ROWS and not features)
 
 
