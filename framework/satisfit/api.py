@@ -40,7 +40,8 @@ def learn(
     correct the keys that were found from the values.
     """
     from satisfit.learning import api
-    from satisfit.tables import read_table
+    from satisfit.plugin.registry import Registry
+    from satisfit.tables.texts import reader_for
 
     with limit_jobs(jobs):
         if table is None and source_kind(rows):
@@ -51,7 +52,10 @@ def learn(
             raise SatisfitError("--key and --no-key are for a database of several tables. Leave them out.")
         own = inspect.signature(api.learn).parameters.keys() - {"drop", "where"}
         reading = {name: options.pop(name) for name in list(options) if name not in own}
-        rows = read_table(one_table(rows, table, reading), registry=options.get("registry"), **reading)
+        registry = options["registry"] = options.get("registry") or Registry.installed()
+        rows = reader_for(concept_class, registry)(
+            one_table(rows, table, reading), registry=registry, **reading
+        )
         encoding = {"encoding": reading["encoding"]} if "encoding" in reading else {}
         model = api.learn(rows, concept_class, **options, **encoding)
         if not any(column.repeats > 1 for column in rows.schema.carried):
