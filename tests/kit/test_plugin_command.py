@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -5,6 +6,7 @@ import pytest
 
 import toys
 from satisfit import Part
+from satisfit.scaffold import KINDS
 
 
 def test_the_listing_has_parts_options_and_skipped_plugins_with_their_causes(cli):
@@ -44,3 +46,14 @@ def test_a_bad_or_taken_name_writes_nothing(cli, tmp_path, monkeypatch, name):
     assert outcome.code == 2
     assert name in outcome.err
     assert [path.name for path in tmp_path.rglob("*")] == ["satisfit-kept"]
+
+
+def test_every_other_kind_of_new_plugin_passes_its_tests(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    kinds = [kind for kind in KINDS if kind != "class"]
+    assert [cli("plugins", "new", f"my-{kind}", "--kind", kind).code for kind in kinds] == [0] * 5
+    sources = " ".join(f"satisfit-my-{kind}/src" for kind in kinds)
+    command = [sys.executable, "-m", "pytest", "-q", "--rootdir=.", "-o", f"pythonpath={sources}", "."]
+    tests = subprocess.run(command, capture_output=True, text=True)
+    assert re.search(r"^9 passed", tests.stdout, re.MULTILINE), tests.stdout
+    assert cli("plugins", "new", "learn", "--kind", "command").code == 2

@@ -95,6 +95,9 @@ def _text(listing: dict[str, list[dict[str, Any]]]) -> str:
 def check(
     context: typer.Context,
     name: Name,
+    data: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A table that shows what it is for. Repeats.")
+    ] = None,
     n: Annotated[int, typer.Option("-n", "--n", min=8, max=20, help="Columns; every row is listed.")] = 10,
     gamma: Annotated[
         float, typer.Option(min=0, max=1, help="The density that a densifier must reach.")
@@ -103,29 +106,47 @@ def check(
     options: Options = None,
     as_json: AsJson = False,
 ) -> None:
-    """Hold a plugin's parts to their definitions, by enumeration. Exits with 1 if a check fails."""
+    """Hold a plugin's parts to their definitions. Exits with 1 if a check fails or none passes."""
     from satisfit.testing import run_checks
 
     settings = dict(pairs(options, "--set"))
     with progress() as say:
         outcomes = run_checks(
-            name, registry=context.obj, n=n, gamma=gamma, seed=seed, settings=settings, progress=say
+            name,
+            registry=context.obj,
+            tables=data or (),
+            n=n,
+            gamma=gamma,
+            seed=seed,
+            settings=settings,
+            progress=say,
         )
     statuses = [outcome.status for outcome in outcomes]
-    tally = {status: statuses.count(status) for status in ("passed", "failed", "skipped")}
+    tally = {status: statuses.count(status) for status in ("passed", "failed", "skipped", "untested")}
     lines = [[o.status.replace("failed", "FAILED"), o.subject, o.detail] for o in outcomes]
     total = ", ".join(f"{count} {status}" for status, count in tally.items() if count)
-    text = f"{aligned(lines)}\n\n{total}" if lines else f"'{name}' loads, and announces nothing to check."
+    if not (tally["passed"] or tally["failed"]):
+        total = f"Nothing was tested: {total or 'it loads, but announces nothing that these checks can try'}."
+    text = f"{aligned(lines)}\n\n{total}" if lines else total
     emit({"plugin": name, **tally, "checks": [asdict(outcome) for outcome in outcomes]}, text, as_json)
-    raise typer.Exit(1 if tally["failed"] else 0)
+    raise typer.Exit(1 if tally["failed"] or not tally["passed"] else 0)
 
 
 @app.command()
-def new(context: typer.Context, name: Name, as_json: AsJson = False) -> None:
-    """Write the package satisfit-NAME/, with a working class and its tests."""
-    from satisfit.scaffold import write_plugin
+def new(
+    context: typer.Context,
+    name: Name,
+    kind: Annotated[
+        str,
+        typer.Option("--kind", metavar="KIND", help="class, proposer, column, direct, format or command."),
+    ] = "class",
+    as_json: AsJson = False,
+) -> None:
+    """Write the package satisfit-NAME/, with a working plugin of some kind and its tests."""
+    from satisfit.scaffold import KINDS, write_plugin
 
-    folder = write_plugin(name, Path(), context.obj)
-    steps = f"  pip install -e './{folder}[test]'\n  pytest {folder}\n  satisfit plugins check {name}"
-    text = f"Wrote {folder}/, with the class '{name}'. Next, where satisfit is installed:\n\n{steps}"
-    emit({"folder": str(folder), "class": name}, text, as_json)
+    folder = write_plugin(name, Path(), context.obj, kind)
+    noun, trial = KINDS[kind].noun, KINDS[kind].trial.format(name=name)
+    steps = f"  pip install -e './{folder}[test]'\n  pytest {folder}\n  {trial}"
+    text = f"Wrote {folder}/, with the {noun} '{name}'. Next, where satisfit is installed:\n\n{steps}"
+    emit({"folder": str(folder), kind: name}, text, as_json)

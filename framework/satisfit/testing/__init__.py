@@ -6,7 +6,7 @@ Each `check_*` returns a phrase on what it saw, or raises `CheckError`. A pass i
 from satisfit.testing.codec import check_codec
 from satisfit.testing.counting import check_counter, check_generator
 from satisfit.testing.distributions import check_distribution
-from satisfit.testing.enumeration import CheckError, small_space, true_share
+from satisfit.testing.enumeration import CheckError, UntestedError, small_space, true_share
 from satisfit.testing.learners import check_densifier, check_sq_learner
 from satisfit.testing.oracles import RoundingOracle
 from satisfit.testing.plugin import Outcome, check_plugin, run_checks
@@ -16,6 +16,7 @@ __all__ = [
     "CheckError",
     "Outcome",
     "RoundingOracle",
+    "UntestedError",
     "check_codec",
     "check_counter",
     "check_densifier",

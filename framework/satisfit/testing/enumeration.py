@@ -11,10 +11,15 @@ from satisfit.data.space import Space
 from satisfit.rules.concept import Concept
 
 MAX_ROWS = 1 << 20
+GIVE_A_TABLE = "With --data FILE, or `tables`, give rows"
 
 
 class CheckError(AssertionError):
     """A part broke its definition. The message gives the input, what was promised and what was found."""
+
+
+class UntestedError(CheckError):
+    """A check found nothing to try a part on. The message says what to give it."""
 
 
 def require(condition: object, message: str) -> None:

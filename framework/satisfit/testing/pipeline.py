@@ -13,6 +13,7 @@ from satisfit.base.seeds import stream
 from satisfit.data.schema import Schema
 from satisfit.data.space import Space
 from satisfit.data.table import Table
+from satisfit.distributions.distribution import Uniform
 from satisfit.learning.api import learn
 from satisfit.models.distances import distance
 from satisfit.models.model import Model
@@ -21,12 +22,23 @@ from satisfit.models.targets import generate
 from satisfit.plugin.announcements import Format
 from satisfit.plugin.registry import Registry
 from satisfit.rules.concept import Concept, Formula
-from satisfit.testing.codec import require_same
+from satisfit.testing.codec import check_codec, require_same
+from satisfit.testing.counting import check_counter, check_generator
 from satisfit.testing.distributions import check_distribution
-from satisfit.testing.enumeration import draw_from, listed, quote, require, small_space, uniform_on
+from satisfit.testing.enumeration import (
+    GIVE_A_TABLE,
+    UntestedError,
+    draw_from,
+    listed,
+    quote,
+    require,
+    small_space,
+    true_share,
+    uniform_on,
+)
 from satisfit.testing.randomness import require_seeded
 
-ROWS = 10_000
+ROWS, LISTED_ROWS = 10_000, 1 << 14
 RULE_TV, DIRECT_TV = 0.05, 0.15
 
 
@@ -78,6 +90,26 @@ def check_direct_table(kind: str, registry: Registry, seed: int) -> str:
 
     require_seeded(scores, f"on a skewed table the learner of '{kind}'", "models")
     return check_distribution(_saved_and_loaded(models[0]).distribution, seed=seed)
+
+
+def check_table(kind: str, table: Table, registry: Registry, seed: int) -> str:
+    """Check the model that a class learns from the author's rows, by enumeration if the space is small."""
+    model = _saved_and_loaded(learn(table, kind, seed=seed, registry=registry))
+    accepted = table.weights[model.predict(model.read(table))].sum() / table.total
+    require(accepted >= 1 - RULE_TV, f"its model accepts {accepted:.1%} of the rows that it was learned from")
+    drawn = Table.concatenate(list(model.batches(1000, seed=seed)))
+    require(model.predict(drawn).all(), "its model draws rows that it does not accept")
+    seen, space = f"accepts {accepted:.1%} of the rows, and its own draws", model.schema.space
+    if space.size > LISTED_ROWS or model.schema.large:
+        return seen
+    if not isinstance(rule := model.distribution, Uniform):
+        return f"{seen}; {check_distribution(rule, seed=seed)}"
+    if true_share(rule.concept, space) == 1:
+        raise UntestedError(f"it learns no rule from them. {GIVE_A_TABLE} that obey one of its class.")
+    check_codec([rule.concept], space, seed=seed)
+    check_counter(rule.toolkit.counter, [rule.concept], space, seed=seed)
+    check_generator(rule.toolkit.generator, [rule.concept], space, seed=seed)
+    return f"{seen}; the rule is saved, counted and sampled rightly"
 
 
 def check_format(form: Format, concepts: Sequence[Concept], space: Space, registry: Registry) -> str:

@@ -1,7 +1,7 @@
 """Every check that applies to what a plugin announces."""
 
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,17 +9,29 @@ from typing import Any, Literal
 
 from satisfit.base.errors import SatisfitError, TooHardError
 from satisfit.data.space import Space
+from satisfit.data.table import Table
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.learning.plan import proposers
-from satisfit.plugin.announcements import ANY_CLASS, ConceptClass, DirectClass, Format, Part
+from satisfit.plugin.announcements import (
+    ANY_CLASS,
+    ColumnKind,
+    ConceptClass,
+    DirectClass,
+    Format,
+    Function,
+    Part,
+)
 from satisfit.plugin.registry import ROLES, Plugin, Registry, cause_of
 from satisfit.plugin.settings import Settings, options_of
 from satisfit.rules.compound import Conjunction
 from satisfit.rules.parts import Progress, silent
+from satisfit.rules.targets import takes_space
+from satisfit.tables import Data, read_table
 from satisfit.testing import pipeline
 from satisfit.testing.codec import check_codec
+from satisfit.testing.columns import check_column_kind, check_function
 from satisfit.testing.counting import check_counter, check_generator
-from satisfit.testing.enumeration import CheckError, small_space
+from satisfit.testing.enumeration import CheckError, UntestedError, small_space
 from satisfit.testing.learners import GAMMA, check_densifier, check_sq_learner
 from satisfit.testing.proposers import check_proposer
 from satisfit.testing.specimens import Specimens
@@ -29,27 +41,31 @@ Checks = Iterator[tuple[str, Callable[[], str]]]
 
 @dataclass(frozen=True)
 class Outcome:
-    """One check. It is skipped if a part declines with `TooHardError`, or has nothing to be tried on."""
+    """One check. It is skipped if a part declines with `TooHardError`, and untested if it had no input."""
 
     subject: str
-    status: Literal["passed", "failed", "skipped"]
+    status: Literal["passed", "failed", "skipped", "untested"]
     detail: str
 
 
 def check_plugin(name: str, **options: Any) -> str:
-    """Raise one `CheckError` for all that fails in `run_checks`, whose options it takes."""
+    """Raise one `CheckError` if a check of `run_checks` fails or none passes. It takes the same options."""
     outcomes = run_checks(name, **options)
     if failures := [
         f"{outcome.subject}: {outcome.detail}" for outcome in outcomes if outcome.status == "failed"
     ]:
         raise CheckError("\n".join(failures))
-    return f"{sum(outcome.status == 'passed' for outcome in outcomes)} of {len(outcomes)} checks passed"
+    if not (passed := sum(outcome.status == "passed" for outcome in outcomes)):
+        causes = (f"{outcome.subject}: {outcome.detail}" for outcome in outcomes)
+        raise UntestedError("\n".join([f"nothing of '{name}' was tested.", *causes]))
+    return f"{passed} of {len(outcomes)} checks passed"
 
 
 def run_checks(
     name: str,
     *,
     registry: Registry | None = None,
+    tables: Sequence[Data] = (),
     n: int = 10,
     gamma: float = GAMMA,
     seed: int = 0,
@@ -58,6 +74,7 @@ def run_checks(
 ) -> list[Outcome]:
     """Check the plugin `name` on `n` bits, on the cube and in each other space that a part claims.
 
+    `tables` are the author's own, with rows that show what the plugin is for.
     `gamma` is the density that densifiers must reach. `settings` holds options of random targets
     (`target.KEY`) and of parts; learning end to end keeps the parts' defaults.
     """
@@ -67,8 +84,8 @@ def run_checks(
     if plugin.error:
         return [Outcome("loading", "failed", plugin.error)]
     toolkit = Toolkit(registry, settings=Settings(settings))
-    outcomes = []
-    for subject, check in _Suite(toolkit, n, gamma, seed).checks(plugin):
+    own, outcomes = [read_table(data, registry=registry) for data in tables], []
+    for subject, check in _Suite(toolkit, own, n, gamma, seed).checks(plugin):
         progress(subject)
         outcomes.append(_attempt(subject, check))
     if all(outcome.status != "failed" for outcome in outcomes):
@@ -89,6 +106,8 @@ def _attempt(subject: str, check: Callable[[], str]) -> Outcome:
         return Outcome(subject, "passed", check())
     except TooHardError as error:
         return Outcome(subject, "skipped", str(error))
+    except UntestedError as error:
+        return Outcome(subject, "untested", str(error))
     except CheckError as error:
         return Outcome(subject, "failed", str(error))
     except Exception as error:
@@ -99,8 +118,8 @@ def _attempt(subject: str, check: Callable[[], str]) -> Outcome:
 
 
 class _Suite:
-    def __init__(self, toolkit: Toolkit, n: int, gamma: float, seed: int) -> None:
-        self.toolkit, self.registry = toolkit, toolkit.registry
+    def __init__(self, toolkit: Toolkit, tables: list[Table], n: int, gamma: float, seed: int) -> None:
+        self.toolkit, self.registry, self.tables = toolkit, toolkit.registry, tables
         self.n, self.gamma, self.seed = n, gamma, seed
         self.specimens = Specimens(toolkit, seed)
 
@@ -120,12 +139,30 @@ class _Suite:
                 if item.random_target:
                     yield (
                         f"random target {item.name}",
-                        partial(self.specimens.check_random_target, item.name, 4),
+                        partial(self.specimens.check_random_target, item.name, Space.cube(4)),
                     )
                     yield f"learning {item.name}", partial(pipeline.check_direct_target, *arguments)
                 yield f"learning {item.name}, skewed table", partial(pipeline.check_direct_table, *arguments)
+                yield from self._on_tables(item.name)
+            elif isinstance(item, ColumnKind):
+                yield (
+                    f"{role} {item.name}",
+                    partial(check_column_kind, item, self.registry, self.tables, self.seed),
+                )
+            elif isinstance(item, Function):
+                yield (
+                    f"{role} {item.name}",
+                    partial(check_function, item.name, self.registry, self.tables, self.seed),
+                )
             elif isinstance(item, Format) and item.reader and item.writer:
                 yield f"format {item.name}", partial(self._format, item, own)
+
+    def _on_tables(self, kind: str) -> Checks:
+        for table in self.tables:
+            yield (
+                f"learning {kind}, {table.source}",
+                partial(pipeline.check_table, kind, table, self.registry, self.seed),
+            )
 
     def _classes_for(self, part: Part, own: list[str]) -> list[str]:
         """A part for any class is tried on the classes that choose it, else on one that can be learned."""
@@ -153,14 +190,14 @@ class _Suite:
         claims = ["categorical" in part.spaces for part in defaults if part]
         traits = ("categorical",) if claims and all(claims) else ()
         if owner.random_target:
-            yield (
-                f"random target {owner.name}",
-                partial(self.specimens.check_random_target, owner.name, self.n),
-            )
+            spaced = takes_space(self.registry.resolve(owner.random_target))
+            check = partial(self.specimens.check_random_target, owner.name)
+            yield from self._in_spaces(f"random target {owner.name}", traits * spaced, check)
         if self.registry.resolve(owner.codec) is not Conjunction:
             yield from self._in_spaces(f"codec {owner.name}", traits, codec)
         if owner.densifier:
             yield from self._in_spaces(f"learning {owner.name}", traits, learning)
+            yield from self._on_tables(owner.name)
 
     def _part(self, role: str, part: Part, kind: str, space: Space) -> str:
         code = self.toolkit.bind(role, part, space)
@@ -183,9 +220,12 @@ class _Suite:
         return check_sq_learner(code, targets, space, seed=self.seed, **tools)
 
     def _proposer(self, part: Part) -> str:
-        return check_proposer(self.toolkit.bind("proposer", part, Space.cube(self.n)), seed=self.seed)
+        return check_proposer(
+            self.toolkit.bind("proposer", part, Space.cube(self.n)), self.tables, seed=self.seed
+        )
 
     def _format(self, form: Format, own: list[str]) -> str:
         space = small_space(self.n)
         concepts = [concept for kind in own for concept in self.specimens.concepts(kind, space)]
+        concepts = concepts or self.specimens.targets(Conjunction.kind, space)
         return pipeline.check_format(form, concepts, space, self.registry)

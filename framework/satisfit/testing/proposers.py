@@ -3,19 +3,20 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from satisfit.base.arrays import Rng
-from satisfit.conditions import Constraint, columns_of, holds, is_discrete, lower, parse, to_text
+from satisfit.conditions import Constraint, columns_of, holds, is_check, is_discrete, lower, parse, to_text
 from satisfit.data.schema import BLANK, Column, Schema
 from satisfit.data.table import Table
 from satisfit.engines.growing import grow
 from satisfit.expression import evaluate
 from satisfit.rules.proposers import Contrast, Proposer, Reference, Revision
 from satisfit.testing.codec import plain_json
-from satisfit.testing.enumeration import require
+from satisfit.testing.enumeration import GIVE_A_TABLE, UntestedError, require
 from satisfit.testing.randomness import require_seeded
 
 _ROWS, _PEOPLE, _SHORT_LIST = 1000, 60, 20
@@ -28,7 +29,7 @@ def check_proposer(proposer: Proposer, tables: Sequence[Table] = (), *, seed: in
     """Check that offers are sound, seeded and true of the rows, and that none is false or lists records.
 
     The proposer is heard under each reference, on tables with common kinds of constraint and on `tables`,
-    which should hold its own kind. It need not find anything.
+    which should hold its own kind. If it offers nothing on any of them, that is an `UntestedError`.
     """
     rng = np.random.default_rng(seed)
     offers = 0
@@ -36,13 +37,18 @@ def check_proposer(proposer: Proposer, tables: Sequence[Table] = (), *, seed: in
         ("a table with several constraints", _planted(rng), "uniform"),
         ("a skewed table", _planted(rng, skewed=True), "density"),
         ("a table with numbers, dates and blanks", _everyday(rng), "independent"),
+        ("a table of digits", _digits(rng), "uniform"),
     ]
     for table in tables:
-        trials += [(table.source, table, "independent" if table.schema.numeric else "uniform")]
+        bits = table.schema.discrete == table.schema.columns and not table.schema.large
+        trials += [(table.source, table, "uniform" if bits else "independent")]
     for name, table, reference in trials:
         run = partial(_hear, proposer, table, reference, f"on {name} the proposer")
         offers += len(set(require_seeded(run, f"on {name} the proposer", "offers", seed)[0]))
 
+    on = "on independent columns of numbers the proposer"
+    for false in _hear(proposer, _numbers(rng), "independent", on, rng)[1]:
+        require(False, f"{on} has `{false.text()}` kept. Its length must pay for all it might have said.")
     references: tuple[Reference, ...] = ("uniform", "independent")
     for reference in references:
         on = f"on independent columns, under the reference '{reference}', the proposer"
@@ -52,8 +58,11 @@ def check_proposer(proposer: Proposer, tables: Sequence[Table] = (), *, seed: in
         stored = " ".join(to_text(c.condition) for c in _hear(proposer, _people(rng), reference, on, rng)[1])
         named = sum(f"person{number:02}" in stored for number in range(_PEOPLE))
         require(named <= _SHORT_LIST, f"{on} lists {named} of them. That needs `contrast.keep_records`.")
-    found = f"{offers} sound offers" if offers else "no offer, so none was tested,"
-    return f"{found} on {len(trials)} tables; nothing kept on independent columns"
+    if not offers:
+        raise UntestedError(
+            f"it offers nothing on {len(trials)} tables. {GIVE_A_TABLE} that hold its constraint."
+        )
+    return f"{offers} sound offers on {len(trials)} tables; nothing kept on independent columns"
 
 
 def _hear(
@@ -65,7 +74,7 @@ def _hear(
 
     def examined(contrast: Contrast) -> list[Constraint | Revision]:
         try:
-            return list(_examine(proposer, contrast, on, heard))
+            return list(_examine(proposer, replace(contrast, source=table), on, heard))
         except Exception as error:  # The grower would only warn of it.
             errors.append(error)
             return []
@@ -113,7 +122,8 @@ def _examine(
             all(old.condition in stated for old in revision.old),
             f"{on} revises a constraint that is not among `contrast.constraints`",
         )
-        yield offer
+        if not any(is_check(new.condition, contrast.schema) for new in revision.new):
+            yield offer
     require(cells() == before, f"{on} changes the rows or the draws, which other proposers share")
 
 
@@ -122,9 +132,10 @@ def _check_constraint(constraint: Constraint, contrast: Contrast, on: str) -> No
     names = {column.name for column in schema.columns}
     require(names.issuperset(columns_of(condition)), f"{on} which names a column that the table lacks")
     require(0 <= constraint.length < math.inf, f"{on} of length {constraint.length}. Give 0 or more nats.")
+    # Draws have no keys or text, and distinct rows have no repeats.
+    rows, draws = (contrast.table,) * 2 if is_check(condition, schema) else (rows, contrast.draws[:2000])
     broken = rows.weights[~holds(condition, rows)].sum() / rows.total
     require(broken <= _MOST_BROKEN, f"{on} which {broken:.0%} of the rows break")
-    draws = contrast.draws[:2000]
     truth = holds(condition, draws)
     forms = {
         "saved and loaded": Constraint.from_json(json.loads(plain_json(constraint.to_json(), on))).condition,
@@ -147,6 +158,23 @@ def _noise(rng: Rng, count: int = _ROWS) -> Table:
     columns += [Column(f"n{at}", "categorical", tuple("123456")) for at in range(3)]
     sizes = [len(column.levels) for column in columns]
     return Table.of(Schema(tuple(columns)), rng.integers(0, sizes, (count, len(sizes)), np.int16))
+
+
+def _numbers(rng: Rng) -> Table:
+    columns = (*(Column(f"r{at}", "real", (), decimals=2) for at in range(4)), Column("whole", "integer", ()))
+    numbers = np.column_stack(
+        [rng.uniform(0, [1, 5, 5, 100], (_ROWS, 4)).round(2), rng.integers(1, 200, _ROWS)]
+    )
+    return Table.of(Schema(columns), np.empty((_ROWS, 0), np.int16), numbers)
+
+
+def _digits(rng: Rng) -> Table:
+    """The last is a check digit, as in a barcode."""
+    digits = rng.integers(0, 10, (_ROWS, 4), np.int16)
+    digits[:, 3] = -(digits[:, :3] @ [3, 1, 3]) % 10
+    return Table.of(
+        Schema(tuple(Column(f"d{at}", "categorical", tuple("0123456789")) for at in range(4))), digits
+    )
 
 
 def _planted(rng: Rng, skewed: bool = False) -> Table:

@@ -13,6 +13,7 @@ from satisfit.distributions.toolkit import Toolkit
 from satisfit.rules.compound import Conjunction, Predicate
 from satisfit.rules.concept import Concept
 from satisfit.rules.parts import Setting
+from satisfit.rules.targets import call_in
 from satisfit.testing.codec import plain_json, random_assignment
 from satisfit.testing.enumeration import draw_from, listed, require, true_share
 from satisfit.testing.learners import make_task
@@ -45,7 +46,9 @@ class Specimens:
     def targets(self, kind: str, space: Space) -> list[Concept]:
         """The three sparsest of some random targets that are not empty, and the densest."""
         make, made = self._maker(kind)
-        drawn = [make(space.n, rng=stream(self._seed, "specimen", str(number))) for number in range(_DRAWN)]
+        drawn = [
+            call_in(space, make, stream(self._seed, "specimen", str(number))) for number in range(_DRAWN)
+        ]
         for concept in drawn:
             require(
                 (concept.kind, concept.n) == (made, space.n),
@@ -70,12 +73,12 @@ class Specimens:
             return random_conjunction, made
         raise TooHardError(f"the class '{kind}' announces no random_target to try it on")
 
-    def check_random_target(self, kind: str, n: int) -> str:
+    def check_random_target(self, kind: str, space: Space) -> str:
         """Check that the class's random targets are decided by their `rng`, and vary with it."""
         make, _ = self._maker(kind)
 
         def text(rng: Rng) -> str:
-            target = make(n, rng=rng)
+            target = call_in(space, make, rng)
             return plain_json(
                 encode_concept(target) if isinstance(target, Concept) else target.to_json(), kind
             )
