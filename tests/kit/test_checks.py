@@ -10,6 +10,7 @@ import pytest
 
 import satisfit
 import toys
+from kit.showcases import SHOWCASES
 from satisfit import Candidate, ConceptClass, Constraint, Estimate, Part, Revision, Schema, Space, Table
 from satisfit.conditions import Listed, Truth, parse
 from satisfit.distributions.toolkit import Toolkit
@@ -38,7 +39,8 @@ BUILT_IN = [point.name for point in metadata.distribution("satisfit").entry_poin
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_every_built_in_plugin_passes(name):
-    assert [outcome for outcome in run_checks(name) if outcome.status != "passed"] == []
+    tables = [SHOWCASES[name]()] if name in SHOWCASES else []
+    assert [outcome for outcome in run_checks(name, tables=tables) if outcome.status != "passed"] == []
 
 
 @pytest.mark.parametrize(

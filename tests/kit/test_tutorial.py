@@ -82,6 +82,7 @@ def test_a_new_kind_of_constraint_joins_the_others_in_every_command(cli, install
 def test_the_tutorial_quotes_the_package_as_it_is():
     docs = Path(__file__).parents[2] / "docs"
     source = "".join(path.read_text() for path in docs.glob("examples/*/src/*/*.py"))
+    source += (Path(satisfit.__file__).parent / "scaffold/templates/proposer/proposer.py.txt").read_text()
     excerpts = re.findall(r"^```py\n(.*?)^```", (docs / "plugins.md").read_text(), re.MULTILINE | re.DOTALL)
     assert excerpts
     assert [excerpt for excerpt in excerpts if excerpt not in source] == []

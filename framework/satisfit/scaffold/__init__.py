@@ -23,7 +23,7 @@ class Kind(NamedTuple):
 KINDS = {
     "class": Kind("class", "conjunctions: some columns have fixed values, and the rest are free"),
     "proposer": Kind(
-        "proposer", "a limit on the product of two numbers", "satisfit plugins check {name} --data ROWS.csv"
+        "proposer", "two numbers that stay within a circle", "satisfit plugins check {name} --data ROWS.csv"
     ),
     "column": Kind("kind of column", "codes with two check digits"),
     "direct": Kind("direct class", "columns that are independent of each other"),

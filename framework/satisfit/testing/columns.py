@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from satisfit.base.arrays import Rng
-from satisfit.data.kinds import StandInRequest
+from satisfit.data.kinds import ColumnSample, StandInRequest
 from satisfit.data.schema import Column
 from satisfit.data.table import Table
 from satisfit.plugin.announcements import ColumnKind
@@ -37,9 +37,11 @@ _ODD_TEXTS = (
 def check_column_kind(kind: ColumnKind, registry: Registry, tables: Sequence[Table], seed: int) -> str:
     """Check that ordinary columns are not taken for it, and that its draws are seeded, valid and new."""
     for column in _read(_ordinary(np.random.default_rng(seed)), registry).schema.columns:
-        require(column.content != kind.name, f"it takes a column of {column.name} for one of its own")
+        require(not _is_of(kind, column, registry), f"it takes a column of {column.name} for one of its own")
     tables = [*tables, *_made_up(kind, registry, seed)]
-    found = [(own, column) for own in tables for column in own.schema.columns if column.content == kind.name]
+    found = [
+        (own, column) for own in tables for column in own.schema.columns if _is_of(kind, column, registry)
+    ]
     if not found:
         raise UntestedError(f"it recognises no column. {GIVE_A_TABLE} that hold one.")
     for table, column in found:
@@ -59,6 +61,15 @@ def check_column_kind(kind: ColumnKind, registry: Registry, tables: Sequence[Tab
     )
 
 
+def _is_of(kind: ColumnKind, column: Column, registry: Registry) -> bool:
+    """A trait leaves no mark on its column, so its own code is asked."""
+    if not (kind.trait and kind.recognise and (labels := list(filter(None, column.levels)))):
+        return column.content == kind.name
+    return bool(
+        registry.resolve(kind.recognise)(ColumnSample(column.name, labels, "text", len(labels), _CELLS))
+    )
+
+
 def _check_draws(kind: ColumnKind, column: Column, registry: Registry, seed: int) -> None:
     cells = require_seeded(partial(_draw, kind, registry, column.style), "its draw", "cells", seed)
     require(len(cells) == _CELLS, f"asked for {_CELLS} cells, its draw gives {len(cells)}")
@@ -73,7 +84,7 @@ def _check_draws(kind: ColumnKind, column: Column, registry: Registry, seed: int
 
 
 def _draw(kind: ColumnKind, registry: Registry, style: dict[str, object], rng: Rng) -> list[str]:
-    return list(registry.resolve(str(kind.draw))(StandInRequest(_CELLS, style, rng)))
+    return list(registry.resolve(kind.draw or "")(StandInRequest(_CELLS, style, rng)))
 
 
 def _made_up(kind: ColumnKind, registry: Registry, seed: int) -> list[Table]:

@@ -37,6 +37,7 @@ def check_proposer(proposer: Proposer, tables: Sequence[Table] = (), *, seed: in
         ("a table with several constraints", _planted(rng), "uniform"),
         ("a skewed table", _planted(rng, skewed=True), "density"),
         ("a table with numbers, dates and blanks", _everyday(rng), "independent"),
+        ("a table with keys and text", _keyed(rng), "independent"),
         ("a table of digits", _digits(rng), "uniform"),
     ]
     for table in tables:
@@ -166,6 +167,14 @@ def _numbers(rng: Rng) -> Table:
         [rng.uniform(0, [1, 5, 5, 100], (_ROWS, 4)).round(2), rng.integers(1, 200, _ROWS)]
     )
     return Table.of(Schema(columns), np.empty((_ROWS, 0), np.int16), numbers)
+
+
+def _keyed(rng: Rng) -> Table:
+    columns = (Column("ticket", "key", (), spelling="T-[0-9]", fresh=(10**6, 1, 0)), Column("paid"))
+    tickets = np.array([f"T-{number}" for number in 10**5 + rng.permutation(10**5)[:_ROWS]], object)
+    return replace(
+        Table.of(Schema(columns), rng.integers(0, 2, (_ROWS, 1), np.int16)), texts={"ticket": tickets}
+    )
 
 
 def _digits(rng: Rng) -> Table:
