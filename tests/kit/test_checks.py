@@ -148,7 +148,7 @@ def drawing_from(source):
 @pytest.mark.parametrize("source", SOURCES)
 def test_each_role_has_to_use_its_rng(source):
     outcomes = run_checks("extra", registry=drawing_from(SOURCES[source]))
-    failures = {o.subject.removesuffix(" mine"): o.detail for o in outcomes if o.status != "passed"}
+    failures = {o.subject.removesuffix(" mine"): o.detail for o in outcomes if o.status == "failed"}
     random_roles = {"counter", "generator", "random target"}
     every_role = random_roles | {"densifier", "sq-learner", "proposer"}
     assert set(failures) == {"own": set(), "spawned": set(), "fixed": random_roles}.get(source, every_role)

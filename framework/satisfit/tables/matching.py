@@ -166,7 +166,7 @@ def _with_indicators(sheet: Sheet, schema: Schema, partial: bool) -> Sheet:
 
 def _places(sheet: Sheet, spent: set[int], schema: Schema) -> dict[str, int]:
     """Where the schema's columns are in the sheet."""
-    index, carried = NameIndex(sheet.names), {column.name for column in schema.carried}
+    index, carried = NameIndex(sheet.names), {column.name for column in schema.carried if schema.modelled}
     names = [column.name for column in schema.columns]
     if len(sheet.columns) - len(spent) != len(names) or (sheet.named and not _made_up(sheet.names)):
         names = [name for name in names if name not in carried or index.find(name) is not None]

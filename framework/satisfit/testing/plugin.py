@@ -35,6 +35,7 @@ from satisfit.testing.enumeration import CheckError, UntestedError, small_space
 from satisfit.testing.learners import GAMMA, check_densifier, check_sq_learner
 from satisfit.testing.proposers import check_proposer
 from satisfit.testing.specimens import Specimens
+from satisfit.testing.texts import check_text_class
 
 Checks = Iterator[tuple[str, Callable[[], str]]]
 
@@ -135,15 +136,7 @@ class _Suite:
             elif isinstance(item, ConceptClass):
                 yield from self._concept_class(item)
             elif isinstance(item, DirectClass):
-                arguments = (item.name, self.registry, self.seed)
-                if item.random_target:
-                    yield (
-                        f"random target {item.name}",
-                        partial(self.specimens.check_random_target, item.name, Space.cube(4)),
-                    )
-                    yield f"learning {item.name}", partial(pipeline.check_direct_target, *arguments)
-                yield f"learning {item.name}, skewed table", partial(pipeline.check_direct_table, *arguments)
-                yield from self._on_tables(item.name)
+                yield from self._direct_class(item)
             elif isinstance(item, ColumnKind):
                 yield (
                     f"{role} {item.name}",
@@ -156,6 +149,16 @@ class _Suite:
                 )
             elif isinstance(item, Format) and item.reader and item.writer:
                 yield f"format {item.name}", partial(self._format, item, own)
+
+    def _direct_class(self, owner: DirectClass) -> Checks:
+        name, arguments = owner.name, (owner.name, self.registry, self.seed)
+        if owner.random_target:
+            yield f"random target {name}", partial(self.specimens.check_random_target, name, Space.cube(4))
+            check = check_text_class if owner.texts else pipeline.check_direct_target
+            yield f"learning {name}", partial(check, *arguments)
+        if not owner.texts:
+            yield f"learning {name}, skewed table", partial(pipeline.check_direct_table, *arguments)
+            yield from self._on_tables(name)
 
     def _on_tables(self, kind: str) -> Checks:
         for table in self.tables:
