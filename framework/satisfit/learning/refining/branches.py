@@ -1,92 +1,138 @@
-"""Guesses at options that no valid row has shown. A heuristic, which relies on the columns' order.
+"""Guesses at whole branches of options that no valid row has shown. A heuristic.
 
-A Boolean column that is never true may belong to an alternative to some that are always true. No row that
-breaks one constraint or two reaches it, and a refusal does not say how near a guess was.
+An option that is always on may head a branch, to which one that is never on is the alternative. No row that
+breaks one constraint or two gets there, and a refusal does not say how near a guess was. So the guesses are
+tried in order of a prior, which knows nothing of the columns' names or places. Each takes one of the plainest
+valid rows, and switches off some choices and some options that are always on, and on some that never are.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import combinations
 
 import numpy as np
 
 from satisfit import expression as ex
-from satisfit.base.arrays import Bools, Rng, row_keys
+from satisfit.base.arrays import Bools, Floats, Ints, Rng
+from satisfit.base.errors import EmptySetError, TooHardError
 from satisfit.conditions import Constraint, columns_of
 from satisfit.data.space import Space
 from satisfit.data.table import Table
 from satisfit.engines.counting.solving import draw_roughly
+from satisfit.learning.refining.explaining import broken, rejected
+from satisfit.learning.refining.outside import of_new_option, turns_of
 
-_MOST_FLIPS, _MOST_GUESSES, _DRAWS, _RARER = 4, 4000, 500, 20
-_SWAPS, _ALL_SWAPS = 300, 1000
-"""The refusals after which one option is given up, and all are."""
-
-
-def swaps(rule: Sequence[Constraint], valid: Table, invalid: Table, count: int, rng: Rng) -> Table:
-    """Valid rows in which an option that is never true takes the place of another, most often a neighbour."""
-    options = np.array([own.kind == "boolean" for own in valid.schema.discrete], bool)
-    seen, places = options & valid.codes.any(axis=0), valid.schema.places
-    unseen = np.flatnonzero(options & ~seen)
-    constant = options & (np.ptp(valid.codes, axis=0) == 0)
-    tried = invalid.codes[(invalid.codes != valid.codes[0])[:, constant].sum(axis=1) == 1].sum(axis=0)
-    unseen = unseen[tried[unseen] < min(_SWAPS, _ALL_SWAPS / max(1, len(unseen)))]
-    if not seen.any() or not len(unseen):
-        return valid[:0]
-    tied = [
-        [places[name] for name in columns_of(each.condition) if valid.schema.column(name).discrete]
-        for each in rule
-    ]
-    rows = valid[np.zeros(count, int)]
-    for row, new in enumerate(rng.choice(unseen, count)):
-        chances = seen / np.maximum(abs(np.arange(len(seen)) - new), 1) ** 1.5
-        old = rng.choice(len(seen), p=chances / chances.sum())
-        start = rng.choice(np.flatnonzero(valid.codes[:, old]))
-        rows.codes[row], rows.numbers[row] = valid.codes[start], valid.numbers[start]
-        # What depends on the old option may have to go with it.
-        others = rng.choice(len(own := [at for at in tied if old in at]) or 1)
-        gone = [at for at in own[others] if options[at]] if own and rng.random() < 0.6 else []
-        rows.codes[row, [old, *gone]], rows.codes[row, new] = 0, 1
-    return rows
+_BASES, _MOST_SUBSETS = 8, 1000
+_CHOICES = (0.1, 0.4, 0.5)
+"""The chance that 0, 1 or 2 choices go."""
+_HEADS = ((0, 0.6, 0.3, 0.1), (0, 0.45, 0.45, 0.1), (0, 0.1, 0.45, 0.45))
+"""Then, that 0 to 3 options go that are always on: mostly one to head each choice, or one more."""
+_NEW = ((0.05, 0.01, 0, 0), (0.5, 0.05, 0.02, 0.01), (0.12, 0.1, 0.08, 0.06))
+"""That 0, 1 or 2 new options come, and that it is the first, second... try at them that succeeds."""
+_UNRELATED = 0.1
+"""Two choices that share no constraint go together this much less often."""
 
 
-def branches(rule: ex.Expression, valid: Table, invalid: Table, rng: Rng) -> Table:
-    """The plainest valid row, with a few constant columns flipped each way: few and close ones first."""
-    schema, bits = valid.schema, valid.bits().astype(bool)
-    options = [
-        span.start for own, span in zip(schema.discrete, schema.spans, strict=True) if own.kind == "boolean"
-    ]
-    constant = [bit for bit in options if not np.ptp(bits[:, bit].astype(int))]
-    guesses = sorted(_flips(bits[0, constant]), key=lambda own: len(own) + np.log(np.diff(own)).sum())
-    if not guesses:
-        return valid[:0]
-    shares = (bits.sum(axis=0) + 1) / (len(bits) + 2) / _RARER
-    space = Space(schema.space.n, schema.space.groups, {bit: Fraction(shares[bit]) for bit in options})
-    plain = draw_roughly(rule, space, _DRAWS, rng)
-    rows = np.tile(plain[(plain @ np.log(shares)).argmax()], (len(guesses), 1))
-    most = rows[0, options].sum() - rows[0, constant].sum()
-    headed = [_headed(bit, bits, set(options) - set(constant)) for bit in constant]
-    for row, guess in zip(rows, guesses, strict=True):
-        for at in guess:
-            row[constant[at]] ^= 1
-            row[headed[at]] = 0
-    refused = invalid.bits()
-    plainest = refused[:, options].sum(axis=1) - refused[:, constant].sum(axis=1) <= most
-    rows = rows[~np.isin(row_keys(rows[:, constant]), row_keys(refused[plainest][:, constant]))]
-    return Table.of(schema, schema.to_codes(rows), valid.numbers[np.zeros(len(rows), int)])
+class Options:
+    """The places of the Boolean columns, by what the valid rows show."""
+
+    def __init__(self, valid: Table) -> None:
+        boolean = np.array([own.kind == "boolean" for own in valid.schema.discrete], bool)
+        on, off = boolean & valid.codes.any(axis=0), boolean & ~valid.codes.all(axis=0)
+        self.always, self.never, self.varying = map(np.flatnonzero, (on & ~off, off & ~on, on & off))
 
 
-def _flips(always: Bools) -> Iterator[tuple[int, ...]]:
-    for size in range(2, _MOST_FLIPS + 1):
-        if math.comb(len(always), size) <= _MOST_GUESSES:
-            yield from (own for own in combinations(range(len(always)), size) if len({*always[[*own]]}) == 2)
+def swaps(
+    rule: Sequence[Constraint], starts: Table, valid: Table, refused: Table, rng: Rng
+) -> tuple[Table, Floats]:
+    """Valid rows in which an option that is never on replaces one that they need, with chances."""
+    options, width = Options(valid), len(valid.schema.discrete)
+    if not len(options.never) or not len(options.varying):
+        return valid[:0], np.zeros(0)
+    rows = starts[np.flatnonzero(starts.codes[:, options.varying].any(axis=1))]
+    noise = rng.random((len(rows), len(options.varying)))
+    old = options.varying[(noise + rows.codes[:, options.varying]).argmax(axis=1)]
+    rows.codes[np.arange(len(rows)), old] = 0
+    rows, old = rows[needed := rejected(rule, rows)], old[needed]
+    rows.codes[np.arange(len(rows)), new := rng.choice(options.never, len(rows))] = 1
+    # A refused row was such a swap if undoing it gives a valid row. Sums of random weights tell rows apart.
+    weights, tried = rng.integers(1 << 40, size=width), np.zeros((width, width))
+    which, added = np.nonzero(refused.codes[:, options.never])
+    undone = (refused.codes[which] @ weights - weights[options.never[added]])[:, None] + weights
+    np.add.at(tried, options.never[added], np.isin(undone, valid.codes @ weights))
+    first = np.sort(np.unique(rows.keys(), return_index=True)[1])
+    turns = tried[new[first], old[first]] + turns_of((new * width + old)[first], rng.random(len(first)))
+    return rows[first], of_new_option(turns)
 
 
-def _headed(bit: int, bits: Bools, varying: set[int]) -> slice:
-    """The options right after one that is always true, of which each row has one. They go when it goes."""
-    end = bit + 1
-    while bits[0, bit] and end in varying:
-        end += 1
-        if bits[:, bit + 1 : end].any(axis=1).all():
-            return slice(bit + 1, end)
-    return slice(0)
+def plainest(rule: ex.Expression, valid: Table, rng: Rng) -> Table:
+    """Rows of the rule with hardly any option on, until enough such are known to start guesses from."""
+    options, schema = Options(valid), valid.schema
+    bits = [schema.spans[at].start for at in options.varying]
+    if len(options.always) and bits:
+        space = Space(schema.space.n, schema.space.groups, dict.fromkeys(bits, Fraction(1, 100)))
+        with suppress(TooHardError, EmptySetError):
+            codes = schema.to_codes(draw_roughly(rule, space, 20 * _BASES, rng))
+            rows = Table.concatenate(
+                [valid, Table.of(schema, codes, valid.numbers[np.zeros(len(codes), int)])]
+            )
+            return rows[_bases(rows, options)]
+    return valid[:0]
+
+
+def _bases(rows: Table, options: Options) -> Ints:
+    """The first distinct rows that have the fewest options on."""
+    first = np.sort(np.unique(rows.keys(), return_index=True)[1])
+    sizes = rows.codes[first][:, options.varying].sum(axis=1)
+    return first[sizes == sizes.min()][:_BASES]
+
+
+def branches(rule: Sequence[Constraint], valid: Table, count: int) -> tuple[Table, Floats]:
+    """The `count` likeliest guesses and their chances. They are the same from one batch to the next."""
+    options, rng = Options(valid), np.random.default_rng(0)
+    if not len(options.always):
+        return valid[:0], np.zeros(0)
+    bases = valid[_bases(valid, options)]
+    chosen = np.array([options.varying[row[options.varying] > 0] for row in bases.codes])
+    heads, choices = _subsets(len(options.always), 3), _subsets(chosen.shape[1], 2)
+    sizes, tries = heads.sum(axis=1), len(_NEW[0])
+    of_heads = np.array(_HEADS)[choices.sum(axis=1)][:, sizes].T / np.bincount(sizes)[sizes, None]
+    of_choices = np.array([_chances(rule, bases[at : at + 1], own, choices) for at, own in enumerate(chosen)])
+    base_of = (rng.integers(len(bases), size=len(heads)) + np.arange(tries)[:, None]) % len(bases)
+    of_new = np.array(_NEW[: len(options.never) + 1])
+    chances = (of_new / of_new.sum())[:, :, None, None] * of_choices[base_of] * of_heads
+    noise = rng.random(chances.shape)
+    best = np.argsort(-(chances * (1 + noise / 100)), axis=None)[: min(count, np.count_nonzero(chances))]
+    new, attempt, head, choice = np.unravel_index(best, chances.shape)
+    rows, lines = bases[base_of[attempt, head]], np.arange(len(best))[:, None]
+    rows.codes[:, options.always] = ~heads[head]
+    rows.codes[lines, chosen[base_of[attempt, head]]] = ~choices[choice]
+    keys = noise.flat[best][:, None] * rng.uniform(1e3, 1e6, len(options.never)) % 1
+    rows.codes[:, options.never] = keys.argsort(axis=1) < new[:, None]
+    return rows, chances.flat[best]
+
+
+def _subsets(count: int, most: int) -> Bools:
+    """A line for each subset of up to `most` of so many things, but for sizes that have too many."""
+    sizes = [size for size in range(most + 1) if math.comb(count, size) <= _MOST_SUBSETS]
+    return np.array(
+        [np.isin(range(count), own) for size in sizes for own in combinations(range(count), size)]
+    )
+
+
+def _chances(rule: Sequence[Constraint], base: Table, chosen: Ints, subsets: Bools) -> Floats:
+    """Of each subset of a row's choices. A choice among many is likelier to go, as a branch that no row has
+    shown is small beside the one that it replaces.
+    """
+    names = [base.schema.discrete[at].name for at in chosen]
+    scopes = [set(columns_of(each.condition)) for each in rule]
+    without = base[np.zeros(len(chosen), int)]
+    without.codes[np.arange(len(chosen)), chosen] = 0
+    widths = (broken(rule, without).T * [len(scope) for scope in scopes]).max(axis=1, initial=0)
+    weights, sizes = np.where(subsets, widths, 1.0).prod(axis=1), subsets.sum(axis=1)
+    for at in np.flatnonzero(sizes == 2):
+        pair = {names[place] for place in np.flatnonzero(subsets[at])}
+        weights[at] *= 1 if any(pair <= scope for scope in scopes) else _UNRELATED
+    return np.array(_CHOICES)[sizes] * weights / np.maximum(np.bincount(sizes, weights), 1)[sizes]

@@ -26,6 +26,7 @@ from satisfit.rules.proposers import Contrast, hear
 _TESTED = 10
 """A constraint from `learn` stays, needed or not, until a valid row or this many invalid ones break it,
 or there has been time for that."""
+_SUM_SURCHARGE = 1.5
 _GROWTH, _DRAWS, _LOOKS, _NO_DIFFERENCE = 1.4, 2000, 12, 0.01
 
 
@@ -73,9 +74,14 @@ class Explainer:
         def unexplained(rule: Iterable[Constraint]) -> int:
             return bad & pool.obeying(rule)
 
-        if thorough or valid.sum() >= _GROWTH * self.heard:
+        kept = true(self.rule)
+        # A constraint that has been tested and then fails most likely lacked a case, and has a successor.
+        failed = [each for each in self.rule if each not in kept]
+        failed = [each for each in failed if (breaking[each.condition] & bad).bit_count() >= _TESTED // 2]
+        scopes = [set(columns_of(each.condition)) for each in failed if each.kind != KIND]
+        if thorough or scopes or valid.sum() >= _GROWTH * self.heard:
             self.offers, self.heard = [*self.offers, *self._proposed(rows[valid])], int(valid.sum())
-        self.learned, self.offers, kept = true(self.learned), true(self.offers), true(self.rule)
+        self.learned, self.offers = true(self.learned), true(self.offers)
         plain = [each for each in kept if each.kind != KIND and len(columns_of(each.condition)) < 3]
         plain += [each for each in kept if each in self.offers]
         patterns, hard = Patterns(rows, valid, self.rng), pool.mask(unexplained(plain))
@@ -101,12 +107,32 @@ class Explainer:
         untested = [each for each in self.learned if breaking[each.condition].bit_count() < _TESTED]
         if bad.bit_count() > _TESTED * (10 + len(self.learned)):
             untested = []
-        sets = {each: breaking[each.condition] for each in true([*new, *kept, *self.offers, *self.learned])}
-        needed = unexplained(untested)
-        covers = (_cover(sets, start, needed) for start in ([], [each for each in sets if each in kept]))
-        self.rule = untested + min(covers, key=length)
+
+        def cover(candidates: list[Constraint]) -> list[Constraint]:
+            sets = {each: breaking[each.condition] for each in candidates}
+            starts = ([], [each for each in sets if each in kept])
+            return min((_cover(sets, start, unexplained(untested)) for start in starts), key=length)
+
+        candidates = true([*new, *kept, *self.offers, *self.learned])
+        best = cover(candidates)
+        # A sum of many options can stand in for a few clauses, and hide them. So it has to be far shorter.
+        if spare := length([each for each in best if _weighs_options(each, rows.schema)]):
+            candidates = [each for each in candidates if not _weighs_options(each, rows.schema)]
+            left = unexplained(candidates)
+            at_first, spent = left.bit_count(), 0.0
+            while left and (
+                spent < spare / 2 or spent * at_first < 4 * spare * (at_first - left.bit_count())
+            ):
+                candidates += (found := true(patterns.around(left.bit_length() - 1, hard | pool.mask(left))))
+                left, spent = left & unexplained(found), spent + min(each.length for each in found)
+            if not left and length(rival := cover(candidates)) < length(best) + _SUM_SURCHARGE * spare:
+                best = rival
+        self.rule = untested + best
         # Few refusals need few constraints, so a stated one goes only if that makes no difference.
         stated = [each for each in kept if each not in self.rule and each.kind not in ("answers", KIND)]
+        stated += [
+            each for each in self.offers if any(map(set(columns_of(each.condition)).issuperset, scopes))
+        ]
         while stated and (draws := evenly([*self.context.required, *self.rule], rows.schema, self.rng)):
             lines = broken(stated, draws)
             if lines.mean(axis=1).max() <= _NO_DIFFERENCE:
@@ -131,6 +157,10 @@ class Explainer:
         )
         for hearing in hear(self.context.proposers, contrast):
             yield from (part for offer in hearing.constraints for part in _parts(offer))
+
+
+def _weighs_options(constraint: Constraint, schema: Schema) -> bool:
+    return constraint.kind == KIND and is_discrete(constraint.condition, schema)
 
 
 def _parts(whole: Constraint) -> list[Constraint]:

@@ -17,7 +17,7 @@ from satisfit.learning.refining.patterns import at_most
 
 KIND = "fitted inequality"
 _MOST_TERMS, _MOST_PLANES, _FEWEST_ROWS = 200, 8, 8
-_OTHERWISE = 0.97
+_OTHERWISE, _CERTAIN = 0.97, 1 - 1e-12
 _SOFT, _SHARP, _STEPS = (0.3, 0.03), (3e-3, 3e-4, 3e-5, 1e-6, 1e-8), 5
 """Ridges, in order, and the steps at each."""
 _NEGLIGIBLE = (0, 0.02, 0.15)
@@ -54,6 +54,13 @@ class Inequalities:
             if ((x @ planes[at] < 0) & (rest(at) > 0.5) & ~valid).sum() < _FEWEST_ROWS:
                 del planes[at]
         self.planes = list(planes)
+        if planes:
+            # If one plane can part all the rows, this finds it: it has no other constraint to blame.
+            plane = min(planes, key=lambda own: (x[~valid] @ own > 0).sum())
+            for ridge in (_SOFT[-1], *_SHARP):
+                plane = _fitted(x, valid, np.full(len(x), _CERTAIN), plane, ridge)
+            if ((x @ plane > 0) == valid).all():
+                yield from self._rounded(self.terms, -plane[:-1] / spread, raw, valid, ~valid, 1e6)
         for ridge in _SHARP:
             for at, plane in enumerate(planes):
                 planes[at] = _fitted(x, valid, rest(at), plane, ridge)
@@ -69,7 +76,13 @@ class Inequalities:
                     yield from self._rounded(terms, -weights[:-1] / spread[kept], raw[:, kept], valid, own)
 
     def _rounded(
-        self, terms: list[c.Term], weights: Floats, raw: Floats, valid: Bools, wanted: Bools
+        self,
+        terms: list[c.Term],
+        weights: Floats,
+        raw: Floats,
+        valid: Bools,
+        wanted: Bools,
+        price: float = _NATS_PER_ROW,
     ) -> Iterator[c.Constraint]:
         """At the scale at which its length and the `wanted` rows that it lets pass cost least."""
         sizes = np.abs(weights[weights != 0])
@@ -81,7 +94,7 @@ class Inequalities:
         sums = (raw @ whole).round(9)
         inside, used = sums[valid].max(axis=0), (whole != 0).sum(axis=0)
         lengths = used * np.log(2 * np.abs(whole).max(axis=0) + 1) + _HARD_TO_READ
-        best = (lengths + _NATS_PER_ROW * (sums[wanted] <= inside).sum(axis=0)).argmin()
+        best = (lengths + price * (sums[wanted] <= inside).sum(axis=0)).argmin()
         if (outside := sums[wanted, best][sums[wanted, best] > inside[best]]).size and used[best] > 1:
             sign = 1 if whole[:, best].sum() >= 0 else -1
             total = c.Sum(tuple((sign * int(w), t) for w, t in zip(whole[:, best], terms, strict=True) if w))

@@ -17,9 +17,11 @@ from satisfit.learning.refining.explaining import Explainer, broken, rejected
 from satisfit.learning.refining.questions import Questions
 from satisfit.models.model import Model
 
+_DOUBT = 0.1
+"""A new rule is expected to be wrong about this share of its own rows, until they have been asked about."""
 _MOST_TRUSTED, _FRESH_FITS = 3000, 3
 _CALM, _QUIET, _QUIET_PER_CONSTRAINT = 200, 600, 15
-"""After foreseeing so many answers in a row, the rule is tidied and branches are guessed; it has settled."""
+"""After foreseeing so many answers in a row, the rule is tidied; it may have settled."""
 
 
 class Loop:
@@ -35,8 +37,11 @@ class Loop:
             parts.training[~accepted],
         )
         self.explainer = Explainer(learned, parts.training, context, self.rng)
-        self.quiet, self.missed, self.guessing = 0, 0.0, False
+        self.quiet, self.missed, self.settled = 0, 0.0, False
         """The answers in a row that were foreseen; the held-out rows that were asked about."""
+        self._batch: dict[str, Table] = {}
+        self._surprises = {"draws": _DOUBT}
+        """For each source of questions, the share of its recent answers that were not foreseen."""
         self.rule = self.explainer.rule
         recent = min(len(known) // 2, 2 * _QUIET)
         for _ in range(_FRESH_FITS if known else 1):
@@ -51,33 +56,38 @@ class Loop:
         last = last[~rejected(self.required, rows[last])]
         return Table.of(rows.schema, rows.codes[last], rows.numbers[last]), valid[last]
 
-    @property
-    def settled(self) -> bool:
-        return self.quiet >= max(_QUIET, _QUIET_PER_CONSTRAINT * len(self.rule))
-
     def questions(self, count: int, *, last: bool) -> Table:
-        """The user's rows that the rule rejects come first; those that were held out, only at the end."""
-        own = self.suspects
-        if last or self.settled:
-            own = self.parts.every[rejected(self.rule, self.parts.every)]
-        own = own[~np.isin(own.keys(), self.known.rows.keys()) & ~rejected(self.required, own)][
-            : math.ceil(count / 2)
-        ]
-        self.missed += self.parts.verdict[np.isin(self.parts.verdict.keys(), own.keys())].total
+        """The user's rows that the rule rejects come first; those that were held out, only at the end.
+
+        The rule has settled once it has foreseen many answers in a row, and no test of it is owed.
+        """
         questions = Questions(
             self.rule, self.required, self.trusted, *self.labelled(len(self.known)), self.rng
         )
-        others = questions.guess(count - len(own)) if self.quiet >= _CALM else own[:0]
-        self.guessing = bool(others)
-        if not self.guessing and not self.settled:
-            others = questions.choose(count - len(own))
-        return Table.concatenate([own, others[~np.isin(others.keys(), own.keys())]])
+        self._batch = questions.choose(count, self._surprises)
+        others = Table.concatenate(list(self._batch.values()))
+        quiet = self.quiet >= max(_QUIET, _QUIET_PER_CONSTRAINT * len(self.rule))
+        self.settled = quiet and not questions.owed
+        own = self.suspects
+        if last or self.settled:
+            own = self.parts.every[rejected(self.rule, self.parts.every)]
+        own = own[~np.isin(own.keys(), self.known.rows.keys()) & ~rejected(self.required, own)]
+        own = own[: math.ceil(count / 2)]
+        self.missed += self.parts.verdict[np.isin(self.parts.verdict.keys(), own.keys())].total
+        others = others[self.rng.permutation(np.flatnonzero(~np.isin(others.keys(), own.keys())))]
+        return own if self.settled else Table.concatenate([own, others])[:count]
 
     def hear(self, count: int) -> None:
-        """Take in the last `count` answers. A guess that fails is no test of the rule."""
+        """Take in the last `count` answers."""
         start, calm = len(self.known) - count, self.quiet >= _CALM
-        foreseen = (rejected(self.rule, self.known.rows[start:]) != self.known.valid[start:]).all()
-        self.quiet = self.quiet + count * (not self.guessing) if foreseen else 0
+        rows = self.known.rows[start:]
+        surprising = rows.keys()[rejected(self.rule, rows) == self.known.valid[start:]]
+        for source, own in self._batch.items():
+            share = np.isin(own.keys(), surprising).sum() / max(len(own), 1)
+            self._surprises[source] = (self._surprises.get(source, share) + share) / 2
+        if not (foreseen := not len(surprising)):
+            self._surprises["draws"] = max(self._surprises["draws"], _DOUBT)
+        self.quiet = self.quiet + count if foreseen else 0
         if not foreseen or calm != (self.quiet >= _CALM):
             self.rule = self.explainer.explain(*self.labelled(len(self.known)), thorough=foreseen or calm)
 
@@ -88,7 +98,10 @@ class Loop:
         rule = _with_ranges(rule)
         lines, places = broken(rule, rows), {column.name: at for at, column in enumerate(rows.schema.columns)}
         alone = lines[:, lines.sum(axis=0) == 1].sum(axis=1).tolist()
-        rule = [replace(each, evidence=count) for each, count in zip(rule, alone, strict=True)]
+        rule = [
+            replace(each, evidence=count, standing="law", exceptions=0)
+            for each, count in zip(rule, alone, strict=True)
+        ]
         rule.sort(key=lambda each: sorted(map(places.__getitem__, columns_of(each.condition))))
         return [*self.required, *rule]
 

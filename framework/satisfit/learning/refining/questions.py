@@ -1,31 +1,30 @@
 """The rows worth asking about: inside the rule, on the edge of its inequalities, and just outside it."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from satisfit import expression as ex
-from satisfit.base.arrays import Bools, Floats, Ints, Rng, resample
-from satisfit.base.errors import EmptySetError, TooHardError
+from satisfit.base.arrays import Bools, Floats, Rng, resample
 from satisfit.conditions import Compare, Constraint, Sum, values
 from satisfit.data.schema import BLANK, Column
 from satisfit.data.table import Table
 from satisfit.engines.counting.clauses import Clauses
-from satisfit.learning.refining.branches import branches, swaps
+from satisfit.learning.refining.branches import Options, branches, plainest, swaps
 from satisfit.learning.refining.explaining import broken, evenly, lowered, rejected
+from satisfit.learning.refining.outside import UNTESTED, chances_outside
 from satisfit.learning.substitutions import choose_recoding
 from satisfit.models.covering.numbers import thresholds
 
 _MUTANTS, _MOST_CELLS, _DRAWS, _SOLVED, _HALVED, _HALVINGS = 12_000, 1_000_000, 1000, 300, 1500, 40
-_SHARES = (0.3, 0.1, 0.25, 0.3, 0.15)
-"""Of a batch: even draws, mutants inside, bisections, near misses of a sum, swaps. The rest is outside."""
+_LEAST_WEIGHTS = {"draws": 0.04, "mutants": 0.03, "bisections": 0.2, "edges": 0.03, "outside": 0.5}
+"""A source's part of a batch is this, plus a multiple of the share of its last answers that surprised."""
+_PER_SURPRISE = 3
+_BRANCH_STAKE = 20
+"""A branch is worth this many ordinary corrections, as each of those gives a lead to the next."""
 _REACH = 4.0
 """Numbers are tried up to this many times the width of their column's range beyond it."""
-_OFTEN, _PAIR_PRICE = 4.0, 20
-"""Two constraints are broken together this many times less often than one alone."""
 _LIMITS = {"clock": (0, 86_399), "month": (-3000, 3000), "day": (-90_000, 90_000), "second": (-8e9, 8e9)}
 
 
@@ -43,48 +42,86 @@ class Questions:
     ) -> None:
         rule = [*required, *learned]
         self.rule, self.data, self.rng, self.schema = rule, data, rng, rows.schema
-        self.valid, self.invalid, self.taken = rows[valid], rows[~valid], set(rows.keys().tolist())
+        self.valid, self.invalid, self.asked = rows[valid], rows[~valid], rows.keys()
+        self.taken = set(self.asked.tolist())
+        self.owed = True
+        """After `choose`: whether some constraint has not yet been tested enough."""
         self.recoding = choose_recoding(rule, self.valid) if self.schema.numeric else None
         self.required, self.discrete = required, lowered(rule, self.schema)
 
-    def choose(self, count: int) -> Table:
-        """Up to `count` rows whose answer is not known, in random order."""
+    def choose(self, count: int, surprises: Mapping[str, float]) -> dict[str, Table]:
+        """Up to `count` rows whose answer is not known, by their source."""
         size = min(_MUTANTS, _MOST_CELLS // len(self.schema.modelled))
         starts, draws = self._starts(size), self._draws()
         mutants = self._mutated(starts)
-        outside = self.invalid[self.rng.integers(len(self.invalid) or 1, size=size // 4 * bool(self.invalid))]
-        pool = Table.concatenate([mutants, self._mutated(outside), self._solved()])
+        refused = self.invalid[self.rng.integers(len(self.invalid) or 1, size=size // 4 * bool(self.invalid))]
+        pool = Table.concatenate([mutants, self._mutated(refused), self._solved()])
+        pool = Table.concatenate([pool, self._with_new_option(pool, size // 4)])
+        pool = pool[np.sort(np.unique(pool.keys(), return_index=True)[1])]
+        pool = pool[~np.isin(pool.keys(), self.asked) & ~rejected(self.required, pool)]
         lines = broken(self.rule, pool)
-        edge = self._halved(starts, mutants), self._closest(pool, lines, count)
-        sources = [draws, pool[lines.sum(axis=0) == 0], *edge]
-        sources += [
-            swaps(self.rule, self.valid, self.invalid, count, self.rng),
-            self._weakest_first(pool, lines),
-        ]
-        chosen: list[Table] = []
-        for rows, share in zip(sources * 2, [*_SHARES] + [1] * 7, strict=True):
-            chosen.append(self._new(rows, min(round(share * count), count - sum(map(len, chosen)))))
-        batch = Table.concatenate(chosen)
-        return batch[self.rng.permutation(len(batch))]
+        sources = {
+            "draws": Table.concatenate([plainest(ex.And(self.discrete), self.valid, self.rng), draws]),
+            "mutants": pool[lines.sum(axis=0) == 0],
+            "bisections": self._halved(starts, mutants),
+            "edges": self._closest(pool, lines, count),
+            "outside": self._outside(pool, lines, starts[: size // 3], count),
+        }
+        weights = {
+            name: _LEAST_WEIGHTS[name] + _PER_SURPRISE * surprises.get(name, 0)
+            for name, rows in sources.items()
+            if len(rows)
+        }
+        if not self.owed and "outside" in weights:
+            weights["outside"] = _LEAST_WEIGHTS["draws"] + _LEAST_WEIGHTS["mutants"]
+        chosen = dict.fromkeys(sources, pool[:0])
+        for name, share in [*weights.items(), *((name, math.inf) for name in reversed(weights))]:
+            left = count - sum(map(len, chosen.values()))
+            new = self._new(sources[name], math.ceil(min(count * share / sum(weights.values()), left)))
+            chosen[name] = Table.concatenate([chosen[name], new])
+        return chosen
 
-    def guess(self, count: int) -> Table:
-        """Up to `count` rows from branches that have not been seen."""
-        guesses = [swaps(self.rule, self.valid, self.invalid, 2 * count, self.rng)]
-        with suppress(TooHardError, EmptySetError):
-            guesses.insert(0, branches(ex.And(self.discrete), self.valid, self.invalid, self.rng))
-        return self._new(Table.concatenate(guesses), count)
+    def _outside(self, pool: Table, lines: Bools, starts: Table, count: int) -> Table:
+        """Rows that the rule rejects, the likeliest to be valid first. It sets `owed`."""
+        guesses, odds = branches(self.rule, self.valid, len(self.invalid) + 2 * count)
+        tables, lists = zip(
+            chances_outside(self.rule, pool, lines, self.invalid, self.rng),
+            swaps(self.rule, starts, self.valid, self.invalid, self.rng),
+            (guesses, _BRANCH_STAKE * odds),
+            strict=True,
+        )
+        rows, chances = Table.concatenate(tables), np.concatenate(lists)
+        new = np.flatnonzero(~np.isin(rows.keys(), self.asked) & ~rejected(self.required, rows))
+        self.owed = bool((chances[new] >= UNTESTED).any())
+        return rows[new[np.argsort(-chances[new])]]
 
     def _new(self, rows: Table, count: int) -> Table:
         """The first rows that are not taken, with their numbers as they will be written."""
         found, rows = [rows[:0]], rows[~rejected(self.required, rows)]
         for at, key in enumerate(rows.keys().tolist()):
-            if len(found) <= count and key not in self.taken:
+            if len(found) > count:
+                break
+            if key not in self.taken:
                 row = rows[np.array([at])]
                 cells = zip(self.schema.numeric, row.numbers[0].tolist(), strict=True)
                 row.numbers[0] = [column.number(column.spell(cell)) for column, cell in cells]
                 found += [row] * bool(row.complete()[0] and row.keys().tolist()[0] not in self.taken)
                 self.taken |= {key, *row.keys().tolist()}
         return Table.concatenate(found)
+
+    def _with_new_option(self, pool: Table, count: int) -> Table:
+        """Rows that break one constraint, each as often, with an option on that is in no valid row.
+
+        It may be the alternative that the constraint overlooks.
+        """
+        never, lines = Options(self.valid).never, broken(self.rule, pool)
+        alone = np.flatnonzero((lines.sum(axis=0) == 1) & ~pool.codes[:, never].any(axis=1))
+        if not len(never) or not len(alone):
+            return pool[:0]
+        culprits = lines[:, alone].argmax(axis=0)
+        rows = pool[alone[resample(1 / np.bincount(culprits)[culprits], count, self.rng)]]
+        rows.codes[np.arange(count), self.rng.choice(never, count)] = 1
+        return rows
 
     def _starts(self, count: int) -> Table:
         """Valid rows, those with rare values more often."""
@@ -135,7 +172,7 @@ class Questions:
 
     def _moved(self, column: Column, cells: Floats) -> Floats:
         """By a step of any order of size; now and then to 0, to a bound or to a blank."""
-        seen, luck = self.data.cells(column.name), self.rng.random(len(cells))
+        seen, rolls = self.data.cells(column.name), self.rng.random(len(cells))
         seen = seen[seen != BLANK] if (seen != BLANK).any() else np.zeros(1)
         reach = _REACH * (np.ptp(seen) or abs(seen[0]) or 1)
         least = 10.0 ** -self._digits(column)
@@ -145,9 +182,9 @@ class Questions:
         cells = np.where(cells == BLANK, self.rng.choice(seen, len(cells)), cells) + steps
         cells = cells.clip(seen.min() - reach, seen.max() + reach)
         if marks := sorted(thresholds(column, self.rule) | (set() if column.unit else {0.0})):
-            cells = np.where(luck < 0.2, self.rng.choice(marks, len(cells)), cells)
+            cells = np.where(rolls < 0.2, self.rng.choice(marks, len(cells)), cells)
         cells = cells.clip(*_LIMITS.get(column.unit, (-1e15, 1e15)))
-        return np.where((luck > 0.9) & column.blanks, BLANK, cells.round(self._digits(column)))
+        return np.where((rolls > 0.9) & column.blanks, BLANK, cells.round(self._digits(column)))
 
     def _digits(self, column: Column) -> int:
         """A number of unlimited digits is tried to five of them."""
@@ -203,31 +240,3 @@ class Questions:
                 found += [rows[np.argsort(gaps)[:count]]] * (len({abs(w) for w, _ in test.left.terms}) > 2)
         rows = Table.concatenate(found)
         return rows[self.rng.permutation(len(rows))]
-
-    def _weakest_first(self, pool: Table, lines: Bools) -> Table:
-        """The rows that break one constraint or two, by how often just those have been broken before.
-
-        A row comes sooner if it has a value that its constraint has seldom been broken with.
-        """
-        (refused, earlier), (rows, pairs) = _pairs(broken(self.rule, self.invalid)), _pairs(lines)
-        asked, alone = Counter(map(tuple, earlier.tolist())), pairs[:, 0] == pairs[:, 1]
-        lone, rarest = earlier[:, 0] == earlier[:, 1], np.full(len(rows), _OFTEN)
-        for place, column in enumerate(self.schema.discrete):
-            tried = np.zeros((len(self.rule), len(column.levels)))
-            np.add.at(tried, (earlier[lone, 0], self.invalid.codes[refused[lone], place]), 1)
-            rarest = np.minimum(rarest, tried[pairs[:, 0], pool.codes[rows, place]] + 0.3)
-        order, turns = np.argsort(rarest * alone + self.rng.random(len(rows)) / 2), np.empty(len(rows))
-        for at, pair in zip(order.tolist(), map(tuple, pairs[order].tolist()), strict=True):
-            turns[at] = asked[pair] = asked[pair] + 1
-        repeats = turns - np.bincount(earlier[lone, 0], minlength=len(self.rule))[pairs[:, 0]]
-        prices = np.where(alone, np.minimum(rarest * repeats / _OFTEN, 1), _PAIR_PRICE)
-        return pool[rows[np.argsort(turns * prices + self.rng.random(len(rows)))]]
-
-
-def _pairs(lines: Bools) -> tuple[Ints, Ints]:
-    """The rows that break one constraint or two, and for each the first and the last of those."""
-    rows = np.flatnonzero(np.isin(lines.sum(axis=0), (1, 2)))
-    if not len(rows):
-        return rows, np.empty((0, 2), int)
-    own = lines[:, rows]
-    return rows, np.column_stack([own.argmax(axis=0), len(own) - 1 - own[::-1].argmax(axis=0)])
