@@ -3,11 +3,12 @@
 import csv
 import io
 import os
+import queue
 import shlex
-import signal
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from satisfit.base.arrays import Bools, Rng
 from satisfit.base.errors import SatisfitError
@@ -133,16 +135,14 @@ def _called(validator: Callable[[Any], object], rows: Table) -> Generator[bool, 
         yield bool(answer)
 
 
-def _run(command: str | Sequence[str], rows: Table, timeout: float) -> Generator[bool, None, None]:
-    """Its exit status does not count if it answers every row, as a checker may exit with 1 for a bad one."""
+def _start(command: str | Sequence[str], rows: Table) -> subprocess.Popen[bytes]:
+    """Windows splits a command line itself, by its own rules for quotes and backslashes."""
     with tempfile.TemporaryFile() as questions:
         questions.write(_csv(rows, verbatim=True))
         questions.seek(0)
         try:
-            words = shlex.split(command) if isinstance(command, str) else list(command)
-            process = subprocess.Popen(
-                words or [""], stdin=questions, stdout=subprocess.PIPE, start_new_session=True
-            )
+            words = shlex.split(command) if isinstance(command, str) and os.name != "nt" else command
+            return subprocess.Popen(words or [""], stdin=questions, stdout=subprocess.PIPE)
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)
             raise SatisfitError(
@@ -150,21 +150,43 @@ def _run(command: str | Sequence[str], rows: Table, timeout: float) -> Generator
                 " Give a program and its arguments; there is no shell."
             ) from None
 
-    def stop() -> None:
-        late.set()
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
 
-    timer, count, late = threading.Timer(timeout, stop), 0, threading.Event()
-    assert process.stdout
-    with process:
-        try:
-            timer.start()
-            while line := process.stdout.readline(200):
-                if line.isspace():
-                    continue
-                if line.strip() not in (b"0", b"1"):
-                    text = printable(line.decode(errors="replace").strip()[:80])
+def _lines(process: subprocess.Popen[bytes], timeout: float) -> Generator[bytes, None, None]:
+    """What it prints, until it ends or `TimeoutError`. If it is left early, it is killed with its children."""
+    lines, deadline = queue.SimpleQueue[bytes](), time.monotonic() + timeout
+
+    def read() -> None:
+        assert process.stdout
+        with process.stdout as output:
+            while line := output.readline(200):
+                lines.put(line)
+        lines.put(b"")
+
+    threading.Thread(target=read, daemon=True).start()
+    try:
+        while line := lines.get(timeout=min(max(0, deadline - time.monotonic()), threading.TIMEOUT_MAX)):
+            yield line
+        process.wait(max(0, deadline - time.monotonic()))
+    except (queue.Empty, subprocess.TimeoutExpired):
+        raise TimeoutError from None
+    finally:
+        if process.poll() is None:
+            with suppress(psutil.Error):
+                for child in psutil.Process(process.pid).children(recursive=True):
+                    with suppress(psutil.Error):
+                        child.kill()
+            process.kill()
+            process.wait()
+
+
+def _run(command: str | Sequence[str], rows: Table, timeout: float) -> Generator[bool, None, None]:
+    """Its exit status does not count if it answers every row, as a checker may exit with 1 for a bad one."""
+    process, count, late = _start(command, rows), 0, False
+    try:
+        with closing(_lines(process, timeout)) as lines:
+            for line in filter(None, map(bytes.strip, lines)):
+                if line not in (b"0", b"1"):
+                    text = printable(line.decode(errors="replace")[:80])
                     raise _UnmatchedError(
                         f"the validator printed '{text}'. {_PROTOCOL} Other text goes to stderr."
                     )
@@ -172,14 +194,11 @@ def _run(command: str | Sequence[str], rows: Table, timeout: float) -> Generator
                     raise _UnmatchedError(
                         f"the validator gave more answers than the {len(rows)} rows. {_PROTOCOL}"
                     )
-                yield line.strip() == b"1"
-            process.wait()
-        finally:
-            timer.cancel()
-            if process.returncode is None:
-                stop()
+                yield line == b"1"
+    except TimeoutError:
+        late = True
     progress = f"after {count} of {len(rows)} rows"
-    if count < len(rows) and late.is_set():
+    if count < len(rows) and late:
         raise SatisfitError(
             f"the validator ran out of its {timeout:g} s {progress}. Raise --timeout, or lower --batch."
         )

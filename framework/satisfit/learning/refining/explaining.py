@@ -19,8 +19,8 @@ from satisfit.engines.counting.solving import draw_roughly
 from satisfit.engines.growing.ledger import Pool, length
 from satisfit.learning.constraints.shuffling import Shuffler
 from satisfit.learning.context import Context
+from satisfit.learning.patterns import Patterns
 from satisfit.learning.refining.inequalities import KIND, Inequalities
-from satisfit.learning.refining.patterns import Patterns
 from satisfit.rules.proposers import Contrast, hear
 
 _TESTED = 10

@@ -13,7 +13,7 @@ from satisfit import conditions as c
 from satisfit.base.arrays import Bools, Floats, Rng
 from satisfit.base.lengths import log_choose
 from satisfit.data.table import Table
-from satisfit.learning.refining.patterns import at_most
+from satisfit.learning.patterns import at_most
 
 KIND = "fitted inequality"
 _MOST_TERMS, _MOST_PLANES, _FEWEST_ROWS = 200, 8, 8

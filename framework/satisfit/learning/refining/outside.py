@@ -7,13 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from satisfit.base.arrays import Bools, Floats, Ints, Rng
-from satisfit.conditions import Constraint, Not, Truth
+from satisfit.base.arrays import Bools, Floats, Ints, Rng, resample
+from satisfit.conditions import Constraint, Not, Truth, columns_of
 from satisfit.data.table import Table
 from satisfit.learning.refining.explaining import broken
 
-_ALONE, _WITH_NEW_OPTION, _TOGETHER = 0.2, 0.02, 0.001
-"""The chance of the first row that breaks one constraint, one and a ban on an option, and any other two."""
+_ALONE, _WITH_NEW_OPTION = 0.2, 0.02
+"""The chance of the first row that breaks one constraint; and that, with an option that was never on."""
+_TOGETHER = np.array([0.002, 0.02, 0.3])
+"""The factor for two constraints that share 0, 1 or more columns. Those that overlap hide each other."""
 _OFTEN = 4.0
 """A value is no news to a constraint that has been broken with it this many times."""
 
@@ -21,28 +23,64 @@ UNTESTED = 5e-4
 """A question with this chance is still owed. Each constraint gets 20 that break it alone."""
 
 
-def chances_outside(
-    rule: Sequence[Constraint], pool: Table, lines: Bools, refused: Table, rng: Rng
-) -> tuple[Table, Floats]:
-    """The rows of `pool` that break one constraint or two, as `lines` says, and their chances.
+class Outside:
+    """The questions that rows put to a rule. A *ban* is a constraint that some option is never on."""
 
-    A row comes sooner if it has values that its question has seldom been put with.
-    """
-    (places, earlier), (rows, pairs) = _pairs(broken(rule, refused)), _pairs(lines)
-    kinds, questions = np.unique(np.vstack([earlier, pairs]) @ [len(rule), 1], return_inverse=True)
-    old, new = np.split(questions, [len(earlier)])
-    rarest, novelty = np.full(len(rows), _OFTEN), rng.random(len(rows)) / 2
-    for place, column in enumerate(pool.schema.discrete):
-        tried = np.zeros((len(kinds), len(column.levels)))
-        np.add.at(tried, (old, refused.codes[places, place]), 1)
-        own = tried[new, pool.codes[rows, place]]
-        rarest, novelty = np.minimum(rarest, own + 0.3), novelty + 1 / (1 + own) ** 2
-    repeats = turns_of(new, -novelty)
-    turns = np.bincount(old, minlength=len(kinds))[new] + repeats + rng.random(len(rows)) / 10
-    bans = np.array([_bans_an_option(each) for each in rule], bool)
-    chances = np.where(bans[pairs].sum(axis=1) == 1, of_new_option(turns), _TOGETHER / turns**2)
-    hastened = np.maximum(turns * np.minimum(rarest * repeats / _OFTEN, 1), 1)
-    return pool[rows], np.where(pairs[:, 0] == pairs[:, 1], _ALONE / hastened**2, chances)
+    def __init__(self, rule: Sequence[Constraint]) -> None:
+        self._rule = rule
+        negated = (each.condition.condition if isinstance(each.condition, Not) else None for each in rule)
+        self._bans = np.array([isinstance(test, Truth) for test in negated], bool)
+        scopes = [set(columns_of(each.condition)) for each in rule]
+        shared = np.array([[min(2, len(one & other)) for other in scopes] for one in scopes], int)
+        self._factors = np.where(np.eye(len(rule), dtype=bool), 1.0, _TOGETHER[shared])
+
+    def _questions(self, lines: Bools) -> tuple[Ints, Ints, Ints, Ints]:
+        """The rows that break one or two constraints, and perhaps a ban besides. For each, that ban or -1,
+        and the first and the last of the constraints.
+        """
+        bans = lines & self._bans[:, None]
+        bans &= (bans.sum(axis=0) == 1) & (lines.sum(axis=0) > 1)
+        rows = np.flatnonzero(np.isin((lines ^ bans).sum(axis=0), (1, 2)))
+        if not len(rows):
+            return rows, rows, rows, rows
+        bans, own = bans[:, rows], (lines ^ bans)[:, rows]
+        ban = np.where(bans.any(axis=0), bans.argmax(axis=0), -1)
+        return rows, ban, own.argmax(axis=0), len(own) - 1 - own[::-1].argmax(axis=0)
+
+    def with_new_option(self, pool: Table, never: Ints, count: int, rng: Rng) -> Table:
+        """Rows of `pool` with one of the options on that `never` are. It may be what a constraint lacks."""
+        pool = pool[~pool.codes[:, never].any(axis=1)]
+        rows, _, first, last = self._questions(broken(self._rule, pool)) if len(never) else [never] * 4
+        if not len(rows):
+            return pool[:0]
+        pairs = first * len(self._rule) + last
+        found = pool[rows[resample(self._factors[first, last] / np.bincount(pairs)[pairs], count, rng)]]
+        found.codes[np.arange(count), rng.choice(never, count)] = 1
+        return found
+
+    def chances(self, pool: Table, lines: Bools, refused: Table, rng: Rng) -> tuple[Table, Floats]:
+        """The rows of `pool` that put a question, where `lines` says what they break, and their chances.
+
+        A row comes sooner if it has values that its question has seldom been put with.
+        """
+        places, *earlier = self._questions(broken(self._rule, refused))
+        rows, ban, first, last = self._questions(lines)
+        keys = len(self._rule) ** np.arange(3) @ np.hstack([earlier, [ban, first, last]])[::-1]
+        kinds, questions = np.unique(keys, return_inverse=True)
+        old, new = np.split(questions, [len(places)])
+        rarest, novelty = np.full(len(rows), _OFTEN), rng.random(len(rows)) / 2
+        for place, column in enumerate(pool.schema.discrete):
+            tried = np.zeros((len(kinds), len(column.levels)))
+            np.add.at(tried, (old, refused.codes[places, place]), 1)
+            own = tried[new, pool.codes[rows, place]]
+            rarest, novelty = np.minimum(rarest, own + 0.3), novelty + 1 / (1 + own) ** 2
+        repeats = turns_of(new, -novelty)
+        turns = np.bincount(old, minlength=len(kinds))[new] + repeats + rng.random(len(rows)) / 10
+        hastened = np.where(
+            first == last, np.maximum(turns * np.minimum(rarest * repeats / _OFTEN, 1), 1), turns
+        )
+        chances = np.where(ban < 0, _ALONE / hastened**2, of_new_option(turns))
+        return pool[rows], chances * self._factors[first, last]
 
 
 def of_new_option(turns: Floats) -> Floats:
@@ -57,16 +95,3 @@ def turns_of(questions: Ints, keys: Floats) -> Ints:
     order, turns = np.lexsort((keys, questions)), np.empty(len(questions), np.int64)
     turns[order] = 1 + np.arange(len(order)) - np.searchsorted(questions[order], questions[order])
     return turns
-
-
-def _bans_an_option(constraint: Constraint) -> bool:
-    return isinstance(constraint.condition, Not) and isinstance(constraint.condition.condition, Truth)
-
-
-def _pairs(lines: Bools) -> tuple[Ints, Ints]:
-    """The rows that break one constraint or two, and for each the first and the last of those."""
-    rows = np.flatnonzero(np.isin(lines.sum(axis=0), (1, 2)))
-    if not len(rows):
-        return rows, np.empty((0, 2), int)
-    own = lines[:, rows]
-    return rows, np.column_stack([own.argmax(axis=0), len(own) - 1 - own[::-1].argmax(axis=0)])

@@ -13,7 +13,7 @@ from satisfit.data.table import Table
 from satisfit.engines.counting.clauses import Clauses
 from satisfit.learning.refining.branches import Options, branches, plainest, swaps
 from satisfit.learning.refining.explaining import broken, evenly, lowered, rejected
-from satisfit.learning.refining.outside import UNTESTED, chances_outside
+from satisfit.learning.refining.outside import UNTESTED, Outside
 from satisfit.learning.substitutions import choose_recoding
 from satisfit.models.covering.numbers import thresholds
 
@@ -43,7 +43,7 @@ class Questions:
         rule = [*required, *learned]
         self.rule, self.data, self.rng, self.schema = rule, data, rng, rows.schema
         self.valid, self.invalid, self.asked = rows[valid], rows[~valid], rows.keys()
-        self.taken = set(self.asked.tolist())
+        self.taken, self.outside = set(self.asked.tolist()), Outside(rule)
         self.owed = True
         """After `choose`: whether some constraint has not yet been tested enough."""
         self.recoding = choose_recoding(rule, self.valid) if self.schema.numeric else None
@@ -56,7 +56,8 @@ class Questions:
         mutants = self._mutated(starts)
         refused = self.invalid[self.rng.integers(len(self.invalid) or 1, size=size // 4 * bool(self.invalid))]
         pool = Table.concatenate([mutants, self._mutated(refused), self._solved()])
-        pool = Table.concatenate([pool, self._with_new_option(pool, size // 4)])
+        never = Options(self.valid).never
+        pool = Table.concatenate([pool, self.outside.with_new_option(pool, never, size // 2, self.rng)])
         pool = pool[np.sort(np.unique(pool.keys(), return_index=True)[1])]
         pool = pool[~np.isin(pool.keys(), self.asked) & ~rejected(self.required, pool)]
         lines = broken(self.rule, pool)
@@ -85,7 +86,7 @@ class Questions:
         """Rows that the rule rejects, the likeliest to be valid first. It sets `owed`."""
         guesses, odds = branches(self.rule, self.valid, len(self.invalid) + 2 * count)
         tables, lists = zip(
-            chances_outside(self.rule, pool, lines, self.invalid, self.rng),
+            self.outside.chances(pool, lines, self.invalid, self.rng),
             swaps(self.rule, starts, self.valid, self.invalid, self.rng),
             (guesses, _BRANCH_STAKE * odds),
             strict=True,
@@ -108,20 +109,6 @@ class Questions:
                 found += [row] * bool(row.complete()[0] and row.keys().tolist()[0] not in self.taken)
                 self.taken |= {key, *row.keys().tolist()}
         return Table.concatenate(found)
-
-    def _with_new_option(self, pool: Table, count: int) -> Table:
-        """Rows that break one constraint, each as often, with an option on that is in no valid row.
-
-        It may be the alternative that the constraint overlooks.
-        """
-        never, lines = Options(self.valid).never, broken(self.rule, pool)
-        alone = np.flatnonzero((lines.sum(axis=0) == 1) & ~pool.codes[:, never].any(axis=1))
-        if not len(never) or not len(alone):
-            return pool[:0]
-        culprits = lines[:, alone].argmax(axis=0)
-        rows = pool[alone[resample(1 / np.bincount(culprits)[culprits], count, self.rng)]]
-        rows.codes[np.arange(count), self.rng.choice(never, count)] = 1
-        return rows
 
     def _starts(self, count: int) -> Table:
         """Valid rows, those with rare values more often."""

@@ -1,8 +1,12 @@
-"""Short patterns of cells that some invalid rows match and no valid row does, by a heuristic search."""
+"""Short patterns of cells that some invalid rows match and no valid row does, by a heuristic search.
+
+`refine` explains a validator's refusals with them, and `learn --invalid` the rows that it is given.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
+from functools import cache
 
 import numpy as np
 
@@ -13,7 +17,7 @@ from satisfit.conditions.evaluation import OPPOSITE
 from satisfit.conditions.nodes import Operator
 from satisfit.data.schema import Column
 from satisfit.data.table import Table
-from satisfit.engines.bits import Words, pack_lines
+from satisfit.engines.bits import Words, pack_lines, unpack
 
 _BEAM, _NARROW_BEAM, _SHORT, _KEPT = 24, 4, 4, 3
 _BOUND_NATS, _BY_CHANCE, _MOST_PAIRED = 4.0, 6, 500
@@ -46,6 +50,8 @@ class Patterns:
         ]
         numbers = [way * c.values(c.Value(own.name), rows) for own, way in self.tests if way]
         self.codes, self.numbers = rows.codes.T.copy(), np.reshape(numbers, (-1, len(rows)))
+        self._equal = cache(lambda at, code: pack_lines(self.codes[at] == code))
+        self._valid = pack_lines(valid)
 
     def paired(self, among: Bools) -> Bools:
         """Those of these rows that have two values which valid rows would have had together by chance."""
@@ -56,16 +62,53 @@ class Patterns:
         found[among] = ((bad @ never.astype(np.float32)) * bad).any(axis=1)
         return found
 
+    def _passing(self, seed: int) -> Words:
+        """For each test, the rows that pass it."""
+        own = self.numbers[:, seed, None]
+        beyond = (self.numbers >= own) | (np.isnan(self.numbers) & np.isnan(own))
+        return np.vstack(
+            [*(self._equal(*cell) for cell in enumerate(self.codes[:, seed])), *map(pack_lines, beyond)]
+        )
+
     def around(self, seed: int, wanted: Bools) -> Iterator[c.Constraint]:
         """Constraints that the seed breaks, and as many as possible of the `wanted` rows."""
-        own = self.numbers[:, seed, None]
-        blank = np.isnan(self.numbers) & np.isnan(own)
-        passing = np.vstack([self.codes == self.codes[:, seed, None], (self.numbers >= own) | blank])
-        for pattern in self._search(pack_lines(passing[:, self.valid]), pack_lines(passing[:, wanted])):
-            for boldly in (False, True):
-                yield self._widened(seed, {at: passing[at] for at in pattern}, wanted, boldly)
+        passing = self._passing(seed)
+        for pattern in self._search(passing & self._valid, passing & pack_lines(wanted), _BEAM):
+            masks = {at: unpack(passing[at], len(wanted)).view(bool) for at in pattern}
+            for unseen_too in (False, True):
+                yield self._widened(seed, dict(masks), wanted, unseen_too)
 
-    def _search(self, good: Words, bad: Words) -> list[list[int]]:
+    def cautious(self, seed: int, wanted: Bools, allowance: float) -> c.Condition:
+        """One such constraint, by a greedy search. If chance could have made its pattern, it costs a few valid
+        rows in as many as were seen. Then tests are added, until it should cost only the share `allowance`.
+        """
+        passing, rows, wrong = self._passing(seed), self.valid.sum(), wanted.sum()
+        good, bad = passing & self._valid, passing & pack_lines(wanted)
+        pattern = self._search(good, bad, 1)[0]
+        evidence = _count(np.bitwise_and.reduce(bad[pattern])) * math.log1p(rows / wrong)
+        if evidence <= len(pattern) * math.log(2 * len(good)) + math.log(wrong):
+            loss, shares = 4 / max(rows, 1), (_count(good) + 1) / (rows + 1)
+            for place in np.argsort(shares, kind="stable").tolist():
+                if place not in pattern and loss > allowance and len(pattern) < 2 * len(good) // 3:
+                    pattern.append(place)
+                    loss *= shares[place]
+        return self.forbidding(seed, sorted(pattern))
+
+    def forbidding(self, seed: int, pattern: Iterable[int]) -> c.Condition:
+        """That a row does not pass all these tests."""
+        tests: dict[c.Condition, None] = {}
+        for at in pattern:
+            column, way = self.tests[at]
+            if not way:
+                tests[_among(column, self.codes[at, seed : seed + 1])[0]] = None
+            elif np.isnan(value := way * self.numbers[at - len(self.codes), seed]):
+                tests[c.Blank(column.name)] = None
+            else:
+                number = c.Number(Decimal(repr(float(value))).normalize(), column.unit)
+                tests[c.Compare(c.Value(column.name), ">=" if way > 0 else "<=", number)] = None
+        return c.Not(c.AllOf(tuple(tests)) if len(tests) > 1 else next(iter(tests)))
+
+    def _search(self, good: Words, bad: Words, width: int) -> list[list[int]]:
         """Each line has the rows that pass a test. It looks one test further than the shortest pattern."""
         beam, valid, invalid = np.empty((1, 0), int), ~np.zeros_like(good[:1]), ~np.zeros_like(bad[:1])
         found: list[tuple[float, list[int]]] = []
@@ -75,7 +118,8 @@ class Patterns:
             for old, new in _best(np.where(left == 0, scores, -np.inf), _KEPT):
                 found.append((scores[old, new] - math.log(depth), [*beam[old], new]))
             useful = (left > 0) & (left < _count(valid)[:, None])
-            chosen = _best(np.where(useful, scores, -np.inf), 2 * (_BEAM if depth < _SHORT else _NARROW_BEAM))
+            width = width if depth < _SHORT else min(width, _NARROW_BEAM)
+            chosen = _best(np.where(useful, scores, -np.inf), 2 * width)
             if last or not len(chosen):
                 break
             longer = np.sort(np.column_stack([beam[chosen[:, 0]], chosen[:, 1]]))
@@ -84,8 +128,8 @@ class Patterns:
             valid, invalid = valid[old] & good[new], invalid[old] & bad[new]
         return [pattern for _, pattern in sorted(found, reverse=True)[:_KEPT]]
 
-    def _widened(self, seed: int, pattern: dict[int, Bools], wanted: Bools, boldly: bool) -> c.Constraint:
-        """Each test passes all that it can, given the others; unless `boldly`, only refused values."""
+    def _widened(self, seed: int, pattern: dict[int, Bools], wanted: Bools, unseen_too: bool) -> c.Constraint:
+        """Each test passes all that it can, given the others; without `unseen_too`, only refused values."""
         tests, length = [], 1.0
         for at in self.rng.permutation(list(pattern)).tolist():
             others = np.all(
@@ -99,7 +143,7 @@ class Patterns:
                 test, nats = _beyond(column, way, self.numbers[at - len(self.codes)], seed, good, bad)
             else:
                 codes, every = self.codes[at], np.arange(len(column.levels))
-                test, nats = _among(column, np.setdiff1d(every if boldly else codes[bad], codes[good]))
+                test, nats = _among(column, np.setdiff1d(every if unseen_too else codes[bad], codes[good]))
             tests.append((at, test))
             length += nats
             if column.width != 1:
