@@ -14,6 +14,7 @@ from satisfit.data.space import Space
 from satisfit.engines.counting.affine import Affine
 from satisfit.engines.counting.factors import Exact, Factor, Product
 from satisfit.engines.counting.listing import LastResort
+from satisfit.engines.counting.tabulating import tabulated
 from satisfit.engines.counting.tilt import Tilt
 from satisfit.engines.diagrams.compiler import SMALL_NODES
 from satisfit.engines.diagrams.components import Component, sort_out, split
@@ -82,6 +83,8 @@ def _renumbered(component: Component, space: Space) -> tuple[Component, Space]:
 
 
 def _factor(component: Component, space: Space, max_nodes: int, cells_per_row: float, quick: bool) -> Factor:
+    if (table := tabulated(component, space)) is not None:
+        return table
     drawn: list[Factor] = []
     if sum(isinstance(rule, ex.Parity) for rule in component.rules) >= _MANY_PARITIES:
         drawn.append(Affine(component, space, cells_per_row))
