@@ -1,4 +1,4 @@
-"""Refusing the rows given as invalid without listing them: each becomes a pattern that no valid row matches."""
+"""Refusing the rows given as invalid without listing them: each becomes a pattern. A heuristic."""
 
 from dataclasses import replace
 

@@ -79,8 +79,8 @@ class Patterns:
                 yield self._widened(seed, dict(masks), wanted, unseen_too)
 
     def cautious(self, seed: int, wanted: Bools, allowance: float) -> c.Condition:
-        """One such constraint, by a greedy search. If chance could have made its pattern, it costs a few valid
-        rows in as many as were seen. Then tests are added, until it should cost only the share `allowance`.
+        """One such constraint, by a greedy search. A pattern that chance could have made costs a few valid
+        rows in as many as were seen, so it gets more tests, until it should cost only the share `allowance`.
         """
         passing, rows, wrong = self._passing(seed), self.valid.sum(), wanted.sum()
         good, bad = passing & self._valid, passing & pack_lines(wanted)

@@ -152,7 +152,7 @@ def _start(command: str | Sequence[str], rows: Table) -> subprocess.Popen[bytes]
 
 
 def _lines(process: subprocess.Popen[bytes], timeout: float) -> Generator[bytes, None, None]:
-    """What it prints, until it ends or `TimeoutError`. If it is left early, it is killed with its children."""
+    """What it prints, until it ends or `TimeoutError`. If left early, it is killed with its children."""
     lines, deadline = queue.SimpleQueue[bytes](), time.monotonic() + timeout
 
     def read() -> None:
@@ -164,7 +164,9 @@ def _lines(process: subprocess.Popen[bytes], timeout: float) -> Generator[bytes,
 
     threading.Thread(target=read, daemon=True).start()
     try:
-        while line := lines.get(timeout=min(max(0, deadline - time.monotonic()), threading.TIMEOUT_MAX)):
+        while (left := deadline - time.monotonic()) > 0 and (
+            line := lines.get(timeout=min(left, threading.TIMEOUT_MAX))
+        ):
             yield line
         process.wait(max(0, deadline - time.monotonic()))
     except (queue.Empty, subprocess.TimeoutExpired):
