@@ -14,6 +14,7 @@ from satisfit.models.texts import model_type
 from satisfit.plugin.registry import Registry
 from satisfit.plugin.settings import Settings
 from satisfit.rules.concept import Concept, Formula
+from satisfit.rules.targets import target_on
 
 
 def generate(
@@ -30,9 +31,9 @@ def generate(
     settings = Settings({f"target.{key}": value for key, value in options.items()})
     make = settings.bind(registry.resolve(owner.random_target), ("target",))
     settings.refuse_unused()
-    target = make(n, rng=stream(seed, "target"))
+    target, space = target_on(n, make, stream(seed, "target"))
     if isinstance(target, Concept):
-        return Model.from_formula(Formula(target, Space.cube(target.n)), registry)
+        return Model.from_formula(Formula(target, space or Space.cube(target.n)), registry)
     return model_type(target)(target, registry)
 
 
