@@ -168,8 +168,8 @@ def seconds_of(texts: Sequence[str], order: str, offset: int = 0) -> Floats:
     if order == "clock":
         seconds = np.array([_clock(text, offset) if ":" in text else math.nan for text in texts], float)
         return np.round((seconds + offset) % DAY, 6)
-    if len(texts) > 1000 and not offset and (seconds := _iso_seconds(texts)) is not None:
-        return seconds
+    if len(texts) > 1000 and not offset and (quick := _iso_seconds(texts)) is not None:
+        return quick
     cuts = list(map(_cut, texts))
     days = np.array([_day(text[:cut], order)[0] for text, cut in zip(texts, cuts, strict=True)], float)
     clocks = [

@@ -45,7 +45,7 @@ def arrow_numbers(array: Any) -> NDArray[Any]:
 def are_trimmed(strings: Any) -> bool:
     """Whether each is one line that starts and ends with a visible ASCII character, but no apostrophe."""
     _, offsets, content = strings.buffers()
-    ends = np.frombuffer(offsets, np.int64 if "large" in str(strings.type) else np.int32)
+    ends: NDArray[Any] = np.frombuffer(offsets, np.int64 if "large" in str(strings.type) else np.int32)
     ends = ends[strings.offset : strings.offset + len(strings) + 1]
     raw, filled = np.frombuffer(content or b"", np.uint8), np.flatnonzero(np.diff(ends))
     edges = np.concatenate([raw[ends[filled]], raw[ends[filled + 1] - 1]])

@@ -1,8 +1,9 @@
 """Kinds of column and functions of the rule language, tried on tables and on their own made-up cells."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -83,7 +84,7 @@ def _check_draws(kind: ColumnKind, column: Column, registry: Registry, seed: int
     require(cells != other, "its draw is the same for every seed. Use `request.rng`.")
 
 
-def _draw(kind: ColumnKind, registry: Registry, style: dict[str, object], rng: Rng) -> list[str]:
+def _draw(kind: ColumnKind, registry: Registry, style: Mapping[str, object], rng: Rng) -> list[str]:
     return list(registry.resolve(kind.draw or "")(StandInRequest(_CELLS, style, rng)))
 
 
@@ -120,8 +121,9 @@ def check_function(name: str, registry: Registry, tables: Sequence[Table], seed:
     kinds = [kind for kind in registry.column_kinds.values() if kind.check == name]
     cells = dict.fromkeys(_ODD_TEXTS)
     for table in (*tables, *(own for kind in kinds for own in _made_up(kind, registry, seed))):
-        for texts in (*table.texts.values(), *(column.levels for column in table.schema.discrete)):
-            cells |= dict.fromkeys(filter(None, texts[:_CELLS]))
+        columns: list[Iterable[str]] = [*table.texts.values(), *(own.levels for own in table.schema.discrete)]
+        for texts in columns:
+            cells |= dict.fromkeys(filter(None, islice(texts, _CELLS)))
 
     def passing(_: Rng) -> list[str]:
         passed = []

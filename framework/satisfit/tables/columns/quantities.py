@@ -194,8 +194,8 @@ def numbers_like(cells: Cells, column: Column) -> Floats:
             way = found[0] if len(found) == 1 and found[0] in dates.ORDERS else "ymd"
         offset = dates.offset_of(spelling)
         seconds = read_as(cells, way or "ymd", offset)
-        if (foreign := in_unknown_zones(cells, dates.zone_of(spelling))).any():
-            seconds = np.where(foreign, np.nan, seconds)
+        if (unclear := in_unknown_zones(cells, dates.zone_of(spelling))).any():
+            seconds = np.where(unclear, np.nan, seconds)
         return dates.in_unit(seconds, column.unit)
     _, group, way, *_ = amounts.parts(column.spelling)
     found = number_ways(cells)

@@ -64,7 +64,7 @@ def read_workbook(
         raise SatisfitError(
             f"{source}: a damaged workbook, or another kind of archive. Save the table as .xlsx or CSV."
         ) from None
-    sheets = []
+    sheets: list[Sheet] = []
     for page, grid in zip(pages, grids, strict=True):
         place = f"{source}, sheet {show(page.name)}" if len(pages) > 1 else source
         sheet = _typed_sheet(place, grid, header, schema)
