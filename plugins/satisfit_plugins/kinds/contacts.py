@@ -32,7 +32,7 @@ _STREETS = {
     "it_IT": r"\b(via|viale|piazza|corso|vicolo|strada|contrada|borgo)\b",
     "pt_BR": r"\b(rua|praça|travessa|alameda|rodovia|largo|estrada|ladeira|viela|quadra)\b",
     "nl_NL": r"(straat|laan|plein|gracht|singel|dreef|steeg|pad|hof)\b",
-    "sv_SE": r"(gatan|vägen|gränd|torget|stigen|vej|gade|veien|gata|katu)\b",
+    "sv_SE": r"(gatan|vägen|gränd|torget|stigen|vej|gade|veien|gata|katu|tie)\b",
     "pl_PL": r"\b(ul|ulica|al|aleja|plac)\b",
     "tr_TR": r"\b(sokak|sokağı|sk|caddesi|cad|bulvarı|mahallesi)\b",
     "hu_HU": r"\b(utca|út|útja|köz|tér|körút)\b",
@@ -41,7 +41,7 @@ _STREETS = {
     "ja_JP": r"丁目|番地|[市区町] ?\d",
     "ko_KR": r"[로길] ?\d",
 }
-_HOUSE = re.compile(r"(\d+)\w?,? +([^\W\d]{3,}) +\D.*|([^\W\d]{3,})\D* (\d+)[a-z]?")
+_HOUSE = re.compile(r"(\d+)\w?,? +([^\W\d]{3,}\.? +\D+)|([^\W\d]{3,}\D*) (\d+)[a-z]?")
 _STREET_NAME = (
     r"(.* )?(address|addr|street|residence|stra(ss|ß)e|anschrift|adresse|adres|adress|direccion|domicilio"
     r"|indirizzo|endereco|rue|calle|адрес|地址|住所)( ?(line|one|two))*"
@@ -124,7 +124,7 @@ def recognise_street(sample: ColumnSample) -> Recognition | None:
     def numbered(text: str) -> bool:
         return bool(
             re.search(
-                r"^\d+\w?,? +\D\D|[^\W\d]\.?,? +\d+\w?($|,|\n|/)|[路街]\w*[号座]|\d番|[市区町] ?\d", text
+                r"^\d+\w?,? +\D\D|[^\W\d]\.?,? +\d+\w?($|,|\n|/)|[路街]\w*座|\d[号番]|[市区町] ?\d", text
             )
         )
 
@@ -134,7 +134,7 @@ def recognise_street(sample: ColumnSample) -> Recognition | None:
     few = [text.casefold() for text in sample.values[:: len(sample.values) // 100 + 1]]
     found = {locale: {text for text in few if re.search(own, text)} for locale, own in _STREETS.items()}
     share = len(set.union(*found.values())) / len(few)
-    # `12 Tyler Mews`: no listed word, but house numbers beside names that differ from their first word on.
+    # `12 Tyler Mews`: no listed word, but house numbers beside names that differ too.
     houses = list(filter(None, map(_HOUSE.fullmatch, few)))
     names, numbers = ({house[one] or house[other] for house in houses} for one, other in ((2, 3), (1, 4)))
     likely = min(len(names), len(numbers) + 0.3 * len(few)) > max(4, 0.5 * len(few))

@@ -11,20 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from satisfit import conditions as c
 from satisfit.base.arrays import Bools, Rng
 from satisfit.base.errors import SatisfitError
-from satisfit.conditions import (
-    Blank,
-    Call,
-    Condition,
-    Constraint,
-    Matches,
-    Not,
-    Unique,
-    columns_of,
-    holds,
-    to_text,
-)
 from satisfit.conditions.automata import Automaton
 from satisfit.conditions.functions import bound
 from satisfit.data.kinds import StandInRequest
@@ -33,7 +22,7 @@ from satisfit.data.table import Table
 from satisfit.plugin.registry import Registry, cause_of
 from satisfit.tables.columns.shapes import ALPHABETS, DIGIT, PLACE, drawn_in_shape
 from satisfit.tables.columns.taken import may_be_real
-from satisfit.tables.columns.uniqueness import Redraw, Unrepeated, first_of_each
+from satisfit.tables.columns.uniqueness import Claims, Redraw, Unrepeated, combinations, first_of_each
 from satisfit.tables.spelling import show
 
 __all__ = ["DIGIT", "with_fresh_keys"]
@@ -50,7 +39,7 @@ def with_fresh_keys(
     rng: Rng,
     *,
     keep: bool = False,
-    checks: Sequence[Constraint] = (),
+    checks: Sequence[c.Constraint] = (),
     registry: Registry | None = None,
     redraw: Redraw | None = None,
     start: int = 0,
@@ -71,7 +60,8 @@ def with_fresh_keys(
         if makers is None:
             schema = table.schema
             makers = [_Maker(own, rules, plugins, rng, start) for own in sorted(schema.carried, key=_turn)]
-            unrepeated = Unrepeated([rule for rule in rules if _is_among_modelled(rule, schema)])
+            across = [rule for rule in rules if isinstance(rule, c.Unique | c.Fixes)]
+            unrepeated = Unrepeated([rule for rule in across if _are_modelled(c.columns_of(rule), schema)])
         table = replace(table, texts=dict(table.texts) if keep else {})
         table = unrepeated(table, redraw) if redraw else table
         for maker in makers:
@@ -79,8 +69,12 @@ def with_fresh_keys(
         yield table
 
 
-def _is_among_modelled(rule: Condition, schema: Schema) -> bool:
-    return isinstance(rule, Unique) and all(name in schema.places for name in rule.columns)
+def _are_modelled(names: Iterable[str], schema: Schema) -> bool:
+    return all(name in schema.places for name in names)
+
+
+def _unknown(cells: NDArray[np.object_]) -> Bools:
+    return np.fromiter((cell is None for cell in cells.tolist()), bool, len(cells))
 
 
 def _turn(column: Column) -> tuple[int, bool]:
@@ -93,30 +87,44 @@ class _Maker:
     """Makes up one column's cells. Each is tried until it is new and breaks no rule."""
 
     def __init__(
-        self, column: Column, rules: list[Condition], plugins: Callable[[], Registry], rng: Rng, start: int
+        self, column: Column, rules: list[c.Condition], plugins: Callable[[], Registry], rng: Rng, start: int
     ) -> None:
         self.column, self.plugins, self.rng, self.made = column, plugins, rng, 0
-        own = [rule for rule in rules if column.name in columns_of(rule)]
-        self.rules = [rule for rule in own if not isinstance(rule, Unique)]
-        if column.check and (check := Call(column.check, (column.name,))) not in self.rules:
+        own = [rule for rule in rules if column.name in c.columns_of(rule)]
+        self.rules: list[c.Condition] = [rule for rule in own if not isinstance(rule, c.Unique | c.Fixes)]
+        self.fixed_by = [
+            rule.keys for rule in own if isinstance(rule, c.Fixes) and rule.column == column.name
+        ]
+        if column.check and (check := c.Call(column.check, (column.name,))) not in self.rules:
             self.rules.append(check)
-        self.distinct = column.kind == "key" or any(isinstance(rule, Unique) for rule in own)
-        self.blank_share = 0 if Not(Blank(column.name)) in own else column.blank_share
-        self.used: set[Any] = set()
+        self.distinct = column.kind == "key" or any(isinstance(rule, c.Unique | c.Fixes) for rule in own)
+        self.blank_share = 0 if c.Not(c.Blank(column.name)) in own else column.blank_share
+        self.used: dict[Any, Any] = {}
+        self.given: dict[bytes, str] = {}
         self.serials, self.pattern = count(start), ""
         self.counting = start > 0 and any("from" in part for own in column.shapes for part in own["parts"])
         self.supply = None if column.shapes or column.taken else _in_sequence(column, rng, start)
 
     def filled(self, table: Table) -> NDArray[np.object_]:
+        """Its column. A key that is made up differs in every row, so only modelled keys can fix a cell."""
+        cells = self._made_up(table)
+        for keys in [keys for keys in self.fixed_by if _are_modelled(keys, table.schema)][:1]:
+            pairs = zip(combinations(keys, table).tolist(), cells.tolist(), strict=True)
+            cells[:] = [self.given.setdefault(key, cell) if key else cell for key, cell in pairs]
+        return cells
+
+    def _made_up(self, table: Table) -> NDArray[np.object_]:
         own = table.texts.get(self.column.name)
         cells = np.full(len(table), None, object) if own is None else np.array(own, object)
-        wanted = np.flatnonzero(np.equal(cells, None))
+        wanted = np.flatnonzero(_unknown(cells))
         if not len(wanted):
             return cells
         # Names may repeat, so that memory stays flat, but a few tries keep them apart within one table.
-        self.used = self.used if self.distinct else set()
-        self.used.update(cells)
-        self.rules = [bound(rule, self.plugins()) if isinstance(rule, Call) else rule for rule in self.rules]
+        self.used = self.used if self.distinct else {}
+        self.used.update(dict.fromkeys(cells))
+        self.rules = [
+            bound(rule, self.plugins()) if isinstance(rule, c.Call) else rule for rule in self.rules
+        ]
         blank, refused = self.rng.random(len(table)) < self.blank_share, 0
         for attempt in count():
             places = np.repeat(wanted, max(1, min(2 ** min(attempt // 3, 20), _MOST_TRIES // len(wanted))))
@@ -125,7 +133,7 @@ class _Maker:
             blank[places[~fit]] = False  # A rule has refused the blank.
             apart = self.distinct or (attempt < 4 and bool(self.column.taken))
             listed = bool(self.pattern) or not self.supply
-            chosen = first_of_each(places, fit, [(tried, self.used)] if apart and listed else [])
+            chosen = first_of_each(places, fit, [Claims(self.used, tried)] if apart and listed else [])
             cells[places[chosen]] = tried[chosen]
             wanted = np.setdiff1d(wanted, places[chosen], assume_unique=True)
             self.made, refused = self.made + len(chosen), 0 if len(chosen) else refused + len(places)
@@ -134,10 +142,10 @@ class _Maker:
             self.counting = self.counting != (refused > _CROWDED) and bool(self.column.shapes)
             # What the user requires may have another shape than the rows had.
             if refused > 3 * _CROWDED and (self.column.taken or self.column.kind == "text"):
-                self.pattern = next((rule.pattern for rule in self.rules if isinstance(rule, Matches)), "")
+                self.pattern = next((rule.pattern for rule in self.rules if isinstance(rule, c.Matches)), "")
             if refused > _HOPELESS:
                 break
-        rules = " and ".join(to_text(rule, table.schema, brief=True) for rule in self.rules)
+        rules = " and ".join(c.to_text(rule, table.schema, brief=True) for rule in self.rules)
         raise SatisfitError(
             f"only {self.made:,} new values of column {show(self.column.name)} could be made up"
             f"{f' that keep {rules}' * bool(rules)}. Ask for at most {self.made:,} rows, or give its cells."
@@ -167,7 +175,7 @@ class _Maker:
         beside: dict[str, Any] = {}
         for other in rows.schema.carried:
             if other.content and other.name in rows.texts and other != self.column:
-                texts = np.where(np.equal(rows.texts[other.name], None), "", rows.texts[other.name])
+                texts = np.where(_unknown(rows.texts[other.name]), "", rows.texts[other.name])
                 beside[other.content] = (
                     beside[other.content] + " " + texts if other.content in beside else texts
                 )
@@ -191,7 +199,7 @@ class _Maker:
         fit = (tried == "") | ~may_be_real(tried.tolist(), "" if beyond else self.column.taken)
         rows = replace(rows, texts={**rows.texts, self.column.name: tried})
         for rule in self.rules:
-            fit[fit] = holds(rule, rows[fit])
+            fit[fit] = c.holds(rule, rows[fit])
         return fit
 
 

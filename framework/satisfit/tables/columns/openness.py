@@ -6,7 +6,7 @@ import numpy as np
 
 from satisfit.base.arrays import Floats, Ints
 from satisfit.data.schema import Column
-from satisfit.tables.sheet import Cells
+from satisfit.tables.sheet import Cells, Index
 
 NEW_RATE = 1 / 2000
 """A column is closed if fewer later rows would hold a new label. Twenty such columns then fail 1% of them."""
@@ -50,7 +50,7 @@ def _rises(cells: Cells) -> bool:
     return bool(len(cells.values) > 2 and (np.diff(cells.numbers[cells.index]) >= 0).all())
 
 
-def _arrival_rate(index: Ints, cells: Cells) -> float:
+def _arrival_rate(index: Index, cells: Cells) -> float:
     """The share of the last half of the rows whose label the first half lacks."""
     half, seen = len(index) // 2, cells.empty.copy()
     seen[index[:half]] = True

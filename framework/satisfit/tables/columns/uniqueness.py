@@ -1,7 +1,8 @@
-"""Keeping `(a, b) is unique` across a stream of draws, by drawing a repeat again."""
+"""Keeping `(a, b) is unique` and `a determines b` across a stream of draws, by drawing a clash again."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bools, Ints, row_keys
 from satisfit.base.errors import SatisfitError
-from satisfit.conditions import Blank, Condition, columns_of, meets, to_text
+from satisfit.conditions import Blank, Fixes, Unique, meets, to_text
 from satisfit.data.table import Table
 
 Redraw = Callable[[Ints], Table]
@@ -19,31 +20,44 @@ _TOO_RARE = 5
 """Where a full round finds only so many new rows, and far more are wanted, the model has as good as none."""
 
 
-def first_of_each(places: Ints, fit: Bools, distinct: Sequence[tuple[NDArray[Any], set[Any]]]) -> Ints:
-    """For each place, its first `fit` try whose values are not yet in their sets, which gain them.
+@dataclass(frozen=True)
+class Claims:
+    """The key that each try would use. A key in `held` may be used again only with the same value, if any."""
 
-    An empty value repeats nothing.
-    """
+    held: dict[Any, Any]
+    keys: NDArray[np.object_]
+    values: NDArray[np.object_] | None = None
+
+    def at(self, tries: Ints) -> Iterator[tuple[dict[Any, Any], Any, Any]]:
+        values = repeat(None) if self.values is None else self.values[tries].tolist()
+        return zip(repeat(self.held), self.keys[tries].tolist(), values)
+
+
+def first_of_each(places: Ints, fit: Bools, claims: Sequence[Claims]) -> Ints:
+    """For each place, its first `fit` try whose claims are free. They are then held. An empty key is free."""
     tries = np.flatnonzero(fit)
-    if not distinct:
+    if not claims:
         return tries[np.unique(places[tries], return_index=True)[1]]
-    chosen, done, sets = [], set(), [used for _, used in distinct]
-    rows = zip(*(values[tries].tolist() for values, _ in distinct), strict=True)
-    for at, place, row in zip(tries.tolist(), places[tries].tolist(), rows, strict=True):
-        if place in done or any(value and value in used for value, used in zip(row, sets, strict=True)):
+    chosen, done = [], set()
+    for at, place, *own in zip(
+        tries.tolist(), places[tries].tolist(), *(c.at(tries) for c in claims), strict=True
+    ):
+        if place in done or any(
+            key and key in held and (new is None or held[key] != new) for held, key, new in own
+        ):
             continue
         chosen.append(at)
         done.add(place)
-        for value, used in zip(row, sets, strict=True):
-            used.add(value)
+        for held, key, new in own:
+            held[key] = new
     return np.array(chosen, np.int64)
 
 
 class Unrepeated:
     """Remembers the combinations that have been drawn under each rule."""
 
-    def __init__(self, rules: Sequence[Condition]) -> None:
-        self.used: dict[Condition, set[bytes]] = {rule: set() for rule in rules}
+    def __init__(self, rules: Sequence[Unique | Fixes]) -> None:
+        self.used: dict[Unique | Fixes, dict[Any, Any]] = {rule: {} for rule in rules}
         self.kept = 0
 
     def __call__(self, table: Table, redraw: Redraw) -> Table:
@@ -53,7 +67,7 @@ class Unrepeated:
         wanted = places = np.arange(len(table))
         copies = 1
         while True:
-            values = [(_combinations(rule, table), used) for rule, used in self.used.items()]
+            values = [_claims(rule, table, held) for rule, held in self.used.items()]
             chosen = first_of_each(places, np.ones(len(places), bool), values)
             whole.codes[places[chosen]], whole.numbers[places[chosen]] = (
                 table.codes[chosen],
@@ -74,9 +88,16 @@ class Unrepeated:
             table = redraw(places)
 
 
-def _combinations(rule: Condition, table: Table) -> NDArray[np.object_]:
-    cells = np.column_stack([table.cells(name) + 0.0 for name in columns_of(rule)])
+def _claims(rule: Unique | Fixes, table: Table, held: dict[Any, Any]) -> Claims:
+    if isinstance(rule, Unique):
+        return Claims(held, combinations(rule.columns, table))
+    return Claims(held, combinations(rule.keys, table), table.cells(rule.column).astype(object))
+
+
+def combinations(names: Sequence[str], table: Table) -> NDArray[np.object_]:
+    """Each row's cells in these modelled columns as one key, which is empty if any is blank."""
+    cells = np.column_stack([table.cells(name) + 0.0 for name in names])
     keys = np.array(row_keys(cells.view(np.uint8)).tolist(), object)
-    for name in columns_of(rule):
+    for name in names:
         keys[meets(Blank(name), table)] = b""
     return keys
