@@ -9,7 +9,7 @@ from typing import Any
 
 from satisfit.base.errors import SatisfitError
 
-_SUPPLIED = ("epsilon", "delta", "rng")
+_SUPPLIED = ("epsilon", "delta", "rng", "space")
 _WORDS = {"true": True, "false": False, "none": None}
 
 
