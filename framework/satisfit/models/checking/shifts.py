@@ -19,7 +19,6 @@ _FAR = 0.3
 """The share of a column's cells that have to have moved. Seasons and growth move fewer in most tables."""
 _FEWEST_ROWS, _MOST_ROWS, _MOST_LABELS = 30, 20_000, 64
 _UNITS = (2.2046, 2.54, 3.2808, 10, 12, 24, 60, 100, 1000, 1024, 3600, 1e6)
-_UNIT_SLACK = 1.25
 
 
 def profile_of(table: Table) -> Profile:
@@ -81,9 +80,9 @@ def _moved_numbers(column: Column, before: Floats, table: Table, far: float) -> 
     if ratio > 0:
         factors = (unit**power for unit in _UNITS for power in (1, -1))
         factor = min(factors, key=lambda factor: abs(math.log(ratio / factor)))
-        # A tenfold step is no growth, so it need not be as exact.
-        slack = _UNIT_SLACK ** (3 if abs(math.log10(factor)) >= 1 else 1)
-        if 1 / slack < ratio / factor < slack and _distance(numbers / ratio, before) <= far:
+        # A season can double a reading, so a small factor has to fit closely. A tenfold step is no season.
+        slack, left = (2, far) if abs(math.log10(factor)) >= 1 else (1.1, far / 3)
+        if 1 / slack < ratio / factor < slack and _distance(numbers / factor, before) <= left:
             scale = f"{ratio:.3g} times" if ratio > 1 else f"1/{1 / ratio:.3g} of"
             yield Shift(column.name, "unit", f"it is about {scale} what it was, as in another unit; {middle}")
             return
