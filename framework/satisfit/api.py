@@ -1,68 +1,86 @@
 """`learn`, `load` and `validate`, for one table or for a database of several."""
 
-import inspect
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath
 from satisfit.base.jobs import limit_jobs
-from satisfit.databases.addresses import is_database_model, source_kind
+from satisfit.databases.addresses import is_database_model, refuse, source_kind
 from satisfit.models import sources
 from satisfit.models.model import Model
 from satisfit.plugin.registry import Registry
 from satisfit.plugin.settings import Settings
-from satisfit.rules.parts import silent
+from satisfit.rules.parts import Progress, silent
 
 if TYPE_CHECKING:
     from satisfit.databases.model import DatabaseModel
     from satisfit.models.validation import Validation
+
+AnyModel: TypeAlias = "Model | Any"
+"""A `Model` or, for a database, a `DatabaseModel`. A path does not tell a type checker which."""
 
 
 def learn(
     rows: Any,
     concept_class: str = "auto",
     *,
+    epsilon: float = 0.05,
+    delta: float = 0.05,
+    seed: int | None = None,
+    densifier: str | None = None,
+    generator: str | None = None,
+    counter: str | None = None,
+    sq_learner: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    require: StrPath | Model | None = None,
+    invalid: Any = None,
+    keep_records: bool = False,
     table: str | None = None,
     keys: Sequence[str] = (),
     no_keys: Sequence[str] = (),
     jobs: int | None = None,
-    **options: Any,
-) -> Any:
-    """A `Model` from valid rows: an array, a list of rows, a DataFrame or the path of a table (Theorem 3.1).
+    registry: Registry | None = None,
+    progress: Progress = silent,
+    **reading: Any,
+) -> AnyModel:
+    """Learn from valid rows: an array, a list of rows, a DataFrame or the path of a table (Theorem 3.1).
 
-    The options are those of `satisfit.learning.api.learn`, such as `seed`, `require`, `drop` and `settings`.
-    It uses at most `jobs` cores, and a seed gives the same model on any number.
+    The four part names replace the class's defaults, and `settings` maps `"PART.KEY"` to an option's value.
+    `require` is a `.rules` file, formula or model that valid rows satisfy, and `invalid` rows that are wrong.
+    The other keywords, such as `drop` and `private`, are those of `read_table`. It uses at most `jobs`
+    cores, and a seed gives the same model on any number. The model comes back whatever its verdict.
 
     From a database (a SQLite or DuckDB file, a `postgresql://` URL, a folder of table files or a dict of
     dataframes) it returns a `DatabaseModel`, unless `table` takes one table of it. `keys` and `no_keys`
     correct the keys that were found from the values.
     """
     from satisfit.learning import api
-    from satisfit.plugin.registry import Registry
     from satisfit.tables.texts import reader_for
 
+    registry = registry or Registry.installed()
+    run: dict[str, Any] = {"seed": seed, "settings": settings, "registry": registry, "progress": progress}
+    single: dict[str, Any] = {"densifier": densifier, "generator": generator, "counter": counter}
+    single |= {"sq_learner": sq_learner, "require": require, "invalid": invalid, "keep_records": keep_records}
     with limit_jobs(jobs):
         if table is None and source_kind(rows):
             from satisfit.databases.learning import learn_database
 
-            return learn_database(rows, concept_class, keys=keys, no_keys=no_keys, **options)
-        if keys or no_keys:
-            raise SatisfitError("--key and --no-key are for a database of several tables. Leave them out.")
-        own = inspect.signature(api.learn).parameters.keys() - {"drop", "where"}
-        reading = {name: options.pop(name) for name in list(options) if name not in own}
-        registry = options["registry"] = options.get("registry") or Registry.installed()
+            refuse("a single table", **single, epsilon=epsilon != 0.05, delta=delta != 0.05)
+            return learn_database(rows, concept_class, keys=keys, no_keys=no_keys, **run, **reading)
+        refuse("a database of several tables", key=bool(keys), no_key=bool(no_keys))
+        progress("reading the rows")
         rows = reader_for(concept_class, registry)(
             one_table(rows, table, reading), registry=registry, **reading
         )
-        encoding = {"encoding": reading["encoding"]} if "encoding" in reading else {}
-        model = api.learn(rows, concept_class, **options, **encoding)
-        if not any(column.repeats > 1 for column in rows.schema.carried):
+        single |= {"epsilon": epsilon, "delta": delta, "encoding": reading.get("encoding")}
+        model = api.learn(rows, concept_class, **run, **single)
+        if not rows.schema.modelled or not any(column.repeats > 1 for column in rows.schema.carried):
             return model
         from satisfit.databases.flat import with_families
 
-        return with_families(model, rows, options.get("progress", silent))
+        return with_families(model, rows, progress)
 
 
 def one_table(data: Any, table: str | None, reading: dict[str, Any]) -> Any:
@@ -76,7 +94,7 @@ def one_table(data: Any, table: str | None, reading: dict[str, Any]) -> Any:
 
 def load(
     path: StrPath, *, settings: Mapping[str, Any] | None = None, registry: Registry | None = None
-) -> Any:
+) -> AnyModel:
     """Open a model file, of one table or of a database; or, by its suffix, a formula file.
 
     `settings` holds options of the reader, and of the counters and generators for the source's class.
@@ -114,8 +132,7 @@ def validate(
     if isinstance(source, str | os.PathLike) and is_database_model(source):
         source = load(source, settings=settings, registry=registry)
     if not isinstance(source, str | os.PathLike | Model):
-        for option in reading.keys() - {"encoding"}:
-            raise SatisfitError(f"--{option} is for a single table. Leave it out.")
+        refuse("a single table", **dict.fromkeys(reading.keys() - {"encoding"}, True))
         return source.validate(rows, table=table, strict=strict, tolerate=tolerate, **reading)
     if table is None and source_kind(rows):
         raise SatisfitError("these rules are for one table, but the rows are a database. Add --table NAME.")

@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ks_2samp
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_score
 
 import satisfit
 
@@ -123,18 +123,26 @@ def with_children(tables, parent, report):
     return joined, counts
 
 
-def accuracy(real, drawn, private):
-    """Of boosted trees that tell the two apart, over five folds."""
+def accuracies(real, drawn, private):
+    """Of boosted trees that tell the two apart, over five folds.
+
+    A drawn value that is a real one, such as a date, has its twin in another fold, which pushes the accuracy
+    below a half. For the second figure, rows that agree in the first such column share a fold.
+    """
     size = min(len(real), len(drawn), 5000)
     both = pd.concat([own.sample(size, random_state=0) for own in (real, drawn)], ignore_index=True)
     for name in real.select_dtypes(exclude="number"):
         labels = real[name].nunique() <= 50 and name not in private
         both[name] = both[name].astype("category").cat.codes if labels else 0
-    trees, folds = (
-        HistGradientBoostingClassifier(max_iter=60, random_state=0),
-        StratifiedKFold(5, shuffle=True, random_state=0),
-    )
-    return cross_val_score(trees, both.round(6), np.repeat([0, 1], size), cv=folds).mean()
+    both, truth = both.round(6), np.repeat([0, 1], size)
+    varied = next(name for name in both if both[name].nunique() >= min(size / 4, both.nunique().max()))
+    twins = both[varied].fillna(-1).factorize()[0]
+    trees = HistGradientBoostingClassifier(max_iter=60, random_state=0)
+    folds = (StratifiedKFold(5, shuffle=True, random_state=0), GroupKFold(5, shuffle=True, random_state=0))
+    return [
+        cross_val_score(trees, both, truth, cv=list(own.split(both, truth, *more))).mean()
+        for own, more in zip(folds, ([], [twins]), strict=True)
+    ]
 
 
 def earlier(name, tables, report, folder):
@@ -170,16 +178,15 @@ def judge(name, source, folder, seed, later):
         broken = sum(len(database.execute(f"SELECT 1 FROM {sql}").fetchall()) for sql in RULES[name].values())
     bad = len(satisfit.validate(model, drawn).bad)
     print(f"  drawn: {orphans} orphans, {broken} rows that break a known rule, {bad} that break a law")
-    command("sample", model, "-o", folder / "larger.sqlite", "--scale", 3, "--seed", seed)
-    real, new, larger = read(source), read(drawn), read(folder / "larger.sqlite")
+    real, new = read(source), read(drawn)
     for parent in dict.fromkeys(link["parent"] for link in report["links"]):
         if len(real[parent]) >= JUDGED_PARENTS:
             (one, counts), (other, drawn_counts) = (with_children(own, parent, report) for own in (real, new))
             distance = max(ks_2samp(counts[child], drawn_counts[child]).statistic for child in counts)
-            private, third = report["tables"][parent]["private"], with_children(larger, parent, report)[0]
-            trees = [f"{accuracy(one, own, private):.3f}" for own in (other, third)]
-            print(f"  {parent} ({len(one):,} rows): children KS {distance:.3f}; boosted trees {trees[0]},")
-            print(f"    and {trees[1]} on a random part of a larger draw, which no exact proportions flatter")
+            trees = "{:.3f}, or {:.3f} with twins together".format(
+                *accuracies(one, other, report["tables"][parent]["private"])
+            )
+            print(f"  {parent} ({len(one):,} rows): children KS {distance:.3f}; boosted trees {trees}")
     if later:
         first, whole = earlier(name, real, report, folder)
         past = satisfit.learn(first, seed=seed)

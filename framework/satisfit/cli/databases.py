@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 import satisfit
-from satisfit.base.errors import SatisfitError
 from satisfit.commands import emit, guard_output, progress
+from satisfit.databases import addresses
 
 DataOrDatabase = Annotated[
     str,
@@ -40,9 +40,7 @@ Scheduler = Annotated[
 
 
 def refuse(purpose: str, **options: Any) -> None:
-    """The first of these options that was given."""
-    for name in (name for name, value in options.items() if value not in (None, False, [])):
-        raise SatisfitError(f"--{name.replace('_', '-')} is for {purpose}. Leave it out.")
+    addresses.refuse(purpose, **{name: value for name, value in options.items() if value != []})
 
 
 def learn(data: str, output: Path | None, as_json: bool, **options: Any) -> None:

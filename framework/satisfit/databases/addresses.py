@@ -90,3 +90,9 @@ def is_database_model(path: str | os.PathLike[str]) -> bool:
             with opener(path, "rb") as stream:  # type: ignore[operator]
                 return re.search(rb'"database": ?[{]', stream.read(100)) is not None
     return False
+
+
+def refuse(purpose: str, **options: object) -> None:
+    """The first of these options that was given, as it serves another purpose."""
+    for name in (name for name, value in options.items() if value is not None and value is not False):
+        raise SatisfitError(f"--{name.replace('_', '-')} is for {purpose}. Leave it out.")

@@ -217,7 +217,7 @@ class FamilyModel(Model):
         parts = codec.decode(self.families, self.registry)
         return parts["layout"], parts["plans"]
 
-    def batches(self, n: int, *, seed: int | None = None, **options: Any) -> Iterator[Table]:  # type: ignore[override]
+    def batches(self, n: int, *, seed: int | None = None, **options: Any) -> Iterator[Table]:
         plain = not options.get("given") and options.get("exclude") is None
         if not plain or options.get("unique") or options.get("even") or n <= 0 or n % 1:
             return super().batches(n, seed=seed, **options)

@@ -14,6 +14,7 @@ from satisfit.databases.access.connections import Connection
 from satisfit.databases.access.extracts import Extract, extract, fetch
 from satisfit.databases.access.keys import with_keys
 from satisfit.databases.access.sources import open_database
+from satisfit.databases.addresses import refuse
 from satisfit.databases.checking.validation import confirm
 from satisfit.databases.families.related import Related
 from satisfit.databases.families.series import Frame, Series, frame_of
@@ -50,10 +51,7 @@ def learn_database(
 
     `reading` holds `dates`, `decimal`, and the options that name columns, as `TABLE.COLUMN` or as `COLUMN`.
     """
-    for option in reading.keys() - {*_BY_COLUMN, "dates", "decimal"}:
-        raise SatisfitError(
-            f"--{option.replace('_', '-')} is for a single table. Leave it out, or add --table NAME."
-        )
+    refuse("a single table", **dict.fromkeys(reading.keys() - {*_BY_COLUMN, "dates", "decimal"}, True))
     registry, seed = registry or Registry.installed(), settle(seed)
     fitter = Fitter(Toolkit(registry, settings=Settings(settings)), seed, concept_class, progress)
     fitter.refuse_unusable()

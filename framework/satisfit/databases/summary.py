@@ -51,7 +51,7 @@ def summarise(layout: Layout, plans: Mapping[str, Plan], facts: Mapping[str, Any
     ]
     lines = aligned([("Table", "Rows", "Key", "In draws"), *rows]).split("\n")
     lines += _section("Links:", [f"  {link}{' *' * link.found}" for link in layout.links])
-    if any(own.found for own in (*layout.links, *tables.values())):
+    if any(link.found for link in layout.links) or any(table.found for table in tables.values()):
         lines += [
             "",
             "* Found from the values. To correct one, use --key and --no-key with the spelling of a link.",

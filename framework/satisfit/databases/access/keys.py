@@ -71,12 +71,14 @@ def with_keys(connection: Connection, layout: Layout, add: Sequence[str], remove
                 layout = layout if own.name in linked else _keyed(layout, table.name, (own.name,))
     if searching:
         layout = _linked(layout, list(_single_links(connection, layout, profiles)))
-    for table in lacking:
-        own, linked = layout.tables[table.name], {link.columns[0] for link in layout.parents(table.name)}
-        if own.found and len(own.key) == 1 and len(linked) == 2 and linked == set(own.fields):
+    for table in (layout.tables[own.name] for own in lacking):
+        linked = {link.columns[0] for link in layout.parents(table.name)}
+        if table.found and len(table.key) == 1 and len(linked) == 2 and linked == set(table.fields):
             # A link table, one side of which happens not to repeat.
-            layout = replace(layout, tables={**layout.tables, own.name: replace(own, key=tuple(own.fields))})
-        elif not own.key:
+            layout = replace(
+                layout, tables={**layout.tables, table.name: replace(table, key=tuple(table.fields))}
+            )
+        elif not table.key:
             layout = _keyed(layout, table.name, _composite_key(connection, layout, table.name, profiles))
     if searching:
         layout = _linked(layout, list(_composite_links(connection, layout, profiles)))
@@ -282,7 +284,7 @@ def _composite_links(connection: Connection, layout: Layout, profiles: Profiles)
 
 def _named(layout: Layout, text: str, option: str) -> list[tuple[str, tuple[str, ...]]]:
     """The one or two sides of `TABLE(COLUMN, ...) -> TABLE(COLUMN, ...)`. `TABLE.COLUMN` is taken too."""
-    sides = []
+    sides: list[tuple[str, tuple[str, ...]]] = []
     for side in text.split("->"):
         found = re.fullmatch(r"\s*(.+?)\s*(?:\((.+)\)|\.([^.()]+?))\s*", side)
         if not found or len(sides) == 2:

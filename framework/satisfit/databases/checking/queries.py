@@ -74,11 +74,9 @@ class Query:
                 return self._differ(same)
             case Found(condition, schema):
                 features = {name: plan.feature(name) for name in columns_of(condition)}
-                columns = (
-                    self._as_stored(schema.column(name), feature) for name, feature in features.items()
-                )
+                stored = (self._as_stored(schema.column(name), feature) for name, feature in features.items())
                 holds = predicate(
-                    condition, Schema(tuple(columns)), dialect, lambda name: self.cell(features[name])
+                    condition, Schema(tuple(stored)), dialect, lambda name: self.cell(features[name])
                 )
                 return " AND ".join([*self._present(list(features.values())), f"NOT {holds}"])
         raise TypeError(rule.test)

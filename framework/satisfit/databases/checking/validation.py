@@ -164,7 +164,10 @@ def _validate_table(
         return BadRow(line, spelt, tuple(rule.words for rule in rules), columns)
 
     for batch in _batches(plans, name, rules, learned, stored, notes):
-        counts, examples = dict(zip(batch.tests, batch.counts(connection), strict=True)), defaultdict(list)
+        counts, examples = (
+            dict(zip(batch.tests, batch.counts(connection), strict=True)),
+            defaultdict[Rule, list[str]](list),
+        )
         cells = [*(f"t.{quoted(own)}" for own in key), *batch.query.identity]
         for fails in {rule.standing == "law" for rule, count in counts.items() if count}:
             breaking = f"FROM ({batch.flagged(cells)}) flags WHERE {batch.any_of(fails)}"

@@ -81,7 +81,7 @@ class Completion:
         plan, turns = self.plan, np.zeros(len(self.alive), np.int64)
         read = [*plan.features.values(), *(same.right for same in plan.copies.values())]
         if self.model is plan.early and any(isinstance(feature, Sibling) for feature in read):
-            turns = self.data.siblings[plan.name].before.clip(max=None if plan.sequential else 1)
+            turns = self.data.siblings[plan.name].before.clip(max=len(turns) if plan.sequential else 1)
         order = np.argsort(turns, kind="stable")
         return np.split(order, np.flatnonzero(np.diff(turns[order])) + 1)
 

@@ -23,7 +23,7 @@ def deal(wanted: Ints, offered: Ints, counts: Ints, rng: Rng) -> Ints:
         return np.full(len(wanted), -1)
     turns = rng.random(len(tickets)) + np.where(counts[tickets] > 0, np.diff(tickets, prepend=-1) == 0, 2)
     tickets = tickets[np.lexsort((turns, offered[tickets]))]
-    starts, ends = (np.searchsorted(offered[tickets], wanted, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    starts, ends = (np.searchsorted(offered[tickets], wanted, side) for side in ("left", "right"))
     order = np.lexsort((rng.random(len(wanted)), wanted))
     ranks = np.empty(len(wanted), np.int64)
     ranks[order] = np.arange(len(wanted)) - np.searchsorted(wanted[order], wanted[order])
@@ -50,7 +50,7 @@ def without_clashes(parents: Ints, wanted: Ints, keys: Sequence[Ints], rng: Rng)
     that still clash at the end get no parent.
     """
     parents, order = parents.copy(), np.argsort(wanted, kind="stable")
-    starts, ends = (np.searchsorted(wanted[order], wanted, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    starts, ends = (np.searchsorted(wanted[order], wanted, side) for side in ("left", "right"))
     width = parents.max(initial=0) + 2
     for turn in range(_ROUNDS + 1):
         clashing, taken = np.zeros(len(parents), bool), []
@@ -69,7 +69,7 @@ def without_clashes(parents: Ints, wanted: Ints, keys: Sequence[Ints], rng: Rng)
         useful = useful[np.argsort(moves_on[useful], kind="stable")]
         rows, others = rows[useful], others[useful]
         # A child takes part in one swap at a time.
-        once = np.intersect1d(*(np.unique(side, return_index=True)[1] for side in (rows, others)))
+        once = np.intersect1d(np.unique(rows, return_index=True)[1], np.unique(others, return_index=True)[1])
         rows, others = rows[once], others[once]
         parents[rows], parents[others] = parents[others], parents[rows]
     return np.where(clashing, -1, parents)

@@ -110,7 +110,7 @@ class Rows:
         if not (plan.early and name in self.frame):
             return degrees.ranked(np.zeros(self.size), self.rng)
         drawn = self.frame[name].cells.clip(degrees.children[0], degrees.children[-1]).astype(np.int64)
-        counts = degrees.ranked(drawn, self.rng)
+        counts = degrees.ranked(drawn.astype(float), self.rng)
         laws = [own for own in constraints_of(plan.early.distribution) if own.standing == "law"]
         if laws := [own for own in laws if {name} < set(columns_of(own.condition))]:
             read = {column for own in laws for column in columns_of(own.condition)} - set(self.frame)

@@ -145,11 +145,8 @@ def repeated(columns: Iterable[Floats], rows: int) -> Bools:
 
 def frame_of(table: Table) -> Frame:
     """Views of its columns."""
-    texts = {own.name: table.texts.get(own.name) for own in table.schema.carried}
-    cells = {own.name: table.cells(own.name) for own in table.schema.modelled} | texts
-    return {
-        own.name: Series(own, cells[own.name]) for own in table.schema.columns if cells[own.name] is not None
-    }
+    cells = {own.name: table.cells(own.name) for own in table.schema.modelled} | dict(table.texts)
+    return {own.name: Series(own, cells[own.name]) for own in table.schema.columns if own.name in cells}
 
 
 def table_of(frame: Mapping[str, Series], rows: int, schema: Schema | None = None) -> Table:

@@ -129,7 +129,7 @@ def _transitions(study: Study, plan: Plan, name: str, time: Floats | None, rng: 
 def forerunner(study: Study, plan: Plan, name: str) -> Reach | None:
     """The parent's date that the first child's follows most closely, such as the start of a case."""
     first = study.data.siblings[plan.name].before[study.rows(plan.name)] == 0
-    own, waits = study.cells(plan.name, Reach((), name)), {}
+    own, waits = study.cells(plan.name, Reach((), name)), dict[Reach, float]()
     for reach in study.reaches(plan, 1):
         other = study.cells(plan.name, reach)
         if own.column.numeric and other.column.unit == own.column.unit and BLANK not in other.numbers:
