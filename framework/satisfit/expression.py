@@ -225,9 +225,10 @@ def _substituted(
                 return new if value else Literal(new.bit, 1 - new.value)
             return TRUE if new == value else FALSE
         case And() | Or():
-            neutral, absorbing = (TRUE, FALSE) if isinstance(expression, And) else (FALSE, TRUE)
-            kept = tuple(part for part in parts if part != neutral)
-            return absorbing if absorbing in kept else type(expression)(kept)
+            absorbing = FALSE if isinstance(expression, And) else TRUE
+            constants = [part for part in parts if isinstance(part, And | Or) and not part.parts]
+            kept = tuple(part for part in parts if not isinstance(part, And | Or) or part.parts)
+            return absorbing if absorbing in constants else type(expression)(kept)
         case Threshold(bits, weights, bound):
             terms, constant = _substitute_sum(bits, weights, replace)
             return Threshold(tuple(terms), tuple(terms.values()), bound - constant)

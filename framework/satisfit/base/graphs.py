@@ -16,31 +16,51 @@ _DEEP = 12
 
 
 class Shareable:
-    """The base of a frozen dataclass, declared with `eq=False`, that remembers its hash and its equals."""
+    """The base of a frozen dataclass, declared with `eq=False`, that is hashed and compared node by node."""
 
     __match_args__: ClassVar[tuple[str, ...]]
 
     def _fields(self) -> tuple[Any, ...]:
         return tuple([getattr(self, name) for name in self.__match_args__])
 
+    def _unhashed(self) -> "list[Shareable]":
+        inner = (own for field in self._fields() for own in (field if _holds_nodes(field) else (field,)))
+        return [own for own in inner if isinstance(own, Shareable) and "_hash" not in own.__dict__]
+
     def __hash__(self) -> int:
         if "_hash" not in self.__dict__:
-            self.__dict__["_hash"] = hash(self._fields())
+            fold(
+                self,
+                Shareable._unhashed,
+                lambda own, _: own.__dict__.setdefault("_hash", hash(own._fields())),
+            )
         return self.__dict__["_hash"]
 
     def __eq__(self, other: object) -> bool:
-        if type(other) is not type(self) or not isinstance(other, Shareable):
+        if type(other) is not type(self) or hash(other) != hash(self):
             return False
-        # Nodes that were found equal hold the same token, so they are compared only once.
-        tokens = [node.__dict__.setdefault("_token", object()) for node in (self, other)]
-        if tokens[0] is not tokens[1] and self._fields() != other._fields():
-            return False
-        self.__dict__["_token"] = other.__dict__["_token"] = min(tokens, key=id)
+        pairs, seen = list[tuple[Any, Any]]([(self, other)]), set[tuple[int, int]]()
+        while pairs:
+            one, two = pairs.pop()
+            if one is two or (id(one), id(two)) in seen:
+                continue
+            seen.add((id(one), id(two)))
+            if isinstance(one, Shareable) and type(two) is type(one):
+                pairs += zip(one._fields(), two._fields(), strict=True)
+            elif _holds_nodes(one) and _holds_nodes(two) and len(one) == len(two):
+                pairs += zip(one, two, strict=True)
+            elif one != two:
+                return False
         return True
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without what it remembers, as a text's hash differs from one process to the next."""
         return type(self), self._fields()
+
+
+def _holds_nodes(field: Any) -> bool:
+    """Whether it is a tuple of parts, and not of names or of a table's rows."""
+    return isinstance(field, tuple) and bool(field) and not isinstance(field[0], str | tuple)
 
 
 def fold(root: Any, parts_of: PartsOf, step: Callable[[Any, list[T]], T]) -> T:

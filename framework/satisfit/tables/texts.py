@@ -39,7 +39,7 @@ def read_texts(
     """The rows that are not blank. The options are those of `read_table` that do not set a column's type."""
     for option in (name for name, value in typing.items() if value and (name, value) != ("missing", "value")):
         raise SatisfitError(f"this class reads its one column as text, so it takes no --{option}. Remove it.")
-    if isinstance(data, Table) and data.schema.columns[0].fresh == (0, 1, 0) and not (drop or where):
+    if isinstance(data, Table) and len(data.texts) == len(data.schema.columns) == 1 and not (drop or where):
         return data
     if isinstance(data, list | tuple) and all(isinstance(text, str) for text in data):
         data = [[text] for text in data]
