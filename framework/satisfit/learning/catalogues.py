@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from satisfit.base.arrays import Floats, Ints
-from satisfit.conditions import Value, cell_text, values
+from satisfit.conditions import Lookup, Number, Term, Value, cell_text, values
+from satisfit.conditions.nodes import rewritten, walk
 from satisfit.data.schema import Column
 from satisfit.data.table import Table
 from satisfit.distributions.catalogues import Grouped, Tabulated, combined
@@ -29,6 +30,42 @@ def tabulated(name: str, keys: tuple[str, ...], table: Table) -> Tabulated:
     parts = (*np.divmod(entries, width), np.bincount(places, table.weights))
     combinations, own, weights = (tuple(part.tolist()) for part in parts)
     return Tabulated(name, keys, combinations, own, weights, numbers)
+
+
+def lookups_in(term: Term, table: Table) -> list[tuple[Lookup, tuple[str, ...]]]:
+    """Those whose keys are discrete columns, with the keys."""
+    found = [(node, discrete_keys(node.keys, table)) for node in walk(term) if isinstance(node, Lookup)]
+    return [(lookup, keys) for lookup, keys in found if keys]
+
+
+def discrete_keys(keys: tuple[object, ...], table: Table) -> tuple[str, ...]:
+    """The keys of a table, if all of them are discrete columns."""
+    names = tuple(key for key in keys if isinstance(key, str) and table.schema.column(key).discrete)
+    return names if names == keys else ()
+
+
+def completed(name: str, formula: Term, table: Table) -> Term:
+    """The column's formula, with an entry in its lookup for each key that a draw can have.
+
+    A key that the lookup lacks gets what one of its rows implies or, if it has no rows, a middling number.
+    """
+    for lookup, keys in lookups_in(formula, table)[:1]:
+
+        def using(entry: Term, lookup: Lookup = lookup) -> Term:
+            return rewritten(formula, lambda node: entry if node is lookup else node)
+
+        rest, whole = (values(using(Number(number)), table) for number in (0, 1))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            implied = np.round((values(Value(name), table) - rest) / (whole - rest), 6)
+        levels = [table.schema.column(key).levels for key in keys]
+        middling = sorted(lookup.rows, key=lambda row: float(row[-1] or 0))[len(lookup.rows) // 2][-1]
+        entries = dict.fromkeys(zip(levels[0]), middling) if len(keys) == 1 else {}
+        for row in np.flatnonzero(np.isnan(values(lookup, table)) & np.isfinite(implied)).tolist():
+            key = tuple(own[table.cells(column)[row]] for column, own in zip(keys, levels, strict=True))
+            entries[key] = cell_text(implied[row])
+        entries |= {row[:-1]: row[-1] for row in lookup.rows}
+        return using(Lookup(keys, tuple((*key, number) for key, number in entries.items())))
+    return formula
 
 
 def grouped(column: Column, table: Table) -> Grouped:

@@ -16,7 +16,7 @@ from satisfit.data.schema import BLANK, Column, Schema
 from satisfit.data.table import Table
 from satisfit.distributions.catalogues import combined
 from satisfit.distributions.recoding import Formula, Lookup, Recoding, Step, addends, has_free_part
-from satisfit.learning.catalogues import grouped, tabulated
+from satisfit.learning.catalogues import completed, discrete_keys, grouped, lookups_in, tabulated
 
 _ROWS, _MOST_LEVELS, _DIGITS = 5000, 100, 13
 _BOXES, _EVEN = 30, 1e-3
@@ -41,8 +41,8 @@ def choose_recoding(constraints: Sequence[c.Constraint], table: Table) -> Recodi
         _equalities(binding, table),
         _lookups(binding, table),
         _conditional(conditions, rows),
-        (replace(formula, exact=False) for formula in _equalities(loose, rows)),
-        _tables(loose, table),
+        (replace(formula, exact=False) for formula in _equalities(loose, table)),
+        _tables(loose, conditions, table),
         _clocks(binding, schema),
         _multiples(binding, rows),
         _differences(conditions, rows),
@@ -138,24 +138,22 @@ def _equalities(conditions: Sequence[c.Condition], rows: Table) -> Iterator[Form
                 if rows.schema.column(name).numeric:
                     yield Formula(name, 0, base, exact=not blanks, clock=True)
         for column, base in _solutions(test, rows.schema):
-            formula = Formula(column.name, column.precision, base)
+            formula = Formula(column.name, column.precision, completed(column.name, base, rows))
             negligible = formula.unit / 2 or 1e-6 * _spread(rows.cells(column.name))
-            exact = not blanks and test.within <= negligible and bool(c.meets(test, rows).all())
-            yield replace(formula, exact=exact)
+            close = np.abs(formula.free(rows)).max(initial=0) <= 2.1 * negligible
+            yield replace(formula, exact=bool(not blanks and test.within <= negligible and close))
 
 
 def _lookups(conditions: Sequence[c.Condition], table: Table) -> Iterator[Step]:
     rows = table[:_ROWS]
     for test in conditions:
-        if isinstance(test, c.Determines):
-            column = table.schema.column(test.column)
-            whole = len(test.rows) == math.prod(
-                len(table.schema.column(key).levels) for key in _keys(test, rows)
-            )
-            if not _keys(test, rows) or (whole and 0 < column.width <= _MOST_LEVELS):
-                yield from [Lookup(test.column, test)] if column.width else []
-            else:
-                yield tabulated(test.column, _keys(test, rows), table)
+        if isinstance(test, c.Determines) and test.column in table.schema.places:
+            keys, width = discrete_keys(test.keys, table), table.schema.column(test.column).width
+            whole = len(test.rows) == math.prod(len(table.schema.column(key).levels) for key in keys)
+            if keys and not (whole and 0 < width <= _MOST_LEVELS):
+                yield tabulated(test.column, keys, table)
+            elif width:
+                yield Lookup(test.column, test)
         elif isinstance(test, c.Iff) or (isinstance(test, c.Compare) and test.operator == "="):
             for column in map(rows.schema.column, c.columns_of(test)):
                 lookup = Lookup(column.name, test)
@@ -163,17 +161,21 @@ def _lookups(conditions: Sequence[c.Condition], table: Table) -> Iterator[Step]:
                     yield lookup
 
 
-def _keys(test: c.Determines, table: Table) -> tuple[str, ...]:
-    """Its keys, if all of them are discrete columns and its result is modelled."""
-    names = tuple(key for key in test.keys if isinstance(key, str) and table.schema.column(key).discrete)
-    return names if names == test.keys and test.column in table.schema.places else ()
+def _tables(
+    tendencies: Sequence[c.Condition], conditions: Sequence[c.Condition], table: Table
+) -> Iterator[Step]:
+    """Lookups that nearly hold, and columns that are to be drawn only in the pairs that were seen.
 
-
-def _tables(tendencies: Sequence[c.Condition], table: Table) -> Iterator[Step]:
-    """Lookups that nearly hold, and large columns that go together, such as a product's code and its name."""
+    Those are the two keys of a price, and large columns that go together, such as a code and a name.
+    """
     for test in tendencies:
-        if isinstance(test, c.Determines) and (keys := _keys(test, table)):
-            yield tabulated(test.column, keys, table)
+        if isinstance(test, c.Determines) and test.column in table.schema.places:
+            yield from (
+                [tabulated(test.column, keys, table)] if (keys := discrete_keys(test.keys, table)) else []
+            )
+    for test in conditions:
+        for _, keys in lookups_in(test.right, table) if isinstance(test, c.Compare) else ():
+            yield from (tabulated(keys[place], keys[:place], table) for place in range(1, len(keys)))
     for key, column in permutations(sorted(table.schema.large, key=lambda own: -len(own.levels)), 2):
         pairs = len(np.unique(combined(table, (key.name, column.name))))
         if pairs <= min(_TOGETHER * len(key.levels), len(table) / _TOGETHER):

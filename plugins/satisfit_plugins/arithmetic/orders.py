@@ -158,10 +158,10 @@ def _differences(
 ) -> Iterator[Constraint]:
     term, timed = difference(*terms), small not in sample.amounts
     gaps, unit = sample.values(term), 1.0 if timed else min(unit_of(small), unit_of(large))
-    low, high = _bounds(gaps, sample.values(term, drawn=True), (small, large), sample, nats)
-    if small.unit == large.unit == "second":
-        # Fractions of a second say only how the times were stored.
-        low, high = (end if end is None or end == int(end) else None for end in (low, high))
+    drawn = sample.values(term, drawn=True)
+    low, high = _bounds(gaps, drawn, (small, large), sample, nats)
+    if small.unit == large.unit in ("second", "clock"):
+        low, high = (_timely(*end, gaps, drawn, sample, nats) for end in ((-1, low), (1, high)))
     natural = low is not None and low in (0, Decimal(repr(unit)))
     alike = (unit_of(small) == 1) == (unit_of(large) == 1)
     near = alike and _comes_near(sample.numbers(small), sample.numbers(large), 0.5)
@@ -182,6 +182,17 @@ def _differences(
                 yield found
     ends = _stated(None if natural else low, term, high, choice + 2)
     yield from (end for end in ends if beats_correlation(end, sample, _FLAT_BAND))
+
+
+def _timely(
+    sign: int, bound: Exact | None, gaps: Floats, drawn: Floats, sample: Sample, nats: float
+) -> Exact | None:
+    """A bound on seconds as a round number of days, hours, minutes or seconds, if it is one."""
+    for size in (86_400, 3600, 60, 1) if bound else ():
+        own = upper_bound(sign * gaps / size, sign * drawn / size, sample, nats)
+        if own and own == int(own) and abs(own) <= 365:
+            return sign * size * int(own)
+    return None if bound else bound
 
 
 def _is_strict(gaps: Floats, sample: Sample) -> bool:

@@ -5,11 +5,11 @@ Two rows of one product then have amounts in the ratio of their quantities.
 
 import math
 from collections.abc import Iterator
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 
-from satisfit import Column, Constraint, Floats, Ints
+from satisfit import Column, Constraint, Floats, Ints, Table
 from satisfit.conditions import (
     Compare,
     Lookup,
@@ -27,39 +27,59 @@ from satisfit_plugins.arithmetic.writing import exact
 
 _FEWEST_PRODUCTS = 5
 """Fewer are better stated as a formula for each."""
-_PAIRS, _MOST_FACTORS = 200, 60
+_PAIRS, _MOST_FACTORS, _MOST_PAIRED = 200, 60, 5
 _AGREEING = 0.85
-"""Of the pairs. A few products may have two prices, and are left out."""
+"""Of the pairs. A few products may have two prices, which a second key may tell apart."""
+
+Key = tuple[Column, ...]
 
 
 @proposer
 def propose(sample: Sample) -> Iterator[Constraint]:
-    """`total = quantity * lookup(product, ...)`, perhaps times `1 - discount`."""
-    keys = [c for c in sample.rows.schema.discrete if len(c.levels) >= _FEWEST_PRODUCTS and not c.private]
+    """`total = quantity * lookup(product, ...)`, perhaps times `1 - discount`, by one column or by two."""
+    labels = [c for c in sample.rows.schema.discrete if len(c.levels) > 1 and not c.private]
+    labels.sort(key=lambda column: -len(column.levels))
+    keys: list[Key] = [*zip(labels), *combinations(labels[:_MOST_PAIRED], 2)]
+    keys = [key for key in keys if len(key[0].levels) >= _FEWEST_PRODUCTS]
     targets = [column for column in sample.amounts if column.numeric and not column.private]
-    factors = _factors(sample)
-    if sample.uniform or not (keys and targets and factors):
+    if sample.uniform or not (keys and targets and (factors := _factors(sample))):
         return
-    amounts, units = sample.matrix(targets), np.array([unit_of(column) for column in targets])
+    amounts, best = sample.matrix(targets), dict[Column, tuple[float, Constraint]]()
     choice = math.log(len(keys) * len(targets) * len(factors))
-    done = set()
     for key in keys:
-        codes = sample.rows.cells(key.name)
-        order = np.argsort(codes, kind="stable")
-        twins = sample.rng.permutation(np.flatnonzero(np.diff(codes[order]) == 0))[:_PAIRS]
-        one, other = order[twins], order[twins + 1]
-        for factor in factors:
-            first, second = (sample.values(factor)[rows, None] for rows in (one, other))
-            telling = (first != second) & (first * second > 0) & (np.abs(amounts[one] * amounts[other]) > 0)
-            misses = np.abs(amounts[one] * second - amounts[other] * first)
-            slack = 0.51 * units * np.abs(first + second) + 1e-6 * np.abs(amounts[one] * second)
-            agreeing = (telling & (misses <= slack)).sum(axis=0)
-            for place in np.flatnonzero((agreeing >= 10) & (agreeing >= _AGREEING * telling.sum(axis=0))):
-                own = {key.name, targets[place].name} & set(columns_of(factor))
-                if place not in done and not own and not _is_said_otherwise(targets[place], factor, sample):
-                    for found in _priced(targets[place], factor, key, sample, choice):
-                        done.add(place)
-                        yield found
+        for place, factor in _suspects(key, amounts, targets, factors, sample):
+            target, read = targets[place], {column.name for column in (*key, targets[place])}
+            if read & set(columns_of(factor)) or _is_said_otherwise(target, factor, sample):
+                continue
+            if (found := _priced(target, factor, key, sample)) and found[0] < best.get(target, (math.inf,))[
+                0
+            ]:
+                # The first row of each key pays for its entry, as the pairs of rows that agree have shown.
+                best[target] = found[0], Constraint(found[1], choice + 20 * math.log(found[0]))
+    yield from (found for _, found in best.values())
+
+
+def _suspects(
+    key: Key, amounts: Floats, targets: list[Column], factors: list[Term], sample: Sample
+) -> Iterator[tuple[int, Term]]:
+    """The places of the targets, with the factors, that are in proportion in rows with the same key."""
+    codes, units = _codes(key, sample.rows), np.array([unit_of(column) for column in targets])
+    order = np.argsort(codes, kind="stable")
+    twins = sample.rng.permutation(np.flatnonzero(np.diff(codes[order]) == 0))[:_PAIRS]
+    one, other = order[twins], order[twins + 1]
+    left, right = amounts[one], amounts[other]
+    for factor in factors:
+        first, second = (sample.values(factor)[rows, None] for rows in (one, other))
+        telling = (first != second) & (first * second > 0) & (left * right > 0)
+        slack = 0.51 * units * np.abs(first + second) + 1e-6 * np.abs(left * second)
+        agreeing = (telling & (np.abs(left * second - right * first) <= slack)).sum(axis=0)
+        places = np.flatnonzero((agreeing >= 10) & (agreeing >= _AGREEING * telling.sum(axis=0)))
+        yield from ((place, factor) for place in places.tolist())
+
+
+def _codes(key: Key, table: Table) -> Ints:
+    cells = [table.cells(column.name).clip(0) for column in key]
+    return np.ravel_multi_index(cells, [len(column.levels) for column in key])
 
 
 def _factors(sample: Sample) -> list[Term]:
@@ -92,33 +112,33 @@ def _is_said_otherwise(target: Column, factor: Term, sample: Sample) -> bool:
     return False
 
 
-def _priced(target: Column, factor: Term, key: Column, sample: Sample, choice: float) -> Iterator[Constraint]:
-    """From all the rows, with the fewest digits in a price that fit nearly as many of them as any."""
+def _priced(target: Column, factor: Term, key: Key, sample: Sample) -> tuple[float, Compare] | None:
+    """Its cost in entries and exceptions, and the rule, with the fewest digits in a price that will do."""
     table, unit = sample.contrast.table, unit_of(target)
-    amounts, factors, codes = values(Value(target.name), table), values(factor, table), table.cells(key.name)
-    known = np.isfinite(amounts + factors) & (factors != 0) & (codes >= 0)
-    amounts, factors, codes = amounts[known], factors[known], codes[known].astype(np.int64)
-    middles = _medians(amounts / factors, codes, len(key.levels))
+    amounts, factors = values(Value(target.name), table), values(factor, table)
+    known = np.isfinite(amounts + factors) & (factors != 0)
+    amounts, factors = amounts[known], factors[known]
+    listed, codes = np.unique(_codes(key, table)[known], return_inverse=True)
+    if 2 * len(listed) > len(codes) and not sample.policy.may_list(len(listed)):
+        return None
+    middles, slack = _medians(amounts / factors, codes), 0.5001 * unit or 1e-6 * float(np.abs(amounts).max())
     options = [np.round(middles, digits) for digits in range(7)]
-    slack = 0.5001 * unit or 1e-6 * float(np.abs(amounts).max())
-    wrong = [np.abs(amounts - factors * prices[codes]) > slack for prices in options]
-    fewest = min(own.sum() for own in wrong)
-    prices, broken = next(pair for pair in zip(options, wrong, strict=True) if pair[1].sum() <= 1.5 * fewest)
-    rows, exceptions = (np.bincount(own, minlength=len(prices)) for own in (codes, codes[broken]))
-    listed = (rows > 0) & (exceptions <= sample.policy.most_exceptions(rows))
-    records = 2 * np.count_nonzero(rows == 1) > len(codes) and not sample.policy.may_list(listed.sum())
-    if records or rows[listed].sum() < _AGREEING * len(codes):
-        return
-    entries = tuple((key.levels[code], cell_text(prices[code])) for code in np.flatnonzero(listed).tolist())
-    worst = np.abs(amounts - factors * prices[codes])[~broken].max()
-    within = 0 if worst < 1e-6 * unit else exact(unit / 2 or float(f"{2 * slack:.0e}"))
-    condition = Compare(Value(target.name), "=", Product(factor, Lookup((key.name,), entries)), within)
-    # The first row of each key pays for its entry, as the pairs of rows that agree have shown.
-    yield Constraint(condition, choice + 20 * math.log(len(entries)))
+    misses = [np.abs(amounts - factors * prices[codes]) for prices in options]
+    wrong = np.array([np.count_nonzero(own > slack) for own in misses])
+    digits = int(np.argmax(wrong <= 1.5 * wrong.min()))
+    if wrong[digits] > 2 * sample.policy.most_exceptions(len(codes)):
+        return None
+    places = np.unravel_index(listed, [len(column.levels) for column in key])
+    cells = [[column.levels[code] for code in own.tolist()] for column, own in zip(key, places, strict=True)]
+    entries = tuple(zip(*cells, map(cell_text, options[digits].tolist()), strict=True))
+    rounded = misses[digits][misses[digits] <= slack].max() > 1e-6 * unit
+    within = exact(unit / 2 or float(f"{2 * slack:.0e}")) if rounded else 0
+    price = Lookup(tuple(column.name for column in key), entries)
+    cost = len(entries) + sample.policy.evidence_per_exception * wrong[digits]
+    return cost, Compare(Value(target.name), "=", Product(factor, price), within)
 
 
-def _medians(numbers: Floats, codes: Ints, size: int) -> Floats:
+def _medians(numbers: Floats, codes: Ints) -> Floats:
     """For each code, one of its numbers that is in the middle of them."""
-    counts = np.bincount(codes, minlength=size)
-    middles = (np.cumsum(counts) - (counts + 1) // 2).clip(max=len(codes) - 1)
-    return numbers[np.lexsort((numbers, codes))[middles]]
+    counts = np.bincount(codes)
+    return numbers[np.lexsort((numbers, codes))[np.cumsum(counts) - (counts + 1) // 2]]

@@ -1,86 +1,53 @@
-"""The range of each numeric column. It holds every row, for a rare value is no error.
-
-Each end is extrapolated from its tail, as if that fell like a power of the distance from the median (Hill's
-estimator), which errs on the wide side for any lighter tail.
-"""
+"""The range in which each numeric column was seen. It holds every row, for a rare value is no error."""
 
 import math
 from collections.abc import Iterator
-from typing import Literal
 
 import numpy as np
 
 from satisfit import Column, Constraint, Contrast, Floats
 from satisfit.conditions import Value
-from satisfit_plugins.arithmetic.sample import LARGEST, is_hhmm, unit_of
+from satisfit_plugins.arithmetic.sample import DATES, LARGEST, is_hhmm, unit_of
 from satisfit_plugins.arithmetic.writing import Exact, between, digits_length, exact, roundest
 
-_REACH = 3.0
-"""The nats by which the tail falls between the last row and the bound, so that a bound shuts out a
-twentieth of a row in as many as were seen."""
-_TAIL = 20
-"""The rows from which a tail's shape is taken."""
-_WALL = 8
-"""So many rows on the last value, if the one before it has not far more, make it the bound itself."""
+_FEWEST_ROWS = 8
+"""For a range; and on its last value, for that to be the bound itself."""
+_ROUNDING = 0.1
+"""The share of its width by which an end may move out to be round: enough for two digits to do."""
 _HOUR, _DAY = 3600, 86_400
-_DATES: dict[str, Literal["M", "D", "s"]] = {"month": "M", "day": "D", "second": "s"}
 
 
 def propose(contrast: Contrast) -> Iterator[Constraint]:
-    """A range for each numeric column. A date has no upper bound, and a private column no real value for one.
+    """A tendency for each column of readings. Dates move on, so they get none.
 
     Chance has no measure on all the numbers, so its evidence is the rows that lie within it.
     """
     rows = contrast.table
     for column in rows.schema.numeric if contrast.reference != "density" else ():
         known = np.isfinite(cells := rows.cells(column.name))
-        numbers, evidence = np.sort(cells[known]), float(rows.weights[known].sum())
-        if len(numbers) < _WALL or np.abs(numbers).max() >= LARGEST or is_hhmm(column, cells):
+        numbers, evidence = cells[known], float(rows.weights[known].sum())
+        if len(numbers) < _FEWEST_ROWS or np.abs(numbers).max() >= LARGEST:
             continue
-        low, high = _bounds(column, numbers)
-        if column.unit != "clock" or (low, high) != (0, _DAY - 1):
-            length = digits_length(low) + digits_length(high or 0)
+        if column.unit in DATES or is_hhmm(column, cells):
+            continue
+        low, high = -_upper(-numbers, column), _upper(numbers, column)
+        if column.unit != "clock" or high - low < _DAY:
             condition = between(low, Value(column.name), high, column.unit)
-            yield Constraint(condition, length, evidence, standing="tendency")
-
-
-def _bounds(column: Column, numbers: Floats) -> tuple[Exact, Exact | None]:
-    if code := _DATES.get(column.unit):
-        # Rows come from a stretch of time, so its start is no edge: as long again before it passes.
-        first, origin = np.datetime64(math.floor(2 * numbers[0] - numbers[-1]), code), np.datetime64("0001")
-        year = max(first.astype("datetime64[Y]"), origin)
-        return int(year.astype(f"datetime64[{code}]").astype(np.int64)), None
-    if column.private:
-        numbers = np.unique(numbers)
-    low, high = -_upper(-numbers[::-1], column), _upper(numbers, column)
-    if column.unit == "clock":
-        last = max(_DAY - 1, exact(numbers[-1]))
-        return max(0, math.floor(low / _HOUR) * _HOUR), min(last, math.ceil(high / _HOUR) * _HOUR)
-    return low, high
+            yield Constraint(
+                condition, digits_length(low) + digits_length(high), evidence, standing="tendency"
+            )
 
 
 def _upper(numbers: Floats, column: Column) -> Exact:
-    """A round upper bound for sorted numbers."""
-    top, unit = float(numbers[-1]), unit_of(column)
-    ties = int((numbers == top).sum())
-    below = numbers[:-ties]
-    beside = int((below == below[-1]).sum()) if len(below) else 0
-    if not len(below) or (3 * ties >= beside and ties >= _WALL and ties + beside >= 2.5 * _WALL):
+    """A round number on the same side of 0. For a private column it is nobody's own number."""
+    top = float(numbers.max())
+    if column.unit == "clock":
+        hour = math.ceil(top / _HOUR) * _HOUR
+        return hour if hour < _DAY else max(_DAY - 1, exact(top))
+    if (numbers == top).sum() >= _FEWEST_ROWS and not column.private:
         return exact(top)
-    tail = numbers[-max(ties + 1, min(_TAIL, len(numbers) // 3)) :]
-    centre = float(np.median(numbers))
-    centre = centre if centre < tail[0] else tail[0] - (tail[tail > tail[0]].min() - tail[0])
-    # An even density that stops just short of a strikingly round number ends there.
-    spacing = (top - tail[0]) / (len(tail) - 1)
-    natural, step = roundest(top, top + 4 * spacing)
-    wider = float(tail[0] - numbers[max(0, len(numbers) - 4 * len(tail))])
-    if step >= 80 * spacing > 0 and top - tail[0] < 0.6 * wider:
-        return natural
-    hill = float(np.log((tail[1:] + unit / 2 - centre) / (tail[0] - centre)).mean())
-    margin = (top - centre) * math.expm1(min(hill, 2.0) * _REACH)
-    if top <= 0 <= top + 2 * margin:
+    room = max(_ROUNDING * float(np.ptp(numbers)), unit_of(column) * column.private)
+    least = top + column.private * room / 2
+    if top <= 0 <= least:
         return 0
-    for whole in (1, 100):
-        if numbers[0] >= 0 and 0.98 * whole <= top <= whole and unit < whole / 10:
-            return whole
-    return roundest(top + margin, top + 2 * margin + unit)[0]
+    return roundest(least, least + room if top > 0 else min(least + room, least / 2))[0]

@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import combinations
-from typing import Literal
 
 import numpy as np
 from scipy.special import gammaln, logsumexp, softmax
@@ -67,26 +65,31 @@ def _search(contrast: Contrast) -> Iterator[Constraint]:
 
 def _offers(rows: Table, a: int, b: int, contrast: Contrast) -> Iterator[Constraint]:
     """A few sets if they will do, and else a table."""
-    first, second = (contrast.schema.discrete[place] for place in (a, b))
-    uniform, policy = contrast.reference == "uniform", contrast.policy
+    first, second = pair = [contrast.schema.discrete[place] for place in (a, b)]
+    skewed, uniform, policy = (
+        contrast.reference == "independent",
+        contrast.reference == "uniform",
+        contrast.policy,
+    )
+    sizes = sorted(len(column.levels) for column in pair)
+    # While new values still arrive, so do new pairs of old ones.
+    if (first.open or second.open) and sizes[0] > 2 and sizes[1] > _FEW_VALUES and not uniform:
+        return
     counts = _counts(rows, a, b, rows.weights) if uniform else _occasions(a, b, contrast)
     choice = log_choose(len(contrast.schema.discrete), 2) + 2
-    # While new values still arrive, so do new pairs of old ones.
-    standing: Literal["window", "law"] = "window" if first.open or second.open else "law"
-    ordered = [len(own.levels) for own in (first, second) if own.values and len(own.levels) > 2]
-    if (
-        len(ordered) < 2
-        and sum(ordered) <= _FEW_VALUES
-        and (contrast.reference == "independent" or max(counts.shape) > _CLAUSE_LEVELS)
-    ):
+    ordered = [len(column.levels) for column in pair if column.values and len(column.levels) > 2]
+    if len(ordered) < 2 and sum(ordered) <= _FEW_VALUES and (skewed or sizes[1] > _CLAUSE_LEVELS):
         copies = _are_copies(rows, 1.0) and not contrast.keep_records
         if sets := exclusions(_counts(rows, a, b, None) if copies else counts, first, second, choice):
-            yield from (replace(found, standing=standing) for found in sets)
+            yield from sets
             return
     banned, measure = _banned(counts, uniform, policy), _uniform_length if uniform else _sharp_length
     length = measure(banned, counts) if _is_table(banned, counts, first, second, policy) else None
-    if length is not None and (contrast.keep_records or not _lists_records(banned, rows, a, b, measure)):
-        yield Constraint(_condition(banned, first, second), length + choice, standing=standing)
+    # Nobody could check a long list that merely nearly holds.
+    if length is None or (skewed and counts[banned].any() and banned.sum() > SHORT_LIST):
+        return
+    if contrast.keep_records or not _lists_records(banned, rows, a, b, measure):
+        yield Constraint(_condition(banned, first, second), length + choice)
 
 
 def _occasions(a: int, b: int, contrast: Contrast) -> Floats:
