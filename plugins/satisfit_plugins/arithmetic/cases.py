@@ -240,5 +240,5 @@ def strongest(offers: Iterable[Constraint], sample: Sample) -> list[Constraint]:
 def obeying(broken: Floats, totals: Floats, chance: float, least: float, policy: Policy) -> Bools:
     """The cases of which few rows are `broken`, where that `chance` would break `least` rows or more."""
     # Junk falls into a rare case more often than rows do.
-    rows = np.minimum(totals + totals.sum() / 10 / len(totals), totals.sum())
+    rows = np.minimum(totals + totals.sum() / 50 / len(totals), totals.sum())
     return policy.nearly_holds(broken, 2 * rows, totals * chance) & (totals * chance >= least)
