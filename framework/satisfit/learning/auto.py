@@ -28,6 +28,8 @@ from satisfit.plugin.registry import cause_of
 
 _SCOUT_ROWS = 4000
 _SMALL_CELLS = 20_000
+_MANY_LEVELS = 200
+"""A class on bits takes minutes to learn value by value what a general one states as a set or a table."""
 _EXPOSING_DRAWS = 8000
 _SPARSE_GAIN = 1.5
 _OUTCLASSED = 0.5
@@ -117,6 +119,10 @@ class Auto:
 
     def _best_rule(self) -> Entrant | None:
         single = [contender for contender in self._rules if contender not in self._general]
+        if self._general and any(column.width > _MANY_LEVELS for column in self._context.schema.discrete):
+            for contender in single:
+                contender.note = f"not tried: a column has over {_MANY_LEVELS} values"
+            single = []
         best = self._best_of(single)
         if best is not None:
             found = [contender.entrant for contender in single if contender.entrant]
