@@ -1,6 +1,6 @@
 """Splitting weighted rows at random, as if every copy were a row of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -43,3 +43,14 @@ def thinned(table: Table, limit: int) -> Table:
     step = table.total / limit
     copies = np.diff(np.floor(np.cumsum(table.weights) / step + 0.5), prepend=0)
     return replace(table[copies > 0], weights=copies[copies > 0])
+
+
+def narrowed(table: Table, names: Collection[str]) -> Table:
+    """Those columns alone."""
+    schema = replace(table.schema, columns=tuple(own for own in table.schema.columns if own.name in names))
+    codes, numbers = (
+        [table.schema.places[own.name] for own in side] for side in (schema.discrete, schema.numeric)
+    )
+    texts = {name: cells for name, cells in table.texts.items() if name in names}
+    cells = table.codes[:, codes].astype(schema.code_type), table.numbers[:, numbers]
+    return Table(schema, *cells, table.weights, texts=texts)

@@ -37,7 +37,11 @@ Plan = RulePlan | DirectPlan
 
 def learnable(toolkit: Toolkit) -> list[str]:
     classes = toolkit.registry.classes.items()
-    return [name for name, owner in classes if isinstance(owner, DirectClass) or owner.densifier]
+    return [
+        name
+        for name, own in classes
+        if (not getattr(own, "texts", False) if isinstance(own, DirectClass) else own.densifier)
+    ]
 
 
 def proposers(toolkit: Toolkit) -> dict[str, Proposer]:

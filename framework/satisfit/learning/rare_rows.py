@@ -16,7 +16,7 @@ from satisfit.conditions import columns_of, holds
 from satisfit.data.table import Table
 from satisfit.distributions.distribution import Uniform
 
-_DRAWS = 2000
+_DRAWS, _DRAWS_PER_LABEL = 2000, 30
 _NOTICED = 0.005
 """A model should accept all but this share of a clean table, and every one of its labels."""
 _SOLE = 0.9
@@ -44,7 +44,8 @@ def refuses_valid_rows(rule: Uniform, fitted: Table, every: Table, rng: Rng) -> 
 def _labels(rule: Uniform, refused: Table, rng: Rng) -> Iterator[Bools]:
     """For each column with labels that the rule never draws, the rows that another label would mend."""
     columns = [column for column in rule.schema.discrete if column.width > 1]
-    draws = rule.sampler()(_DRAWS, rng) if columns else refused
+    count = max([_DRAWS, *(_DRAWS_PER_LABEL * column.width for column in columns)])
+    draws = rule.sampler()(count, rng) if columns else refused
     for column in columns:
         drawn = np.unique(draws.cells(column.name))
         if (undrawn := ~np.isin(refused.cells(column.name), drawn)).any():

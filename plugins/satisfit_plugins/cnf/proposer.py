@@ -6,6 +6,7 @@ from itertools import chain
 
 from satisfit import Bits, Constraint, Contrast, Revision, Schema
 from satisfit.conditions import lower
+from satisfit.data.split import narrowed
 from satisfit.engines.clauses.choice import FORBIDDING, Choice
 from satisfit.engines.clauses.evidence import Observed, Prices
 from satisfit.engines.clauses.groups import groups_of, merge_values
@@ -18,6 +19,8 @@ from satisfit.expression import to_clauses
 
 NAME = "clauses"
 MAX_BITS = 2000
+_MOST_LEVELS = 200
+"""A wider column is left to the proposers of sets and tables."""
 _ROWS, _DRAWS, _FEW_ROWS = 20_000, 20_000, 1000
 _SEARCHES = ((3, 3e7), (8, 3e6))
 """Widths, each with its effort."""
@@ -34,19 +37,20 @@ def propose_clauses(contrast: Contrast) -> Iterator[Constraint | Revision]:
     So a clause is not taken for the corner of a halfspace, nor for skew. Only rows that are uniform on their
     rule may have exceptions. Against independent columns, only what pair counts put beyond doubt is offered.
     """
-    schema, rng = contrast.schema, contrast.rng
-    if not (0 < schema.space.n <= MAX_BITS and len(contrast.draws)):
+    names = [column.name for column in contrast.schema.discrete if 0 < column.width <= _MOST_LEVELS]
+    rows, rng = narrowed(contrast.rows, names), contrast.rng
+    if not (0 < (schema := rows.schema).space.n <= MAX_BITS and len(contrast.draws)):
         return
-    rows = contrast.rows[rng.permutation(len(contrast.rows))[:_ROWS]]
+    rows = rows[rng.permutation(len(rows))[:_ROWS]]
     rows = rows[rows.weights > 0]
-    data, draws = Observed(rows.bits(), rows.weights), contrast.draws[:_DRAWS].bits()
+    data, draws = Observed(rows.bits(), rows.weights), narrowed(contrast.draws[:_DRAWS], names).bits()
     own = {old: _clauses(old, schema) for old in contrast.constraints if old.kind == NAME}
     known = list(dict.fromkeys(chain.from_iterable(own.values())))
     prices = Prices(groups_of(known), schema.space.n)
     if contrast.reference == "independent":
         found = _beyond_doubt(data, RowSets(draws), schema, len(own))
     else:
-        found = _searched(contrast, data, draws, prices)
+        found = _searched(contrast, schema, data, draws, prices)
     for group in groups_of([*known, *merge_values(found, schema.space.groups)]):
         if not set(group.clauses) <= set(known):
             new = constraint_of(group, schema, data.evidence(group.clauses))
@@ -72,8 +76,10 @@ def _beyond_doubt(data: Observed, draws: RowSets, schema: Schema, earlier: int) 
     return found if (earlier + len(groups_of(found))) * _ROWS_PER_SURE_GROUP <= data.total else []
 
 
-def _searched(contrast: Contrast, data: Observed, draws: Bits, prices: Prices) -> list[Clause]:
-    schema, uniform = contrast.schema, contrast.reference == "uniform"
+def _searched(
+    contrast: Contrast, schema: Schema, data: Observed, draws: Bits, prices: Prices
+) -> list[Clause]:
+    uniform = contrast.reference == "uniform"
     if uniform:
         junk = looks_like_junk(data.rows, data.weights, schema.space, contrast.rng)
         if LONE < junk.sum() < data.count / 3:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from satisfit.conditions import Constraint, Not, Truth, holds
-from satisfit.data.split import split
+from satisfit.data.split import narrowed, split
 from satisfit.data.table import Table
 from satisfit.engines.growing import grow
-from satisfit.learning.constraints.offers import Offer, narrowed
+from satisfit.learning.constraints.offers import Offer
 from satisfit.learning.constraints.shuffling import Shuffler
 from satisfit.rules.policy import Policy
 from satisfit.rules.proposers import Proposer

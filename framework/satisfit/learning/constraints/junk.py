@@ -12,8 +12,9 @@ import numpy as np
 from satisfit import conditions as c
 from satisfit.base.arrays import Bools, Floats, Ints, row_keys
 from satisfit.conditions.nodes import walk
+from satisfit.data.split import narrowed
 from satisfit.data.table import Table
-from satisfit.learning.constraints.offers import Offer, narrowed
+from satisfit.learning.constraints.offers import Offer
 from satisfit.rules.policy import Policy
 
 _STRONG = 0.05
@@ -50,6 +51,8 @@ def find_junk(
             offer.junk = _computes(offer, table) and weights @ rows <= policy.most_exceptions(table.total)
             untested |= {offer} if verdict == "unknown" else set()
             plain = rows.sum() <= 2 or offer.chance > 4 * _STRONG
+            # A bound or a set that only new rows break was fitted too tightly.
+            plain &= bool(offer.constraint.exceptions) or not _is_fitted(offer.condition)
             strays |= {offer} if plain and not isinstance(offer.condition, c.Determines) else set()
         junk |= rows & offer.junk
 
@@ -84,6 +87,10 @@ def _harm_elsewhere(
     if harm.sum() >= max(2, 4 * usual, as_junk.sum()) and not spared.any():
         return "much"
     return "little" if as_junk.sum() > _SURE else "unknown"
+
+
+def _is_fitted(condition: c.Condition) -> bool:
+    return any(isinstance(node, c.Number | c.Among | c.Listed) for node in walk(condition))
 
 
 def _computes(offer: Offer, table: Table) -> bool:
@@ -128,7 +135,7 @@ def _looks_random(offer: Offer, exceptions: Table, draws: Table) -> bool:
         gap = c.Sum(((1, test.left), (-1, test.right)))
         own, theirs = (np.abs(c.values(gap, rows)) for rows in (exceptions, draws))
         rounding = 2 * max(float(test.within), 10.0 ** -(c.decimals(gap, draws.schema) or 9))
-        fitted = any(isinstance(node, c.Number) for node in walk(test)) or len(own) > 2
+        fitted = _is_fitted(test) or len(own) > 2
         if np.median(own) <= (rounding if test.operator == "=" else fitted * _FAR * np.median(theirs)):
             return False
     else:

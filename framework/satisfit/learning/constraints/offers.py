@@ -1,6 +1,6 @@
 """Weighing what the proposers offer: every offer against draws of its own columns that obey no rule."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_uppercase, digits
 from typing import Any
@@ -11,6 +11,7 @@ from satisfit import conditions as c
 from satisfit.base.arrays import Rng
 from satisfit.conditions.nodes import walk
 from satisfit.data.schema import BLANK, Column, Schema
+from satisfit.data.split import narrowed
 from satisfit.data.table import Table
 from satisfit.learning.constraints.shuffling import Shuffler, equality_of
 from satisfit.rules.policy import Policy
@@ -115,17 +116,6 @@ def surprise(exceptions: float, rows: float, breaks: float, draws: float) -> flo
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     seen = counts > 0
     return float(counts[seen] @ np.log(counts[seen] / expected[seen]))
-
-
-def narrowed(table: Table, names: Collection[str]) -> Table:
-    """Those columns alone."""
-    schema = replace(table.schema, columns=tuple(own for own in table.schema.columns if own.name in names))
-    codes, numbers = (
-        [table.schema.places[own.name] for own in side] for side in (schema.discrete, schema.numeric)
-    )
-    texts = {name: cells for name, cells in table.texts.items() if name in names}
-    cells = table.codes[:, codes].astype(schema.code_type), table.numbers[:, numbers]
-    return Table(schema, *cells, table.weights, texts=texts)
 
 
 def _lists_details(offer: Offer, schema: Schema) -> bool:

@@ -11,12 +11,13 @@ from satisfit.base.seeds import stream
 from satisfit.conditions import Constraint, Determines, Lookup, columns_of, holds, is_check
 from satisfit.conditions.nodes import walk
 from satisfit.data.schema import Schema
+from satisfit.data.split import narrowed
 from satisfit.data.table import Table
 from satisfit.learning.constraints import standing
 from satisfit.learning.constraints.findings import Findings
 from satisfit.learning.constraints.gaps import constants, gaps
 from satisfit.learning.constraints.junk import find_junk
-from satisfit.learning.constraints.offers import Offer, narrowed, weigh
+from satisfit.learning.constraints.offers import Offer, weigh
 from satisfit.learning.constraints.selection import select
 from satisfit.learning.constraints.shuffling import Shuffler
 from satisfit.learning.constraints.time_order import TimeOrder

@@ -14,7 +14,7 @@ from functools import cache, partial
 import numpy as np
 
 from satisfit import Concept, Conjunction, Constraint, DirectTask, Schema, Stated, Table, TooHardError
-from satisfit.conditions import columns_of, holds
+from satisfit.conditions import Compare, columns_of, holds
 from satisfit.engines.clauses.choice import FORBIDDING, Choice
 from satisfit.engines.clauses.evidence import Observed
 from satisfit.engines.clauses.groups import Group, groups_of
@@ -31,9 +31,9 @@ from ..densities.grid import Grid
 from ..densities.tilted import even, fit_tilt
 from .raking import LEAST_RAKED_SHARE, rake
 
-MOST_BITS = 2000
+MOST_BITS, MOST_LEVELS = 2000, 200
 _MINED_CELLS, _SEARCHED_ROWS = 8_000_000, 12_000
-_HEAVIEST = 8
+_HEAVIEST, _PLENTY = 8, 4000
 _SWEEPS, _REDRAWS = 12, 8
 _LEAST_SHARE = 0.02
 _WEAK_DRAWS, _EVEN_SHARE = 10_000, 0.1
@@ -53,6 +53,10 @@ class Standard:
     weak: bool
     """Whether clauses with little evidence have proved sound, so that they may shape `--even` and `count`."""
     met: tuple[Constraint, ...]
+    rows: float
+    """The number of rows that their evidence is of."""
+    settled: bool
+    """Whether the search had rows enough, and fitted no weights, so that further rows need only check it."""
 
 
 def rule_of(constraints: Sequence[Constraint], known: Concept | None, schema: Schema) -> Concept | None:
@@ -91,7 +95,7 @@ class Miner:
         self._stated = cache(lambda constraint: Stated.of(constraint, self.schema))
 
     def price(self, width: int) -> float:
-        """The evidence past which none of the clauses of this width should hold by luck."""
+        """The evidence past which none of the clauses of this width should hold by chance."""
         return width * math.log(2 * max(4, len(self.bits))) - math.lgamma(width + 1)
 
     def _stating(self, clauses: Sequence[Clause], most: float = math.inf) -> list[Constraint]:
@@ -131,7 +135,7 @@ class Miner:
         return [g for g in groups if len(g.literals) > 1 and self.data.by_chance(g.clauses) >= self.price(2)]
 
     def constants(self) -> list[Constraint]:
-        """The constant bits, unless as many that just one row contradicts show constancy to be luck."""
+        """The constant bits, unless as many that just one row contradicts show constancy to be chance."""
         units, total = [clause for clause in self.ties if len(clause) == 1], self.data.total
         ones = self.data.weights @ self.data.rows
         nearly = int((np.minimum(ones, total - ones).round() == 1).sum())
@@ -139,7 +143,7 @@ class Miner:
             self._stating(units) if nearly <= max(min(len(units) / 2, 1 + total / 100), total / 500) else []
         )
 
-    def luck(self) -> float:
+    def by_skew(self) -> float:
         """The evidence that skew gives a pair of values, if as many pairs occur once or twice as never do."""
         rows, weights = (own[:_SEARCHED_ROWS] for own in (self.data.rows, self.data.weights))
         both = (rows.T * weights.astype(np.float32)) @ rows.astype(np.float32)
@@ -215,18 +219,25 @@ def calibrate(fit: Table, held_out: Table, task: DirectTask, work: float) -> Sta
     firm = sorted(miner.firm(), key=lambda constraint: -(constraint.evidence or 0))
     broken = np.array([~holds(c.condition, held_out) for c in firm]).reshape(len(firm), len(held_out))
     sound = tuple(c for c, rows in zip(firm, broken, strict=True) if not rows.any())
+    settled = fit.total >= _PLENTY and not any(isinstance(c.condition, Compare) for c in firm)
     if (weak := miner.weak(firm)) is not None:
         rejected = np.any([broken.any(axis=0), *(~holds(c.condition, held_out) for c in weak)], axis=0)
         size = len(miner._fence([*firm, *miner.constants()]).clauses)
         if held_out.weights @ rejected <= min(4 + 0.05 * held_out.total, size / 5):
-            return Standard(0, True, sound)
+            return Standard(0, True, sound, miner.data.total, settled)
     lost = np.append(0, np.logical_or.accumulate(broken).sum(axis=1))
     worth = np.cumsum(np.append(0, 1 - _COST_OF_A_BREAK * broken.any(axis=1)))[
         lost <= 1 + _MOST_LOST * len(held_out)
     ]
     kept = np.flatnonzero(worth >= worth.max() - min(worth.max() / 2 + 5, 2 * _COST_OF_A_BREAK))[-1]
-    least = 1.5 * max(miner.luck(), (firm[kept].evidence or 0) if kept < len(firm) else 0)
-    return Standard(least / miner.data.total, False, tuple(c for c in sound if (c.evidence or 0) >= least))
+    least = 1.5 * max(miner.by_skew(), (firm[kept].evidence or 0) if kept < len(firm) else 0)
+    return Standard(
+        least / miner.data.total,
+        False,
+        tuple(c for c in sound if (c.evidence or 0) >= least),
+        miner.data.total,
+        settled,
+    )
 
 
 def _is_a_hole(constraint: Constraint, schema: Schema) -> bool:
@@ -246,6 +257,10 @@ def mine(table: Table, standard: Standard, task: DirectTask, work: float) -> lis
     def obeyed(constraints: Sequence[Constraint]) -> list[Constraint]:
         return [c for c in constraints if holds(c.condition, table).all() and not _is_a_hole(c, table.schema)]
 
-    firm = miner.firm(obeyed(standard.met)) if standard.met or not standard.evidence else []
+    firm = obeyed(standard.met)
+    if standard.settled:
+        firm = [replace(c, evidence=(c.evidence or 0) * miner.data.total / standard.rows) for c in firm]
+    elif standard.met or not standard.evidence:
+        firm = miner.firm(firm)
     rule = miner.constants() + [c for c in firm if (c.evidence or 0) >= standard.evidence * miner.data.total]
     return obeyed(rule + ((standard.weak and miner.weak(rule)) or []))

@@ -14,6 +14,7 @@ from satisfit_plugins.joint.inequalities.signs import narrowest, shift
 
 NAME = "inequalities"
 _FEWEST_ROWS, _MOST_ROWS = 30, 30_000
+_MOST_LEVELS = 200
 _MOST_CELLS = 6_000_000
 """Of the draws in a round, and of the rows."""
 _MOST_BROKEN = 0.08
@@ -37,18 +38,33 @@ def propose(contrast: Contrast) -> Iterator[Revision]:
         return
     bits = table.bits()
     # A weight for each value of a column that nearly singles out the rows would spell out the records.
-    most_levels = np.inf if contrast.keep_records else max(SHORT_LIST, len(table) / 4)
+    most_levels = min(_MOST_LEVELS, np.inf if contrast.keep_records else max(SHORT_LIST, len(table) / 4))
     means = table.weights @ bits / table.total, contrast.draw_bits.mean(axis=0)
     features = Features(contrast.schema, *means, most_levels)
     rows = Points(features(bits), np.log(table.weights, dtype=np.float32))
     if features.count < 2 or not (old or _suspicious(rows, features(contrast.draw_bits[:20_000]))):
         return
     done.append(stage)
+    if stage == "only" and not _shows_a_wall(
+        _search(contrast, features, rows, bits, old, others, "quick"), contrast
+    ):
+        return
     found = _search(contrast, features, rows, bits, old, others, stage)
     if new := tuple(
         c for c in found if table.weights @ ~holds(c.condition, table) <= _MOST_BROKEN * table.total
     ):
         yield Revision(new, old, fitted=True)
+
+
+def _shows_a_wall(planes: Sequence[Constraint], contrast: Contrast) -> bool:
+    """Whether a quick fit is worth a full one. Beyond a slope in the density, there are still many rows."""
+    for plane in planes:
+        rows, draws = (
+            own.weights @ ~holds(plane.condition, own) / own.total for own in (contrast.rows, contrast.draws)
+        )
+        if rows * contrast.policy.evidence_per_exception < draws:
+            return True
+    return False
 
 
 def _is_a_symptom(constraint: Constraint, contrast: Contrast) -> bool:
