@@ -117,7 +117,7 @@ def with_pool(column: Column, cells: Cells, kin: dict[Column, Cells]) -> Column:
         for own, other in coarser.items()
         if max(share_determined(cells, other), share_determined(other, cells)) > 0.7
     ]
-    by = sorted(by, key=lambda own: len(kin[own].values))[:_MOST_FOLLOWED]
+    by = sorted(by, key=lambda own: (not own.discrete, len(kin[own].values)))[:_MOST_FOLLOWED]
     seen = Counter(zip(*(_texts(kin[own]) for own in by), _texts(cells), strict=True))
     part = {"by": [own.name for own in by], "choices": [[*own, rows] for own, rows in sorted(seen.items())]}
     shapes = [{"weight": 1, "parts": [part]}]

@@ -35,6 +35,9 @@ from satisfit.tables.spelling import as_argument, boolean_pair, boolean_word, sh
 
 Pair = tuple[str, str]
 _MANY_IDS = 64
+"""Fewer codes that recur are categories, even if each has its own day."""
+_THIN = 5
+"""With fewer rows for each of its values, a column seldom gives a lookup enough evidence."""
 
 
 def infer_schema(
@@ -81,7 +84,9 @@ def infer_schema(
         name = columns[0].name
         classes = (registry or Registry.installed()).classes.values() if len(columns) == 1 else ()
         texts = [
-            f" To learn its pattern, add --class {own.name}." for own in classes if getattr(own, "texts", 0)
+            f" To learn its pattern, add --class {own.name}."
+            for own in classes
+            if getattr(own, "texts", False)
         ]
         raise sheet.error(
             f"it holds only keys and free text, such as column {show(name)}, so there is no rule to learn. "
@@ -157,8 +162,7 @@ class _Reading:
             if column.name in self.public or column.name not in self.ways:
                 continue
             if column.name in self.things and not holds_digits(table[column]):
-                pooled = carried_column(self.sheet, column.name, table[column], False)
-                changed[column] = replace(pooled, content=column.content)
+                changed[column] = self._pooled(column, table[column])
             else:
                 changed[column] = replace(
                     self.hidden(column.name, table[column], column.name not in traits), doubt=reason
@@ -170,7 +174,25 @@ class _Reading:
                 changed[column] = carried_column(self.sheet, column.name, cells, True)
             elif column.name not in self.numeric and _is_a_catalogue(column, table):
                 changed[column] = category_column(self.sheet, column.name, cells)
-        return [changed.get(column, column) for column in columns]
+        return self._pooled_together([changed.get(column, column) for column in columns])
+
+    def _kin(self, column: Column, table: dict[Column, Cells]) -> dict[Column, Cells]:
+        """The other columns of the same kind of things."""
+        alike = (own for own in table if own.content == column.content != "" and own.name in self.things)
+        return {own: table[own] for own in alike if own != column and own.kind != "key"}
+
+    def _pooled_together(self, columns: list[Column]) -> list[Column]:
+        """Where cities are pooled, so are regions that are too thin for a rule to keep in their country."""
+        table, thin = dict(zip(columns, self.sheet.columns, strict=True)), set()
+        for column in columns:
+            if column.kind == "text" and column.name in self.things:
+                labels = {own: cells for own, cells in self._kin(column, table).items() if own.discrete}
+                rows = {own: cells.counts()[~cells.empty].mean() for own, cells in labels.items()}
+                thin |= {own for own in rows if rows[own] < min(_THIN, max(rows.values()))}
+        return [self._pooled(own, table[own]) if own in thin else own for own in columns]
+
+    def _pooled(self, column: Column, cells: Cells) -> Column:
+        return replace(carried_column(self.sheet, column.name, cells, False), content=column.content)
 
     def finished(self, columns: list[Column]) -> list[Column]:
         """With each key's shape, each pool of things, and whether each category is open."""
@@ -182,11 +204,7 @@ class _Reading:
             if column in modelled:
                 column = replace(column, open=is_open(column, cells, self.sheet.weights, order))
             elif column.name in self.things and column.kind == "text":
-                kin = {own: table[own] for own in table if own.name in self.things and own != column}
-                kin = {
-                    own: kin[own] for own in kin if own.content == column.content != "" and own.kind != "key"
-                }
-                column = with_pool(column, cells, kin)
+                column = with_pool(column, cells, self._kin(column, table))
             elif not cells.empty.all():
                 column = with_shape(
                     column, self.sheet, modelled, bool(column.content and found and found.kind.draw)

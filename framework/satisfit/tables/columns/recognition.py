@@ -18,7 +18,7 @@ from satisfit.tables.sheet import SAMPLE, Cells, Sheet
 from satisfit.tables.spelling import BLANK_WORDS, show
 
 _MOST_TEXTS = 1_000
-_WORD = re.compile(r"[^\W\d]{4}")
+_LETTERS = re.compile(r"[^\W\d]{4}|^[^\W\d]|\d-\d")
 _SURE = 0.5
 """A recognition with less confidence is a guess."""
 _ENOUGH_TO_CHECK = 5
@@ -77,13 +77,17 @@ def _recognition(kind: ColumnKind, sample: ColumnSample, registry: Registry) -> 
     return Recognition() if sample.mostly(registry.function(kind.check)) else None
 
 
+def _holds_words(texts: list[str]) -> bool:
+    """Whether what could be read as amounts is text: `12 Rue Blanche`, or postcodes of many countries."""
+    return 10 * sum(map(bool, map(_LETTERS.search, texts))) > max(10, len(texts))
+
+
 def _sample(sheet: Sheet, name: str, cells: Cells, way: str | None) -> ColumnSample:
     filled = np.flatnonzero(~cells.empty)
     places = filled[:: len(filled) // (_MOST_TEXTS if way is None else SAMPLE) + 1]
     rows = float(sheet.weights[~cells.rows(cells.empty)].sum())
     texts = [text for text in map(cells.text, places) if text.lower() not in BLANK_WORDS]
-    # `12 Rue Blanche` can be read as an amount with a unit.
-    if way is None or (way in (PLAIN, *MARKS) and 2 * sum(map(bool, map(_WORD.search, texts))) > len(texts)):
+    if way is None or (way in (PLAIN, *MARKS) and _holds_words(texts)):
         return ColumnSample(name, texts, "text", len(filled), rows)
     if way == "clock":
         return ColumnSample(name, texts, "number", len(filled), rows)
