@@ -107,8 +107,10 @@ def by_pycona(rows, target, others):
 
 CASES = {
     "JHipster": (feature_model("JHipster"), True),
-    "JHipster, columns shuffled": (feature_model("JHipster", shuffled=True), True),
-    "7z": (feature_model("7z"), True),
+    **{
+        f"{name}, columns shuffled": (feature_model(name, shuffled=True), True)
+        for name in ("JHipster", "7z", "LLVM", "axtls_2_1_4", "HiPAcc")
+    },
     "knapsack: 30 items, 10 conflicts": (knapsack(30, 10), False),
     "knapsack: 50 items, 20 conflicts": (knapsack(50, 20), False),
     "3 knapsacks: 30 items, 10 conflicts": (knapsack(30, 10, 3), False),
@@ -120,7 +122,8 @@ if __name__ == "__main__":
     arguments.add_argument("--budget", type=int, default=3000)
     options, lines = arguments.parse_args(), []
     for name, (made, needs_data) in CASES.items():
-        if not wanted(name, options) or (needs_data and not options.data):
+        found = options.data and (options.data / "feature-models" / f"{name.split(',')[0]}.dimacs").exists()
+        if not wanted(name, options) or (needs_data and not found):
             continue
         runs, asked = [], ""
         for seed in range(options.first_seed, options.first_seed + options.seeds):

@@ -2,12 +2,15 @@ import csv
 import datetime
 import shlex
 import sys
+import time
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from random import Random
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 import satisfit
@@ -60,14 +63,53 @@ def test_a_knapsack_with_conflicts_is_found_exactly_and_drawn_evenly():
     assert (model.report["rows"], model.verdict) == (30, "too-few-rows")
 
 
-def test_an_option_and_a_branch_that_no_row_shows_are_found():
+@pytest.mark.parametrize("seed", range(2))
+def test_an_option_and_a_branch_that_no_row_shows_are_found_wherever_their_columns_are(seed):
+    rng, every = np.random.default_rng(seed), cube(14)
+    places = rng.permutation(14)
+
     def valid(rows):
-        local, disk, memory, remote, tls, *colours = rows.T[:9].astype(int)
+        local, disk, memory, remote, tls, *colours = rows.T[places[:9]].astype(int)
         return (local + remote == 1) & (disk + memory == local) & (tls == remote) & (sum(colours) == 1)
 
-    every = cube(14)
-    rows = np.random.default_rng(0).permutation(every[valid(every) & (every[:, [3, 7]] == 0).all(axis=1)])
+    rows = rng.permutation(every[valid(every) & (every[:, places[[3, 7]]] == 0).all(axis=1)])
     assert (satisfit.refine(rows[:30], valid, budget=900, seed=0).predict(every) == valid(every)).all()
+
+
+def test_it_does_not_settle_while_a_constraint_is_untested():
+    def valid(rows):
+        return (rows[..., :10].sum(axis=-1) == 1) & (rows[..., 10] <= rows[..., 11])
+
+    rows, asked = np.random.default_rng(0).integers(0, 2, (60, 18)), []
+    rows[:, :10] = np.eye(10, dtype=int)[np.arange(60) % 7]
+    model = satisfit.refine(
+        rows[valid(rows)], lambda row: asked.append(row) or valid(row), budget=3000, seed=0
+    )
+    assert model.report["refinement"]["stopped"] == "settled"
+    assert model.count() == 10 * 3 * 2**6
+    assert sum(row[10] > row[11] and row[:10].sum() == 1 for row in asked) >= 19
+
+
+def test_private_and_public_columns_are_honoured(cli):
+    names = ["Ada Lovelace", "Alan Turing", "Grace Hopper", "Emmy Noether"]
+    rows = [(names[at % 4], f"room {at % 3}", at % 2) for at in range(36)]
+    pd.DataFrame(rows, columns=["name", "place", "late"]).to_csv("people.csv", index=False)
+    command = ["refine", "people.csv", "-o", "m.json", "--questions", "ask.csv", "--seed", 0]
+    outcome = cli(*command, "--private", "place", "--public", "name")
+    written = outcome.out + Path("m.json").read_text() + Path("ask.csv").read_text()
+    assert "Ada Lovelace" in written and "room 1" not in written
+
+
+def test_a_validator_that_goes_wrong_is_stopped_with_its_children():
+    child = "import time; time.sleep(600)"
+    program = f"import subprocess as s, sys; p = s.Popen([sys.executable, '-S', '-c', {child!r}]); "
+    program += "open('pid', 'w').write(str(p.pid)); print('wrong', flush=True); p.wait()"
+    with pytest.raises(SatisfitError, match="printed 'wrong'"):
+        satisfit.refine("rows.csv", [sys.executable, "-S", "-c", program])
+    with suppress(psutil.NoSuchProcess):
+        left = psutil.Process(int(Path("pid").read_text()))
+        while left.status() != psutil.STATUS_ZOMBIE:
+            assert time.time() < left.create_time() + 60
 
 
 def test_bounds_on_numbers_and_dates_a_total_and_a_blank_are_found():

@@ -63,7 +63,7 @@ def refine(
         raise SatisfitError("the budget, the batch and the timeout have to be above 0.")
     if answers and Path(answers).suffix.lower() != ".csv":
         raise SatisfitError(f"{answers}: answers are kept as CSV. End the name in .csv.")
-    table, seed = read_table(rows, **reading), settle(seed)
+    table, seed = read_table(rows, registry=registry, **reading), settle(seed)
     batch = batch or min(100, max(20, budget // 30))
     if require is not None and not isinstance(require, Model) and not is_rules_file(require):
         require = load(require, registry=registry)
@@ -99,7 +99,7 @@ def refine(
     while True:
         progress(f"{len(known):,} answers, {len(loop.rule):,} constraints")
         left = budget - len(known)
-        asked = loop.questions(min(batch, left), last=left <= batch) if left > 0 else table[:0]
+        asked = loop.questions(batch, left) if left > 0 else table[:0]
         if validator is None or not len(asked):
             break
         known.ask(validator, asked, timeout)

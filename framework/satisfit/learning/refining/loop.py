@@ -19,6 +19,8 @@ from satisfit.models.model import Model
 
 _DOUBT = 0.1
 """A new rule is expected to be wrong about this share of its own rows, until they have been asked about."""
+_CLOSING = 0.07
+"""The part of the budget that is kept for checking the final rule."""
 _MOST_TRUSTED, _FRESH_FITS = 3000, 3
 _CALM, _QUIET, _QUIET_PER_CONSTRAINT = 200, 600, 15
 """After foreseeing so many answers in a row, the rule is tidied; it may have settled."""
@@ -56,7 +58,7 @@ class Loop:
         last = last[~rejected(self.required, rows[last])]
         return Table.of(rows.schema, rows.codes[last], rows.numbers[last]), valid[last]
 
-    def questions(self, count: int, *, last: bool) -> Table:
+    def questions(self, batch: int, left: int) -> Table:
         """The user's rows that the rule rejects come first; those that were held out, only at the end.
 
         The rule has settled once it has foreseen many answers in a row, and no test of it is owed.
@@ -64,7 +66,8 @@ class Loop:
         questions = Questions(
             self.rule, self.required, self.trusted, *self.labelled(len(self.known)), self.rng
         )
-        self._batch = questions.choose(count, self._surprises)
+        count, last = min(batch, left), left <= batch
+        self._batch = questions.choose(count, self._surprises, closing=left <= len(self.known) * _CLOSING)
         others = Table.concatenate(list(self._batch.values()))
         quiet = self.quiet >= max(_QUIET, _QUIET_PER_CONSTRAINT * len(self.rule))
         self.settled = quiet and not questions.owed

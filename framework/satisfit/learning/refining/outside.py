@@ -9,6 +9,7 @@ import numpy as np
 
 from satisfit.base.arrays import Bools, Floats, Ints, Rng, resample
 from satisfit.conditions import Constraint, Not, Truth, columns_of
+from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.learning.refining.explaining import broken
 
@@ -18,6 +19,8 @@ _TOGETHER = np.array([0.002, 0.02, 0.3])
 """The factor for two constraints that share 0, 1 or more columns. Those that overlap hide each other."""
 _OFTEN = 4.0
 """A value is no news to a constraint that has been broken with it this many times."""
+_UNRELATED = 0.2
+"""The worth of an untried value in a column that is far from the constraint."""
 
 UNTESTED = 5e-4
 """A question with this chance is still owed. Each constraint gets 20 that break it alone."""
@@ -26,13 +29,18 @@ UNTESTED = 5e-4
 class Outside:
     """The questions that rows put to a rule. A *ban* is a constraint that some option is never on."""
 
-    def __init__(self, rule: Sequence[Constraint]) -> None:
+    def __init__(self, rule: Sequence[Constraint], schema: Schema) -> None:
         self._rule = rule
         negated = (each.condition.condition if isinstance(each.condition, Not) else None for each in rule)
         self._bans = np.array([isinstance(test, Truth) for test in negated], bool)
-        scopes = [set(columns_of(each.condition)) for each in rule]
-        shared = np.array([[min(2, len(one & other)) for other in scopes] for one in scopes], int)
-        self._factors = np.where(np.eye(len(rule), dtype=bool), 1.0, _TOGETHER[shared])
+        names = [own.name for own in schema.modelled]
+        scopes = np.array([np.isin(names, list(columns_of(each.condition))) for each in rule], np.float32)
+        scopes = scopes.reshape(len(rule), len(names))
+        shared = (scopes @ scopes.T).astype(int)
+        self._factors = np.where(np.eye(len(rule), dtype=bool), 1.0, _TOGETHER[np.minimum(shared, 2)])
+        places = [names.index(own.name) for own in schema.discrete]
+        self._own, self._related = scopes[:, places] > 0, (shared @ scopes > 0)[:, places]
+        """For each constraint, the discrete columns of those that overlap it, on which exceptions hinge."""
 
     def _questions(self, lines: Bools) -> tuple[Ints, Ints, Ints, Ints]:
         """The rows that break one or two constraints, and perhaps a ban besides. For each, that ban or -1,
@@ -47,15 +55,27 @@ class Outside:
         ban = np.where(bans.any(axis=0), bans.argmax(axis=0), -1)
         return rows, ban, own.argmax(axis=0), len(own) - 1 - own[::-1].argmax(axis=0)
 
-    def with_new_option(self, pool: Table, never: Ints, count: int, rng: Rng) -> Table:
-        """Rows of `pool` with one of the options on that `never` are. It may be what a constraint lacks."""
-        pool = pool[~pool.codes[:, never].any(axis=1)]
-        rows, _, first, last = self._questions(broken(self._rule, pool)) if len(never) else [never] * 4
-        if not len(rows):
+    def variants(self, pool: Table, never: Ints, count: int, rng: Rng) -> Table:
+        """Rows of `pool` for every question alike. Half have a related cell changed, and most have one of the
+        options on that `never` are, as that may be what the constraint lacks.
+        """
+        pool, sizes = (
+            pool[~pool.codes[:, never].any(axis=1)],
+            [len(own.levels) for own in pool.schema.discrete],
+        )
+        rows, _, first, last = self._questions(broken(self._rule, pool))
+        if not len(rows) or not sizes:
             return pool[:0]
         pairs = first * len(self._rule) + last
-        found = pool[rows[resample(self._factors[first, last] / np.bincount(pairs)[pairs], count, rng)]]
-        found.codes[np.arange(count), rng.choice(never, count)] = 1
+        chosen = rng.permutation(resample(self._factors[first, last] / np.bincount(pairs)[pairs], count, rng))
+        found, changed = pool[rows[chosen]], np.arange(0, count, 2)
+        places = (rng.random((len(changed), len(sizes))) + self._related[first[chosen[changed]]]).argmax(
+            axis=1
+        )
+        steps = rng.integers(1, np.maximum(sizes, 2)[places])
+        found.codes[changed, places] = (found.codes[changed, places] + steps) % np.array(sizes)[places]
+        if len(never):
+            found.codes[np.arange(count // 4, count), rng.choice(never, count - count // 4)] = 1
         return found
 
     def chances(self, pool: Table, lines: Bools, refused: Table, rng: Rng) -> tuple[Table, Floats]:
@@ -68,19 +88,33 @@ class Outside:
         keys = len(self._rule) ** np.arange(3) @ np.hstack([earlier, [ban, first, last]])[::-1]
         kinds, questions = np.unique(keys, return_inverse=True)
         old, new = np.split(questions, [len(places)])
-        rarest, novelty = np.full(len(rows), _OFTEN), rng.random(len(rows)) / 2
+        rarest, novelty = np.full(len(rows), _OFTEN), rng.random(len(rows)) / 10
         for place, column in enumerate(pool.schema.discrete):
             tried = np.zeros((len(kinds), len(column.levels)))
             np.add.at(tried, (old, refused.codes[places, place]), 1)
             own = tried[new, pool.codes[rows, place]]
-            rarest, novelty = np.minimum(rarest, own + 0.3), novelty + 1 / (1 + own) ** 2
+            rarest = np.minimum(rarest, own + 0.3)
+            novelty += np.where(self._related[first, place], 1, _UNRELATED) / (1 + own) ** 2
         repeats = turns_of(new, -novelty)
         turns = np.bincount(old, minlength=len(kinds))[new] + repeats + rng.random(len(rows)) / 10
         hastened = np.where(
             first == last, np.maximum(turns * np.minimum(rarest * repeats / _OFTEN, 1), 1), turns
         )
         chances = np.where(ban < 0, _ALONE / hastened**2, of_new_option(turns))
-        return pool[rows], chances * self._factors[first, last]
+        lacking = self._lacking(pool[rows[first == last]], first[first == last], rng)
+        return pool[rows], chances * self._factors[first, last] * np.where(ban < 0, 1, lacking[first])
+
+    def _lacking(self, rows: Table, culprits: Ints, rng: Rng) -> Floats:
+        """How likely each constraint is to lack an alternative, from rows that break it.
+
+        Hardly, if it only keeps options apart, so that switching one on never mends it.
+        """
+        lines, mended = np.arange(len(rows)), np.zeros(len(self._rule), bool)
+        if rows.codes.size:
+            off = self._own[culprits] & (rows.codes == 0)
+            rows.codes[lines, (rng.random(off.shape) + off).argmax(axis=1)] |= off.any(axis=1)
+            mended[culprits[~broken(self._rule, rows)[culprits, lines]]] = True
+        return np.where(mended, np.where(self._own.sum(axis=1) > 2, 3, 0.5), 0.1)
 
 
 def of_new_option(turns: Floats) -> Floats:

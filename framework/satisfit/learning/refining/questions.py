@@ -43,21 +43,24 @@ class Questions:
         rule = [*required, *learned]
         self.rule, self.data, self.rng, self.schema = rule, data, rng, rows.schema
         self.valid, self.invalid, self.asked = rows[valid], rows[~valid], rows.keys()
-        self.taken, self.outside = set(self.asked.tolist()), Outside(rule)
+        self.taken, self.outside = set(self.asked.tolist()), Outside(rule, rows.schema)
         self.owed = True
         """After `choose`: whether some constraint has not yet been tested enough."""
         self.recoding = choose_recoding(rule, self.valid) if self.schema.numeric else None
         self.required, self.discrete = required, lowered(rule, self.schema)
 
-    def choose(self, count: int, surprises: Mapping[str, float]) -> dict[str, Table]:
-        """Up to `count` rows whose answer is not known, by their source."""
+    def choose(self, count: int, surprises: Mapping[str, float], *, closing: bool) -> dict[str, Table]:
+        """Up to `count` rows whose answer is not known, by their source.
+
+        The `closing` batches check the rule's own rows, as too few answers would be left to follow up a find.
+        """
         size = min(_MUTANTS, _MOST_CELLS // len(self.schema.modelled))
         starts, draws = self._starts(size), self._draws()
         mutants = self._mutated(starts)
         refused = self.invalid[self.rng.integers(len(self.invalid) or 1, size=size // 4 * bool(self.invalid))]
         pool = Table.concatenate([mutants, self._mutated(refused), self._solved()])
         never = Options(self.valid).never
-        pool = Table.concatenate([pool, self.outside.with_new_option(pool, never, size // 2, self.rng)])
+        pool = Table.concatenate([pool, self.outside.variants(pool, never, size // 2, self.rng)])
         pool = pool[np.sort(np.unique(pool.keys(), return_index=True)[1])]
         pool = pool[~np.isin(pool.keys(), self.asked) & ~rejected(self.required, pool)]
         lines = broken(self.rule, pool)
@@ -73,10 +76,15 @@ class Questions:
             for name, rows in sources.items()
             if len(rows)
         }
-        if not self.owed and "outside" in weights:
+        if closing and "draws" in weights:
+            weights.pop("outside", None)
+        elif not self.owed and "outside" in weights:
             weights["outside"] = _LEAST_WEIGHTS["draws"] + _LEAST_WEIGHTS["mutants"]
         chosen = dict.fromkeys(sources, pool[:0])
-        for name, share in [*weights.items(), *((name, math.inf) for name in reversed(weights))]:
+        for name, share in [
+            *weights.items(),
+            *((name, math.inf) for name in [*reversed(weights), "outside"]),
+        ]:
             left = count - sum(map(len, chosen.values()))
             new = self._new(sources[name], math.ceil(min(count * share / sum(weights.values()), left)))
             chosen[name] = Table.concatenate([chosen[name], new])
