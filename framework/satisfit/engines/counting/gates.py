@@ -94,6 +94,8 @@ class _Wiring:
 
 def wire(component: Component, space: Space) -> Gates:
     """The gates of a component that is all of `space`."""
+    if any(map(ex.shared_parts, component.rules)):
+        raise TooHardError("this formula shares too many parts for a Markov chain. Fix some with --given.")
     rules = [*map(as_expression, component.clauses), *chain(*gather(component.rules))]
     wiring, tops = _Wiring(), []
     for rule in rules:

@@ -63,6 +63,7 @@ class _Builder:
         self.work = _WORK_PER_NODE * max_nodes
         self.manager = BDDManager(4 * max_nodes + 4 * len(order), max(1024, max_nodes // 4), 1)
         self.manager.add_vars(len(order))
+        self.shared: dict[ex.Expression, BDDFunction] = {}
 
     def _upwards(self, literals: Clause) -> Iterable[BDDFunction]:
         for each in sorted(literals, key=lambda each: -self.level[abs(each)]):
@@ -111,6 +112,8 @@ class _Builder:
         ends = [self.manager.false(), self.manager.true()]
         if isinstance(rule, Sum):
             return self._sum(rule)
+        if rule in self.shared:
+            return self.shared[rule]
         columns = self._columns(ex.support(rule))
         if len(columns) == 1:
             (column,) = columns
@@ -164,6 +167,8 @@ class _Builder:
                     whole, gathered = self._both(self._both(whole, gathered), part), self.manager.true()
             whole = self._both(whole, gathered)
             for rule in rules.get(level, ()):
+                for inner in () if isinstance(rule, Sum) else ex.shared_parts(rule):
+                    self.shared[inner] = self._rule(inner)
                 if (part := self._rule(rule)).node_count() > _LARGE_RULE:
                     large.append(self._bounded(part))
                 else:
