@@ -33,6 +33,7 @@ _SETTLED = 10
 """A form, a word or a length that so many different values have is no accident, and gives none away."""
 _NOVELTY = 0.0005
 """The share of later values that may be expected to have a new form: half of what a pattern may refuse."""
+_ROOM = 5_000_000
 _MOST_WORDS, _WORD_SHARE = 4, 0.02
 
 
@@ -184,7 +185,7 @@ class _Form:
         if not _counts_on(cells):
             return least, most
         # Alone in its cell, a number must stay shorter than two that were pasted together.
-        return least, max(most + 1, 2 * most - 1) if len(self.pieces[0]) == 1 else None
+        return least, 2 * most - 1 if len(self.pieces[0]) == 1 and most >= 4 else None
 
 
 def _leading_letters(cells: Sequence[str]) -> str:
@@ -195,13 +196,13 @@ def _leading_letters(cells: Sequence[str]) -> str:
 
 
 def _counts_on(cells: Sequence[str]) -> bool:
-    """Whether it is a counter that would gain a digit in a table ten times as long."""
+    """Whether it is a counter that would gain a digit in ten times the rows, or in millions of draws."""
     width = max(map(len, cells))
     if width > 18:
         return False
     numbers = np.array(list(map(int, dict.fromkeys(cells))))
     low, high = int(numbers.min()), int(numbers.max())
-    if len(numbers) < _LEAST_VALUES or high + 10 * (high - low) < 10**width:
+    if len(numbers) < _LEAST_VALUES or high + max(10 * (high - low), _ROOM) < 10**width:
         return False
     if len(numbers) < 0.5 * len(cells) and high >= 0.9 * 10**width:
         return False  # It has come round again, in a field that is full.
