@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from satisfit import Floats, Rng, Table, TooHardError, Uniform
+from satisfit import Floats, Ints, Rng, Table, TooHardError, Uniform, parallel_map
 
 from ..densities.blend import Blend, Points
 from ..densities.density import Adjustable, Density, Rows
@@ -58,6 +58,29 @@ class Recipe:
     def usual(cls, rows: float) -> "Recipe":
         """The trees with which a search begins."""
         return cls("trees", pieces=int(np.clip(rows**0.5 / 8, 1, 64)))
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Rows cut into pieces. All that is random has been drawn, so any core can fit it."""
+
+    rows: Rows
+    variables: list[Variable]
+    design: Design
+    piece: Ints
+    recipe: Recipe
+    rounds: int
+
+    @property
+    def saved_entries(self) -> int:
+        """About how many its trees will hold."""
+        return int((self.piece.max() + 1) * self.design.areas.max(axis=1).sum())
+
+    def fit(self) -> Trees:
+        softening = Softening(self.rows, self.variables, self.design, self.piece, self.recipe.shrinkage)
+        for _ in range(self.rounds):
+            softening.round(self.recipe.sharpness)
+        return softening.trees()
 
 
 class Fitter:
@@ -119,8 +142,8 @@ class Fitter:
             self.spent += 300 * sum(variable.size for variable in variables) ** 2
         return arrange(variables, scores, recipe.parents, self.rng)
 
-    def _member(self, rows: Rows, recipe: Recipe, rounds: int, work: float) -> Trees:
-        """One partition. It gets fewer pieces than the recipe asks if they would cost over `work`."""
+    def _partition(self, rows: Rows, recipe: Recipe, rounds: int, work: float) -> Partition:
+        """It gets fewer pieces than the recipe asks if they would cost over `work`."""
         variables, design = self._structure(recipe)
         busy = sum(variable.busy for variable in variables)
         features = 1 + busy * (1 + recipe.parents * min(1, 0.2 + busy / len(variables)))
@@ -128,24 +151,23 @@ class Fitter:
         entries = int(design.areas.sum())
         per_piece = 2 * len(rows) * (features + 20) + 150 * entries
         pieces = int(max(1, min(recipe.pieces, work / (per_piece * rounds), _MOST_TABLE_ENTRIES / entries)))
-        fit = Softening(rows, variables, design, random_partition(rows, pieces, self.rng), recipe.shrinkage)
-        rounds *= fit.pieces > 1
-        for _ in range(rounds):
-            fit.round(recipe.sharpness)
+        piece = random_partition(rows, pieces, self.rng)
+        pieces = int(piece.max()) + 1
+        rounds *= pieces > 1
         self.spent += len(rows) * (300 * features + 50 * len(self.grid.sizes))
-        self.spent += (rounds + 2) * ((fit.pieces + 6) * per_piece + 3e6)
-        return fit.trees()
+        self.spent += (rounds + 2) * ((pieces + 6) * per_piece + 3e6)
+        return Partition(rows, variables, design, piece, recipe, rounds)
 
     def _trees(self, rows: Rows, recipe: Recipe, work: float, final: bool) -> Blend:
         deadline = self.spent + work
-        members = [self._member(rows, recipe, _ROUNDS if final else _TRIAL_ROUNDS, work / (1 + final))]
+        members = [self._partition(rows, recipe, _ROUNDS if final else _TRIAL_ROUNDS, work / (1 + final))]
         # Without these sources of chance, further partitions would only repeat the first.
         varied = recipe.pieces > 1 or (recipe.parents and (self.grid.axes or recipe.room))
-        most = min(_MOST_MEMBERS, _MOST_SAVED_ENTRIES // len(members[0].ticks)) if final and varied else 1
+        most = min(_MOST_MEMBERS, _MOST_SAVED_ENTRIES // members[0].saved_entries) if final and varied else 1
         cost = work - (deadline - self.spent)
         while len(members) < most and self.spent + cost < deadline:
-            members.append(self._member(rows, recipe, _ROUNDS, work / 2))
-        return Blend(members, np.full(len(members), 1 / len(members)))
+            members.append(self._partition(rows, recipe, _ROUNDS, work / 2))
+        return Blend(parallel_map(Partition.fit, members), np.full(len(members), 1 / len(members)))
 
     def _tilted(self, rows: Rows, recipe: Recipe, work: float, final: bool) -> Tilted:
         assert self.fence is not None
@@ -174,7 +196,7 @@ class Fitter:
 
     @cached_property
     def _fallback(self) -> Trees:
-        return self._member(self.every, Recipe("trees", room=None, shrinkage=10, parents=1), 1, 0)
+        return self._partition(self.every, Recipe("trees", room=None, shrinkage=10, parents=1), 1, 0).fit()
 
     def _within_rule(self, density: Adjustable, rows: Rows, grid: Grid, final: bool) -> Density | None:
         """With the rows' column frequencies. None if the rule would cut away too much of it."""

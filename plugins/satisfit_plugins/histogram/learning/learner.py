@@ -13,7 +13,7 @@ from ..densities.grid import Grid
 from ..distribution import Histogram
 from .constraints import MOST_BITS, Standard, calibrate, mine, rule_of, without_junk
 from .fitting import MOST_CELLS, SECOND, Fitter, Recipe
-from .records import holds_records, least_cap, levelled
+from .records import fill_their_rule, holds_records, least_cap, levelled
 from .reduction import learn_through_tree
 from .search import Search
 
@@ -101,15 +101,16 @@ def learn_histogram(task: DirectTask, *, form: str = "auto", effort: float = 1.0
     table, copies = table[valid], copies[valid]
     fitter_of = partial(Fitter, grid=_grid(table), rule=rule, rng=rng, optional=task.known is None)
 
+    may_list = task.keep_records or fill_their_rule(table, rule)
     if plan is None:
         task.progress("comparing forms")
         fit, held_out = _split(table, rng)
         search = Search(fitter_of(fit), held_out, work)
-        plan = Plan(search.run(form, 0 if task.keep_records else least_cap(fit.weights)), standard, once)
+        plan = Plan(search.run(form, 0 if may_list else least_cap(fit.weights)), standard, once)
     task.progress("fitting the pieces")
     fitter, work = fitter_of(table, copies=copies), work * (_REFIT if task.start else _FIRST_FIT)
     for recipe in dict.fromkeys(plan.recipes):
-        cap = recipe.cap if task.keep_records else max(recipe.cap, least_cap(table.weights))
+        cap = recipe.cap if may_list else max(recipe.cap, least_cap(table.weights))
         if fitted := fitter.fit(replace(recipe, cap=cap), work, final=not task.quick):
             yield replace(fitted, plan=plan, counted_once=once)
             return

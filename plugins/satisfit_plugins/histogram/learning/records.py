@@ -4,17 +4,25 @@ Held-out copies of a recurring row reward any form that memorises it. So where r
 density that has never seen them would make them, each is counted once.
 """
 
+from fractions import Fraction
+
 import numpy as np
 
-from satisfit import Floats, Rng, Table, Uniform
+from satisfit import SHORT_LIST, Floats, Rng, Table, Uniform
 
 from ..densities.grid import Grid
 from .fitting import SECOND, Fitter, Recipe
 
-SHORT_LIST = 20
-"""So many rows may be listed in any model."""
+_CROWDED = 0.08
+"""If rows fill this share of their rule, any valid row may well be one of them, and none is a record."""
 _LEAST_RECURRING, _UNEXPLAINED, _STANDING_OUT = 0.02, 8, 8
 _MOST_ROWS = 5000
+
+
+def fill_their_rule(table: Table, rule: Uniform | None) -> bool:
+    """Whether how often each row occurs is a fact about the rule's rows, and not about anybody."""
+    share = 1 if rule is None else rule.estimate.share
+    return not table.schema.numeric and len(table) >= Fraction(_CROWDED) * share * table.schema.space.size
 
 
 def least_cap(weights: Floats) -> float:
