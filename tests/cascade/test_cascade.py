@@ -129,3 +129,10 @@ def test_a_rare_label_that_goes_with_a_date_is_drawn_at_its_rate():
     rows.loc[rng.choice(600, 9, replace=False), "label"] = "rare"
     draws = satisfit.learn(rows, "cascade", seed=0).sample(200_000, seed=0)
     assert (draws.label == "rare").mean() == pytest.approx(0.003, rel=0.15)
+
+
+def test_rows_with_the_same_unknown_cell_are_scored_by_the_same_tries(model, rows):
+    partial = rows[np.tile(np.arange(3000), 2)]
+    partial.cells("size")[:] = np.nan
+    first, second = model.log_prob(partial).reshape(2, -1)
+    assert np.allclose(first, second)

@@ -115,3 +115,10 @@ def test_a_seed_gives_one_model_and_one_sample_on_any_number_of_cores():
             model = fit(rows, rng := np.random.default_rng(1))
             found.append((model.to_json(), model.sampler()(80_000, rng).numbers.tolist()))
     assert found[0] == found[1]
+
+
+def test_a_flying_time_follows_its_destination():
+    rng = np.random.default_rng(0)
+    usual, place = rng.lognormal(5, 0.6, 80), rng.integers(80, size=4000)
+    draws = draws_like(table_of({"time": usual[place] * rng.lognormal(0, 0.05, 4000)}, {"place": place}))
+    assert np.quantile(np.abs(np.log(draws.cells("time") / usual[draws.cells("place")])), 0.95) < 0.13

@@ -12,8 +12,8 @@ from satisfit import MISSING, Column, EmptySetError, Model, Schema, Table
 from satisfit.engines.diagrams.circuit import Circuit
 from satisfit_plugins.cnf.formula import CNF
 from satisfit_plugins.histogram.densities import restricted
+from satisfit_plugins.histogram.densities.cell_rule import CellRule
 from satisfit_plugins.histogram.densities.density import Rows
-from satisfit_plugins.histogram.densities.fence import Fence
 from satisfit_plugins.histogram.densities.grid import Grid
 from satisfit_plugins.histogram.densities.restricted import Restricted
 from satisfit_plugins.histogram.densities.tilted import even, fit_tilt
@@ -153,7 +153,7 @@ def test_an_estimated_normaliser_is_within_its_bound_and_says_so(table, monkeypa
     exact = fitted(table, "restricted trees")
     monkeypatch.setattr(restricted, "_MOST_LISTED", 2)
     monkeypatch.setattr(restricted, "_FEW_COMPLETIONS", 2)
-    estimated = Restricted.normalised(exact.density.inner, exact.density.fence, np.random.default_rng(0))
+    estimated = Restricted.normalised(exact.density.inner, exact.density.cell_rule, np.random.default_rng(0))
     assert not exact.density.error and estimated.error == restricted.ERROR
     assert estimated.share == pytest.approx(exact.density.share, rel=restricted.ERROR)
     assert "estimates" in Histogram(exact.grid, estimated).describe()
@@ -168,7 +168,7 @@ def test_a_condition_that_rejection_cannot_meet_is_drawn_from_a_list(monkeypatch
     grid = Grid(schema, ())
     # With the first bit set, the next ten are all equal. Unit propagation does not see it.
     rule = CNF(14, [clause for k in range(2, 11) for clause in [(-1, -k, k + 1), (-1, k, -k - 1)]])
-    density = Restricted(even(Fence(CNF(14, []), grid)), Fence(rule, grid))
+    density = Restricted(even(CellRule(CNF(14, []), grid)), CellRule(rule, grid))
     row, cells = grid.blank(), every_row(grid.sizes)
     row[0] = 1
     draws = density.sampler(row)(2000, np.random.default_rng(0))
@@ -222,6 +222,6 @@ def test_a_rule_too_costly_to_normalise_is_given_up_only_if_it_is_optional(table
 def test_a_tilt_has_the_rows_column_frequencies(table):
     grid = Grid.fit(table, 8)
     rows, cells = grid.rows(table), every_row(grid.sizes)
-    masses = np.exp(fit_tilt(rows, Fence(RULE, grid), 60).log_mass(cells))
+    masses = np.exp(fit_tilt(rows, CellRule(RULE, grid), 60).log_mass(cells))
     wanted = np.concatenate(rows.counts(grid.sizes)) / rows.total
     assert np.concatenate(Rows(cells, masses).counts(grid.sizes)) == pytest.approx(wanted, abs=1e-3)

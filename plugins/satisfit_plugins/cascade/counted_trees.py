@@ -14,8 +14,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from satisfit import Bools, Column, Floats, Ints, Rng, Schema, Table
+from satisfit import Bools, Column, Floats, Ints, Schema, Table
 from satisfit.conditions import DatePart, Value, values
+from satisfit_plugins.cascade.mixture import Uniforms
 from satisfit_plugins.cascade.scale import Scale
 
 Answers = NDArray[np.int16]
@@ -128,9 +129,9 @@ class Tree:
         """Leaf `k`'s cells share out the interval from `k` to `k + 1`."""
         return np.cumsum(self.chances)
 
-    def draw(self, answers: Answers, rng: Rng) -> Ints:
+    def draw(self, answers: Answers, shares: Floats) -> Ints:
         leaves, size = self.leaves(answers), self.counts.shape[1]
-        places = np.searchsorted(self._running, leaves + rng.random(len(leaves)), side="right")
+        places = np.searchsorted(self._running, leaves + shares, side="right")
         return np.clip(places - leaves * size, 0, size - 1)
 
     def to_json(self) -> dict[str, Any]:
@@ -225,16 +226,17 @@ class TreeStage:
     def parameters(self) -> int:
         return self.size + 3 * len(self.trees[0].counts)
 
-    def advance(self, table: Table, cells: dict[str, Any], empty: Bools, rng: Rng, weighed: bool) -> Floats:
+    def advance(
+        self, table: Table, cells: dict[str, Any], empty: Bools, uniforms: Uniforms, weighed: bool
+    ) -> Floats:
         """As `Stage.advance`. What it shows to later columns is each row's cell."""
         answers, entries = ask(self.questions, table, cells), table.cells(self.column.name)
         if len(rows := np.flatnonzero(empty)):
-            drawn, chosen = np.empty(len(rows), np.int64), rng.integers(len(self.trees), size=len(rows))
+            which, where, within = (uniforms(len(table))[rows] for _ in range(3))
+            drawn, chosen = np.empty(len(rows), np.int64), (which * len(self.trees)).astype(int)
             for place, tree in enumerate(self.trees):
-                drawn[chosen == place] = tree.draw(answers[:, rows[chosen == place]], rng)
-            entries[rows] = (
-                self.scale.numbers_at(drawn, rng.random(len(rows))) if self.scale else self.codes[drawn]
-            )
+                drawn[chosen == place] = tree.draw(answers[:, rows[chosen == place]], where[chosen == place])
+            entries[rows] = self.scale.numbers_at(drawn, within) if self.scale else self.codes[drawn]
         own = cells[self.column.name] = (
             self.scale.locate(entries) if self.scale else self._cell_of_code[entries]
         )

@@ -22,8 +22,10 @@ from satisfit import (
 from satisfit_plugins.cascade.counted_trees import TreeStage
 from satisfit_plugins.cascade.stage import Stage
 
-_PARTICLES, _FEWEST, _MOST = 100_000, 32, 40_000
+_PARTICLES, _FEWEST, _MOST = 65_536, 8, 32_768
 """The tries at unknown cells for one call, and for each of its rows."""
+_CHOICES = (32, 256)
+"""The least and the most tries from which a completion is chosen."""
 _LEAST_ACCEPTANCE = 1 / 100
 _BATCH = 200_000
 _BLOCK, _SHARED_CELLS = 4096, 300_000
@@ -53,23 +55,34 @@ class Cascade(Distribution):
         return np.asarray((unknown[1:] >= unknown[:-1]).all(axis=0))
 
     def _pass(
-        self, rows: Table, rng: Rng, *, to_the_end: bool = True, weighed: bool = True
+        self, rows: Table, rng: Rng, *, to_the_end: bool = True, weighed: bool = True, copies: int = 0
     ) -> tuple[Table, Floats]:
-        """Draw each unknown cell given the earlier ones. The weight is the chance of the known cells."""
+        """Draw each unknown cell given the earlier ones. The weight is the chance of the known cells.
+
+        Where each row comes as so many `copies`, all rows share their random numbers. Then the scores of
+        like rows differ by what the rows hold, and not by chance.
+        """
+        shared_seed = int(rng.integers(2**63)) if 0 < copies < _BLOCK else None
 
         def through(job: tuple[int, int]) -> tuple[Table, Floats]:
-            block, own = rows[job[0] : job[0] + _BLOCK], np.random.default_rng(job[1])
+            block, own = rows[job[0] : job[0] + _BLOCK], np.random.default_rng(shared_seed or job[1])
+
+            def uniforms(count: int) -> Floats:
+                if not shared_seed:
+                    return own.random(count)
+                return np.resize((own.permutation(copies) + own.random(copies)) / copies, count)
+
             table = Table.of(self.schema, block.codes.copy(order="F"), block.numbers.copy(order="F"))
             logs, shown, unknown = np.zeros(len(table)), dict[str, Any](), self._unknown(table)
             while not to_the_end and unknown and unknown[-1].all():
                 unknown.pop()
             for stage, empty in zip(self.stages, unknown, strict=False):
-                logs += stage.advance(table, shown, empty, own, weighed)
+                logs += stage.advance(table, shown, empty, uniforms, weighed)
             return table, logs
 
         jobs = [(start, int(rng.integers(2**63))) for start in range(0, max(1, len(rows)), _BLOCK)]
-        shared = len(rows) * len(self.stages) >= _SHARED_CELLS
-        tables, logs = zip(*(parallel_map(through, jobs) if shared else map(through, jobs)), strict=True)
+        long = len(rows) * len(self.stages) >= _SHARED_CELLS
+        tables, logs = zip(*(parallel_map(through, jobs) if long else map(through, jobs)), strict=True)
         return Table.concatenate(tables), np.concatenate(logs)
 
     def log_prob(self, table: Table) -> Floats:
@@ -77,7 +90,9 @@ class Cascade(Distribution):
         whole = self._in_order(table)
         for rows, copies in ((np.flatnonzero(whole), 1), (np.flatnonzero(~whole), _copies((~whole).sum()))):
             for batch in batches(len(rows), copies, _BATCH):
-                weights = self._pass(table[np.repeat(rows[batch], copies)], rng, to_the_end=False)[1]
+                weights = self._pass(
+                    table[np.repeat(rows[batch], copies)], rng, to_the_end=False, copies=copies
+                )[1]
                 logs[rows[batch]] = np.logaddexp.reduce(weights.reshape(-1, copies), axis=1) - np.log(copies)
         return logs
 
@@ -111,7 +126,7 @@ class Cascade(Distribution):
     def complete(self, table: Table, rng: Rng) -> Table:
         if self._in_order(table).all():
             return self._pass(table, rng, weighed=False)[0]
-        filled, copies = [Table.empty(self.schema)], min(_copies(len(table)), 8 * _FEWEST)
+        filled, copies = [Table.empty(self.schema)], int(np.clip(_copies(len(table)), *_CHOICES))
         for batch in batches(len(table), copies, _BATCH):
             tries, logs = self._pass(
                 table[np.repeat(np.arange(batch.start, batch.stop), copies)], rng, to_the_end=False
@@ -152,4 +167,5 @@ class Cascade(Distribution):
 
 
 def _copies(rows: int) -> int:
-    return int(np.clip(_PARTICLES // max(1, rows), _FEWEST, _MOST))
+    """A power of two, so that a block holds whole rows' copies."""
+    return int(np.clip(_PARTICLES >> int(rows).bit_length(), _FEWEST, _MOST))

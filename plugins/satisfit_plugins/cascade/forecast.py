@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from satisfit_plugins.cascade.network import Array
 class Shown:
     """One column of some rows."""
 
+    entries: Array
+    levels: int
+    """0 for a numeric column."""
     numbers: Floats
     """With the median in the place of a blank."""
     scores: Floats
@@ -24,7 +28,9 @@ class Shown:
 
     def __getitem__(self, rows: slice | Array) -> "Shown":
         """Without the signals."""
-        return Shown(self.numbers[rows], self.scores[rows], self.signals[:0, rows])
+        return Shown(
+            self.entries[rows], self.levels, self.numbers[rows], self.scores[rows], self.signals[:0, rows]
+        )
 
     def measured(self, scale: float | None) -> Floats:
         """With None, the scores. With 0, the numbers. Else about their logarithms, down to that scale."""
@@ -42,15 +48,25 @@ class Forecast:
     constant: float = 0.0
     error: float = 1.0
     """The usual one, in normal scores."""
+    effects: tuple[tuple[str, tuple[float, ...]], ...] = ()
+    """For discrete columns, what each level adds: a destination's flying time, or an hour's demand."""
+
+    @classmethod
+    def from_json(cls, data: list[Any]) -> Self:
+        terms, scale, constant, error, effects = data
+        effects = tuple((name, tuple(map(float, own))) for name, own in effects)
+        return cls(tuple(map(tuple, terms)), scale, float(constant), float(error), effects)
 
     @property
     def sources(self) -> list[str]:
-        return [name for name, _, _ in self.terms]
+        return [name for name, *_ in (*self.effects, *self.terms)]
 
     def total(self, shown: Mapping[str, Shown], rows: int) -> Floats:
         total = np.full(rows, self.constant)
         for name, scale, weight in self.terms:
             total += weight * shown[name].measured(scale)
+        for name, effects in self.effects:
+            total += np.array(effects)[shown[name].entries]
         return total
 
     def scores(self, margin: Margin, shown: Mapping[str, Shown], rows: int) -> Floats:

@@ -6,14 +6,17 @@ where a forecast puts it: a mixture density network (Bishop, 1994), discretised 
 and others, 2017). The outputs are the log odds of every part, then each bell's shift, then its log width.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 
-from satisfit import Floats, Ints, Rng
+from satisfit import Floats, Ints
 from satisfit_plugins.cascade.network import Array
 
+Uniforms = Callable[[int], Floats]
+"""Gives a number from 0 to 1 for each of so many rows."""
 _FAR = 1e4
 """The normal score of the interval's ends."""
 _STRETCH = 5.0
@@ -135,15 +138,15 @@ class Mixture:
                 slopes[-bells:] = blame * (high * over - low * under + width * (1 - between) / between)
         return lifts
 
-    def draw(self, outputs: Array, centres: Floats, rng: Rng) -> tuple[Floats, Ints]:
+    def draw(self, outputs: Array, centres: Floats, uniforms: Uniforms) -> tuple[Floats, Ints]:
         """A place in the interval for each row; and the copy that it is to take instead, or -1."""
         from scipy.special import ndtr
 
         running, bins = self.chances(outputs), self.bins
         for part in range(1, len(running)):
             running[part] += running[part - 1]
-        chance = rng.random(running.shape[1]).astype(running.dtype) * running[-1]
-        parts, within = np.count_nonzero(running[:-1] < chance, axis=0), rng.random(len(chance))
+        chance = uniforms(running.shape[1]).astype(running.dtype) * running[-1]
+        parts, within = np.count_nonzero(running[:-1] < chance, axis=0), uniforms(len(chance))
         flat = np.minimum(parts, bins - 1)
         places = self.edges[flat] + within * self._widths[flat]
         if len(rows := np.flatnonzero(parts >= bins + self.copies)):

@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from satisfit import Bools, Column, Floats, Rng, Schema, Table
+from satisfit import Bools, Column, Floats, Schema, Table
 from satisfit.conditions import DatePart, values
 from satisfit_plugins.cascade.forecast import Forecast, Shown
 from satisfit_plugins.cascade.margin import Margin, Numbers, margin_from_json
-from satisfit_plugins.cascade.mixture import Mixture, Targets, normal_scores
+from satisfit_plugins.cascade.mixture import Mixture, Targets, Uniforms, normal_scores
 from satisfit_plugins.cascade.network import Array, Network
 
 BELLS = 3
@@ -101,7 +101,9 @@ class Stage:
             entries = self.margin.scale.number(self.margin.scale.nearest(entries))
         return np.asarray(expected.copies == entries)
 
-    def advance(self, table: Table, shown: dict[str, Any], empty: Bools, rng: Rng, weighed: bool) -> Floats:
+    def advance(
+        self, table: Table, shown: dict[str, Any], empty: Bools, uniforms: Uniforms, weighed: bool
+    ) -> Floats:
         """Draw this column's `empty` cells, and add it to those `shown`.
 
         Returns the log chances of its other cells if they are to be `weighed`, and else zeros.
@@ -113,7 +115,7 @@ class Stage:
         if self.network and (weighed or empty.any()):
             outputs = self.network(self.inputs(shown, expected, dtype))
         if empty.any():
-            np.copyto(entries, self._draw(outputs, expected, rng), "unsafe", empty)
+            np.copyto(entries, self._draw(outputs, expected, uniforms), "unsafe", empty)
         span = self.margin.span(entries)
         shown[self.column.name] = self.show(table, span, expected)
         if not weighed:
@@ -125,10 +127,10 @@ class Stage:
         )
         return np.where(empty, 0, self.margin.log_prob(entries, span[1] * lifts))
 
-    def _draw(self, outputs: Array | None, expected: Expected, rng: Rng) -> Array:
+    def _draw(self, outputs: Array | None, expected: Expected, uniforms: Uniforms) -> Array:
         if outputs is None:
-            return self.margin.entries_at(rng.random(expected.scores.shape[1]))
-        places, copies = self.mixture.draw(outputs, expected.scores[self._bells], rng)
+            return self.margin.entries_at(uniforms(expected.scores.shape[1]))
+        places, copies = self.mixture.draw(outputs, expected.scores[self._bells], uniforms)
         entries, rows = self.margin.entries_at(places), np.flatnonzero(copies >= 0)
         entries[rows] = expected.copies[copies[rows], rows]
         return entries
@@ -156,7 +158,9 @@ class Stage:
             signals.append(
                 values(DatePart(part, self.column.name), table) % count == np.arange(count)[:, None]
             )
-        return Shown(numbers, scores, np.concatenate(signals, dtype=np.float32))
+        return Shown(
+            entries, len(self.column.levels), numbers, scores, np.concatenate(signals, dtype=np.float32)
+        )
 
     def _ramps(self, places: Floats) -> Array:
         """A date's fall again, since what goes with one week seldom lasts."""
@@ -184,10 +188,7 @@ class Stage:
 
     @classmethod
     def from_json(cls, data: dict[str, Any], schema: Schema, earlier: Mapping[str, "Stage"]) -> Self:
-        forecasts, copies = (
-            tuple(Forecast(tuple(map(tuple, terms)), *rest) for terms, *rest in data[key])
-            for key in ("forecasts", "copies")
-        )
+        forecasts, copies = (tuple(map(Forecast.from_json, data[key])) for key in ("forecasts", "copies"))
         stage = cls(
             margin_from_json(data["margin"], schema.column(data["column"])),
             tuple(data["cuts"]),
@@ -221,7 +222,12 @@ class Stage:
     def _is_sound(self, earlier: Mapping[str, "Stage"]) -> bool:
         inputs = bool(self.forecasts) + sum(map(len, self.reads.values()))
         return (
-            0 <= self.ramps <= self.signals <= 10_000
+            all(
+                len(effects) == len(earlier[name].column.levels)
+                for each in self.forecasts
+                for name, effects in each.effects
+            )
+            and 0 <= self.ramps <= self.signals <= 10_000
             and bool((np.diff(self.mixture.edges) > 0).all() and (self.mixture.errors > 0).all())
             and all(set(places) <= set(range(earlier[name].signals)) for name, places in self.reads.items())
             and (

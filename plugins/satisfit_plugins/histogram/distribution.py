@@ -25,8 +25,8 @@ from satisfit.expression import support
 
 from .densities.axis import Axis
 from .densities.blend import Blend, Points
+from .densities.cell_rule import CellRule
 from .densities.density import Cells, CellSampler, Density, proportions
-from .densities.fence import Fence
 from .densities.flat import Flat
 from .densities.grid import Grid
 from .densities.restricted import ERROR, Restricted
@@ -98,7 +98,7 @@ class Histogram(Distribution):
                 raise
         if self.rule is None:
             return self.fallback.sampler(cells)
-        return Restricted(self.fallback, Fence(self.rule.concept, self.grid)).sampler(cells)
+        return Restricted(self.fallback, CellRule(self.rule.concept, self.grid)).sampler(cells)
 
     def sampler(self, given: Table | None = None) -> TableSampler:
         draw = self.density.sampler(self.grid.blank()) if given is None else self._conditioned(given)
@@ -159,7 +159,7 @@ class Histogram(Distribution):
             schema, tuple(Axis.from_json(*pair) for pair in zip(data["axes"], schema.numeric, strict=True))
         )
         fallback = None if data["fallback"] is None else _read(data["fallback"], grid, None)
-        density = _read(data["density"], grid, Fence(rule.concept, grid) if rule else None)
+        density = _read(data["density"], grid, CellRule(rule.concept, grid) if rule else None)
         return cls(grid, density, fallback, rule, bool(data.get("counted_once")))
 
 
@@ -173,15 +173,15 @@ def _filled(density: Density, cells: Cells, rng: Rng) -> Cells:
             for source in np.unique(sources).tolist():
                 filled[sources == source] = _filled(members[source], cells[sources == source], rng)
             return filled
-        case Restricted(inner, fence):
+        case Restricted(inner, cell_rule):
             filled = _filled(inner, cells, rng)
             whole = (filled != MISSING).all(axis=1)
-            whole[whole] = fence.holds(filled[whole])
+            whole[whole] = cell_rule.holds(filled[whole])
             return np.where(whole[:, None], filled, cells)
     return cells
 
 
-def _read(data: dict[str, Any], grid: Grid, fence: Fence | None) -> Density:
+def _read(data: dict[str, Any], grid: Grid, cell_rule: CellRule | None) -> Density:
     match data["form"]:
         case "flat":
             return Flat.from_json(data, grid)
@@ -190,14 +190,14 @@ def _read(data: dict[str, Any], grid: Grid, fence: Fence | None) -> Density:
         case "points":
             return Points.from_json(data, grid)
         case "blend":
-            members = [_read(member, grid, fence) for member in data["members"]]
+            members = [_read(member, grid, cell_rule) for member in data["members"]]
             return Blend(members, proportions(data["weights"], len(members)))
-        case "tilted" if fence is not None:
-            return Tilted.from_json(data, fence)
-        case "restricted" if fence is not None and 0 < data["share"] <= 1 + 1e-6:
-            core = Fence(Predicate.from_json(data["core"]), grid) if "core" in data else fence
-            if "core" in data and not support(core.rule.expression()) <= set(range(fence.rule.n)):
+        case "tilted" if cell_rule is not None:
+            return Tilted.from_json(data, cell_rule)
+        case "restricted" if cell_rule is not None and 0 < data["share"] <= 1 + 1e-6:
+            core = CellRule(Predicate.from_json(data["core"]), grid) if "core" in data else cell_rule
+            if "core" in data and not support(core.rule.expression()) <= set(range(cell_rule.rule.n)):
                 raise ValueError("a constraint names a column that is not there")
             error = data["error"] if "error" in data else ERROR * (not data["exact"])
-            return Restricted(_read(data["inner"], grid, core), fence, float(data["share"]), float(error))
+            return Restricted(_read(data["inner"], grid, core), cell_rule, float(data["share"]), float(error))
     raise ValueError(f"a density of form {data['form']!r} is unknown, or does not fit the model's rule")

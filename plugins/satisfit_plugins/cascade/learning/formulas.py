@@ -8,10 +8,13 @@ import numpy as np
 
 from satisfit import Bools, Floats, Rng
 from satisfit_plugins.cascade.forecast import Forecast, Shown
+from satisfit_plugins.cascade.learning.margins import LEAST_RECURRENCE
 from satisfit_plugins.cascade.margin import Margin, Numbers
 
 ROWS_PER_TERM = 10
 _MOST_NEAR, _MOST_COPIES = 2, 3
+_LEAST_EXPLAINED = 0.15
+"""The share of the variance that earns a discrete column a place in a forecast. Networks find the less."""
 _LEAST_ERROR = 0.003
 """In normal scores. A bell narrows further by itself."""
 _CANDIDATES = (8, 6, 5)
@@ -21,13 +24,20 @@ _LEAST_HITS = 4
 
 
 def forecasts(
-    margin: Margin, own: Shown, shown: Mapping[str, Shown], amounts: Sequence[str]
+    margin: Margin,
+    own: Shown,
+    shown: Mapping[str, Shown],
+    amounts: Sequence[str],
+    discrete: Mapping[str, Shown],
 ) -> tuple[Forecast, ...]:
-    """The best regression on all that is `shown`; then those of the `amounts` that it often lies near."""
+    """The best regression on all that is `shown`; then those of the `amounts` that it often lies near.
+
+    The regression may have an effect for each level of the `discrete` columns.
+    """
     rows = len(own.scores)
 
     def misses(forecast: Forecast) -> Floats:
-        return np.abs(own.scores - forecast.scores(margin, shown, rows))
+        return np.abs(own.scores - forecast.scores(margin, {**shown, **discrete}, rows))
 
     # Ranks, numbers and logarithms: a trend, a sum and a product.
     regressions = [_regression(own, None, shown, dict.fromkeys(shown))]
@@ -37,6 +47,8 @@ def forecasts(
             _regression(own, 0.0, shown, dict.fromkeys(shown, 0.0)),
             _regression(own, _least_size(own), shown, scales),
         ]
+    if additive := _with_effects(own, shown, discrete):
+        regressions.append(additive)
     best = min(regressions, key=lambda each: np.median(misses(each)) * (0.95 if each.scale is None else 1))
     errors = misses(best)
     usual = 0.7 * float(np.quantile(errors, 0.6) + 0.3 * errors.mean()) + _LEAST_ERROR
@@ -44,6 +56,32 @@ def forecasts(
     near = [replace(each, error=2.5 * float(np.quantile(misses(each), 0.2)) + _LEAST_ERROR) for each in near]
     near = sorted((each for each in near if each.error < min(0.25, 2 * usual)), key=lambda each: each.error)
     return replace(best, error=usual), *near[:_MOST_NEAR]
+
+
+def _with_effects(own: Shown, shown: Mapping[str, Shown], discrete: Mapping[str, Shown]) -> Forecast | None:
+    """Normal scores, with a shrunk mean for each level of the columns that explain much (backfitting)."""
+    scales, effects = dict.fromkeys(shown), dict[str, Floats]()
+    added = np.zeros(len(own.scores))
+    for _ in range(3):
+        line = _regression(replace(own, scores=own.scores - added), None, shown, scales)
+        rest = own.scores - line.total(shown, len(added))
+        for name, column in discrete.items():
+            codes, size = column.entries, column.levels
+            added -= effects.pop(name)[codes] if name in effects else 0
+            left, rows = rest - added, np.bincount(codes, minlength=size)
+            sums = np.bincount(codes, left - left.mean(), size)
+            within = np.sum((left - left.mean() - (sums / rows.clip(1))[codes]) ** 2) / max(
+                1, len(left) - np.count_nonzero(rows)
+            )
+            if (between := left.var() - within) > _LEAST_EXPLAINED * left.var() > 0:
+                effects[name] = (sums / (rows + within / between + 1e-9) * (rows >= LEAST_RECURRENCE)).round(
+                    3
+                )
+                added += effects[name][codes]
+        if not effects:
+            return None
+    line = _regression(replace(own, scores=own.scores - added), None, shown, scales)
+    return replace(line, effects=tuple((name, tuple(each.tolist())) for name, each in effects.items()))
 
 
 def _least_size(column: Shown) -> float:

@@ -11,8 +11,8 @@ from satisfit_plugins.cascade.stage import Stage
 
 COARSE = 8
 """The classes of a column by which its ties to the others are first measured."""
-_BINS, _RAMPS, _DATE_RAMPS = 32, 16, 64
-"""With half as many, boosted trees see the steps; twice as many only cost time."""
+_BINS, _RAMPS, _DATE_RAMPS = 64, 24, 64
+"""From 10,000 rows on. With half as many, boosted trees see the steps."""
 _FEW_LEVELS = 16
 """Each of so few has a bin, however rare it is."""
 _ROWS_PER_BIN, _MOST_OWN_BINS = 40, 64
@@ -59,9 +59,9 @@ def _of_numbers(margin: Numbers, numbers: Floats) -> Stage:
     column, scale = margin.column, margin.scale
     values, rows = np.unique(numbers, return_counts=True)
     bins, ramps = _BINS, _DATE_RAMPS if column.unit else _RAMPS
-    bins, ramps = (min(most, 3 + len(numbers) // _ROWS_PER_BIN) for most in (bins, ramps))
+    bins, ramps = (int(np.clip(most * len(numbers) ** 0.5 / 100, 4, most)) for most in (bins, ramps))
     if column.private:
-        bins = ramps = int(np.clip(len(values) // (3 * PEOPLE_PER_CELL), 2, _RAMPS // 2))
+        bins = ramps = int(np.clip(len(values) // (3 * PEOPLE_PER_CELL), 2, _RAMPS // 3))
         rows = rows * np.isnan(margin.numbers(values))
     cells, heights = scale.locate(values), np.pad(margin.masses / scale.room, 1)
     spike = (np.diff(scale.edges)[cells] == 1) & (

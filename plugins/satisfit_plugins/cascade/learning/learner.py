@@ -17,15 +17,15 @@ T = TypeVar("T")
 _MOST_COLUMNS, _MOST_ROWS, _MOST_CELLS, _QUICK_ROWS = 200, 100_000, 2_500_000, 2000
 _LEAST_HELD, _MOST_HELD = 80, 2000
 """Fewer held-out rows would stop the training at random, and the penalties do better alone."""
-_STEPS = (300, 1500)
+_STEPS = (300, 1200)
 """The least and the most that a column is allowed. Between them, narrow and long tables get more."""
 _FEW_STEPS = 100
-_ADVANTAGE = 0.16
+_ADVANTAGE = 0.15
 """How much higher its own rows may score than new ones, in standard deviations, before it grows cautious.
 
-Scores then tell the two apart with an AUC of about 0.545.
+Scores then tell the two apart with an AUC of about 0.54.
 """
-_MOST_CAUTION = 2.0
+_MOST_CAUTION = 2.5
 """Higher penalties would begin to cost relations that many rows share."""
 _PER_REPORT = 16
 """The columns between two reports of progress."""
@@ -105,7 +105,7 @@ def _begun(table: Table, whole: Table | None, rng: Rng, quick: bool, progress: P
     table, held = _with_held_out_first(table, rng)
     shown = show(stages, table)
     most = (
-        int(np.clip(0.6 * len(table) / len(stages), _STEPS[0], _STEPS[1]))
+        int(np.clip(0.8 * len(table) / len(stages), _STEPS[0], _STEPS[1]))
         if held and not quick
         else _FEW_STEPS
     )
@@ -133,7 +133,7 @@ def _caution(gains: Floats, alone: Floats, held: int) -> float:
     """
     low, high = np.quantile(gains + alone, [0.16, 0.84])
     gains = gains.clip(*np.quantile(gains, [0.02, 0.98]))
-    advantage = gains[held:].mean() - gains[:held].mean()
+    advantage = gains[held:].mean() - gains[:held].mean() - gains.std() / np.sqrt(held) / 2
     allowed = _ADVANTAGE * (high - low) / 2 + 1e-9
     return float(np.clip((max(advantage, 0) / allowed) ** (2 / 3), 1 / _MOST_CAUTION, _MOST_CAUTION))
 

@@ -57,7 +57,8 @@ def _stand_out(values: Ints, rows: Ints) -> Bools:
 
 def _edges(values: Ints, rows: Ints, masses: Floats, atomic: Bools, most: int) -> Ints:
     """Around the commonest atoms and across wide gaps; then at quantiles, which crowd towards the ends."""
-    atomic = atomic & (rows >= LEAST_RECURRENCE)
+    # Among many values, an atom of few rows mostly tells which rows were learned from.
+    atomic = atomic & (rows >= np.clip(len(values) / 300, LEAST_RECURRENCE, 2 * LEAST_RECURRENCE))
     atoms = np.argsort(-masses * atomic, kind="stable")[: min(_MOST_ATOMS, atomic.sum())]
     gaps = np.flatnonzero(np.diff(values) > (values[-1] - values[0]) / 5)
     masses = masses.copy()

@@ -15,8 +15,10 @@ from satisfit_plugins.cascade.stage import Stage
 
 _MOST_PARENTS, _MOST_INPUTS = 24, 700
 """So the time is linear in the columns."""
-_GLANCE, _MOST_PAIRED = 2000, 20_000
+_GLANCE, _MOST_PAIRED = 6000, 20_000
 """The rows from which formulas are fitted, and mutual information is measured."""
+_FEW = 2000
+"""Those in which exact formulas and maps are sought."""
 _DOMINANT = 0.15
 """A value with this share of the rows is left to its bin, and takes no part in fitting formulas."""
 _MAP_ERRORS = 0.12
@@ -112,7 +114,7 @@ class _Glance:
         return (margin.span(entries)[1] < _DOMINANT) & ~np.isnan(margin.numbers(entries))
 
     def _exact(self, place: int, others: Sequence[int]) -> list[tuple[Forecast, float]]:
-        margin, rows = self.stages[place].margin, np.flatnonzero(self._usual(place))
+        margin, rows = self.stages[place].margin, np.flatnonzero(self._usual(place)[:_FEW])
         if place not in self.amounts or not isinstance(margin, Numbers):
             return []
         amounts = {
@@ -134,7 +136,9 @@ class _Glance:
         terms = terms[: len(rows) // ROWS_PER_TERM]
         shown: Mapping[str, Shown] = {self.names[each]: self.shown[self.names[each]][rows] for each in terms}
         amounts = [self.names[each] for each in terms if each in self.amounts and place in self.amounts]
-        found = forecasts(stage.margin, self.shown[self.names[place]][rows], shown, amounts)
+        discrete = {self.names[each]: self.shown[self.names[each]] for each in parents}
+        discrete = {name: each[rows] for name, each in discrete.items() if each.levels > 2}
+        found = forecasts(stage.margin, self.shown[self.names[place]][rows], shown, amounts, discrete)
         return replace(
             stage, forecasts=found, copies=tuple(formula for formula, _ in self._exact(place, parents))
         )
@@ -160,12 +164,12 @@ class _Glance:
 
     def _map(self, place: int, numbers: Sequence[int]) -> set[int]:
         """The two or three numbers whose nearest row nearly always has the same level, if there are such."""
-        codes = self.table.cells(self.names[place])
-        if len(codes) < _GLANCE / 2 or len(numbers) < 2 or self.information[place, numbers[:2]].sum() < 0.2:
+        codes = self.table.cells(self.names[place])[:_FEW]
+        if len(codes) < _FEW / 2 or len(numbers) < 2 or self.information[place, numbers[:2]].sum() < 0.2:
             return set()
         probes, unlike = len(codes) // 6, 1 - (np.bincount(codes) ** 2).sum() / len(codes) ** 2
         for chosen in numbers[:2], numbers[:3]:
-            points = np.array([self.shown[self.names[each]].scores for each in chosen], np.float32)
+            points = np.array([self.shown[self.names[each]].scores[:_FEW] for each in chosen], np.float32)
             distances = sum((line[:probes, None] - line[probes:]) ** 2 for line in points)
             if np.mean(codes[:probes] != codes[probes:][np.argmin(distances, axis=1)]) < _MAP_ERRORS * unlike:
                 return set(chosen)

@@ -17,11 +17,11 @@ from satisfit_plugins.cascade.mixture import Mixture, Targets
 from satisfit_plugins.cascade.network import Array, Network
 from satisfit_plugins.cascade.stage import BELLS, Stage
 
-_HIDDEN = (40, 40)
+_HIDDEN = (48, 48)
 _RATE, _MOST_BATCH = 0.02, 256
-_LASSO, _GROUP_LASSO = 0.3, 0.6
+_LASSO, _GROUP_LASSO = 0.4, 0.4
 """In standard errors of the gradient over all rows. Halved, scores betray the rows; doubled, draws blur."""
-_AMPLE_ROWS = 3000
+_AMPLE_ROWS = 4000
 """Past so many, a network has little room to memorise, and the penalties ease."""
 _ROUND, _PATIENCE = 20, 60
 """The steps between looks at the held-out rows, and those without a gain after which the training stops."""
@@ -43,6 +43,8 @@ class Lesson:
     steps: int = 0
     strictness: float = 1.0
     """The factor on its penalties."""
+    saturated: bool = False
+    """Whether the held-out rows stopped gaining before the steps ran out."""
 
     def taught(self) -> Stage:
         if self.network is None:
@@ -103,25 +105,33 @@ class Trainer:
         descent, best, gain = _Descent(start, recency=6), Lesson(self._stage), _WORTHWHILE
         entropy, unexplained = float(np.log(test.targets.rarity) @ test.shares) + 1e-9, 1.0
         while descent.steps < min(most, 1.3 * best.steps + _PATIENCE):
-            self._run(descent, batches, _ROUND, _RATE, noise * unexplained)
+            self._run(descent, batches, np.full(_ROUND, _RATE), noise * unexplained)
             score = float(self._gains(descent.average, test) @ test.shares) if held else np.inf
             if score >= gain:
-                # A column that the others nearly determine has little to memorise, and needs sharp borders.
-                unexplained = max(0.0, 1 - score / entropy) ** 1.5 if held else 1.0
+                # A label that the others nearly determine has little to memorise, and needs sharp borders.
+                unexplained = (
+                    float(np.clip(2 * (1 - score / entropy), 0, 1)) ** 2
+                    if held and not self._stage.ramps
+                    else 1.0
+                )
                 best = Lesson(self._stage, descent.average.copy(), descent.steps, unexplained)
                 gain = score + _WORTHWHILE / 4 * unexplained
+        if descent.steps < most:
+            # It began to overfit, or had little to learn. Either way, more freedom would only fit noise.
+            best = replace(best, saturated=True)
         compared = self._batch(slice(COMPARED * held))
         return _pruned(best), self._gains(best.network, compared) if best.network else np.zeros(
             COMPARED * held
         )
 
     def finish(self, lesson: Lesson, caution: float) -> Lesson:
-        """Go over all the rows about twice more, gently, with the penalties `caution` times as high."""
+        """Go on with all the rows, ever more gently, with the penalties `caution` times as high."""
         assert lesson.network is not None
         batches, noise = self._batches(0)
-        descent = _Descent(lesson.network, recency=2)
-        steps = max(lesson.steps * 3 // 10, min(200, 2 * len(batches)))
-        self._run(descent, batches, steps, _RATE / 2, noise * caution * lesson.strictness)
+        caution = max(caution, 1) if lesson.saturated else caution
+        descent = _Descent(lesson.network, recency=4)
+        steps = max(lesson.steps * 3 // 5, min(200, 2 * len(batches)))
+        self._run(descent, batches, np.linspace(_RATE, 0, steps), noise * caution * lesson.strictness)
         self._rake(descent.average)
         return _pruned(replace(lesson, network=descent.average))
 
@@ -134,14 +144,14 @@ class Trainer:
         rows = len(self._weights) - first
         count = max(1, rows // int(np.clip(rows // 16, 32, _MOST_BATCH)))
         ends = (first + np.arange(count + 1) * rows // count).tolist()
-        noise = (min(1, _AMPLE_ROWS / rows) / max(8, count)) ** 0.5
+        noise = min(1, _AMPLE_ROWS / rows) / max(8, count) ** 0.5
         return [self._batch(slice(*pair)) for pair in itertools.pairwise(ends)], noise
 
     def _gains(self, network: Network, batch: _Batch) -> Floats:
         return np.log(self._stage.mixture.lifts(self._basis @ network(batch.inputs), batch.targets))
 
-    def _run(self, descent: "_Descent", batches: list[_Batch], steps: int, rate: float, noise: float) -> None:
-        for _ in range(steps):
+    def _run(self, descent: "_Descent", batches: list[_Batch], rates: Floats, noise: float) -> None:
+        for rate in rates.tolist():
             if not (turn := descent.steps % len(batches)):
                 batches[:] = [batches[place] for place in self._rng.permutation(len(batches))]
             activations = descent.network.activations(batches[turn].inputs)

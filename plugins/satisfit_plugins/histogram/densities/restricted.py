@@ -15,8 +15,8 @@ from satisfit import MISSING, Floats, Rng, TooHardError, batches, row_keys
 from satisfit.engines.rejection import by_rejection, hit_rate, passing
 
 from .blend import Points
+from .cell_rule import CellRule
 from .density import Cells, CellSampler, Density, log_sum, shares
-from .fence import Fence
 from .tilted import Tilted
 
 ERROR, WORST_ERROR, RISK = 0.0012, 0.05, 0.01
@@ -33,15 +33,15 @@ class Restricted:
     """The `Density` `inner`, given that the rule holds, which it does with probability `share`."""
 
     inner: Density
-    fence: Fence
+    cell_rule: CellRule
     share: float = 1.0
     error: float = 0.0
     """Of the share, relatively; 0 if it is exact."""
 
     @classmethod
-    def normalised(cls, inner: Density, fence: Fence, rng: Rng) -> "Restricted":
+    def normalised(cls, inner: Density, cell_rule: CellRule, rng: Rng) -> "Restricted":
         """Raises `TooHardError` if the rule keeps so little that the share would take too many draws."""
-        restricted, blank = cls(inner, fence), fence.grid.blank()
+        restricted, blank = cls(inner, cell_rule), cell_rule.grid.blank()
         if not np.isnan(summed := restricted._summed(blank[None])[0]):
             return replace(restricted, share=math.exp(summed))
         share, error = restricted._hit_rate(blank, ERROR, _MOST_DRAWN_CELLS, rng)
@@ -50,7 +50,7 @@ class Restricted:
         return replace(restricted, share=share, error=error)
 
     def _hit_rate(self, given: Cells, error: float, work: float, rng: Rng) -> tuple[float, float]:
-        draw, holds = self.inner.sampler(given), self.fence.holds
+        draw, holds = self.inner.sampler(given), self.cell_rule.holds
         found = hit_rate(
             lambda k, rng: holds(draw(k, rng)), len(given), epsilon=error, delta=RISK, rng=rng, work=work
         )
@@ -63,8 +63,8 @@ class Restricted:
     @cached_property
     def _listed(self) -> tuple[Points, float] | None:
         """All the rule's rows, if they are few, and the log of their mass under `inner`."""
-        grid = self.fence.grid
-        cells = self.fence.completions(grid.blank(), np.arange(len(grid.sizes)), _MOST_LISTED)
+        grid = self.cell_rule.grid
+        cells = self.cell_rule.completions(grid.blank(), np.arange(len(grid.sizes)), _MOST_LISTED)
         if cells is None:
             return None
         logs = self.inner.log_mass(cells)
@@ -74,7 +74,7 @@ class Restricted:
         """The log mass under `inner` of each row's valid completions; NaN where they are too many."""
         if self._listed:
             return self._listed[0].log_mass(cells) + self._listed[1]
-        lists = [self.fence.completions(row, self.fence.columns, _FEW_COMPLETIONS) for row in cells]
+        lists = [self.cell_rule.completions(row, self.cell_rule.columns, _FEW_COMPLETIONS) for row in cells]
         few = np.array([found is not None for found in lists])
         logs = np.full(len(cells), np.nan)
         if short := [found for found in lists if found is not None]:
@@ -86,7 +86,7 @@ class Restricted:
         """As `_summed`, from draws. The seed is fixed, so that a row always gets the same score."""
         if (row == MISSING).all():
             return math.log(self.share)
-        row = self.fence.forced(row)
+        row = self.cell_rule.forced(row)
         if (mass := self.inner.log_mass(row[None])[0]) == -np.inf:
             return mass
         try:
@@ -97,8 +97,8 @@ class Restricted:
 
     def log_mass(self, cells: Cells) -> Floats:
         logs = np.full(len(cells), -np.inf)
-        undecided = (cells[:, self.fence.columns] == MISSING).any(axis=1)
-        obeying = ~undecided & self.fence.holds(cells)
+        undecided = (cells[:, self.cell_rule.columns] == MISSING).any(axis=1)
+        obeying = ~undecided & self.cell_rule.holds(cells)
         logs[obeying] = self.inner.log_mass(cells[obeying])
         if undecided.any():
             _, first, place = np.unique(row_keys(cells[undecided]), return_index=True, return_inverse=True)
@@ -113,21 +113,21 @@ class Restricted:
     def sampler(self, given: Cells) -> CellSampler:
         if (given != MISSING).any() and self._listed:
             return self._listed[0].sampler(given)
-        given = self.fence.forced(given)
+        given = self.cell_rule.forced(given)
         inner = self.inner.sampler(given)
-        if (given[self.fence.columns] != MISSING).all():
+        if (given[self.cell_rule.columns] != MISSING).all():
             return inner
-        hopeful = self.fence.holds(inner(_PROBES, np.random.default_rng(0))).any()
+        hopeful = self.cell_rule.holds(inner(_PROBES, np.random.default_rng(0))).any()
         listing = None if hopeful else self._by_completion(given)
-        return listing or by_rejection(passing(inner, self.fence.holds), len(given))
+        return listing or by_rejection(passing(inner, self.cell_rule.holds), len(given))
 
     def _by_completion(self, given: Cells) -> CellSampler | None:
         """Choose among the listed ways to fill the rule's columns, then draw the other columns."""
-        cells = self.fence.completions(given, self.fence.columns, _MOST_LISTED // 8)
+        cells = self.cell_rule.completions(given, self.cell_rule.columns, _MOST_LISTED // 8)
         if cells is None:
             return None
         logs = self.inner.log_mass(cells)
-        choose = Points.of(cells, shares(logs)).sampler(self.fence.grid.blank())
+        choose = Points.of(cells, shares(logs)).sampler(self.cell_rule.grid.blank())
 
         def draw(count: int, rng: Rng) -> Cells:
             rows = choose(count, rng)
@@ -141,4 +141,6 @@ class Restricted:
 
     def to_json(self) -> dict[str, Any]:
         data = {"form": "restricted", "inner": self.inner.to_json(), "share": self.share, "error": self.error}
-        return data | {"core": self.inner.fence.rule.to_json()} if isinstance(self.inner, Tilted) else data
+        return (
+            data | {"core": self.inner.cell_rule.rule.to_json()} if isinstance(self.inner, Tilted) else data
+        )

@@ -9,9 +9,9 @@ import numpy as np
 from satisfit import MISSING, Floats, Ints, Rng, batches
 from satisfit.engines.diagrams.circuit import Circuit
 
+from .cell_rule import CellRule
 from .density import Cells, CellSampler, Factors, Rows, log, log_sum, positive, proportions, shares
 from .design import sparse
-from .fence import Fence
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -32,13 +32,13 @@ class Tilted:
     One piece is the distribution of most entropy that obeys the rule and has given column frequencies.
     """
 
-    fence: Fence
+    cell_rule: CellRule
     masses: Floats
     weights: Floats
 
     @property
     def circuit(self) -> Circuit:
-        return self.fence.circuit
+        return self.cell_rule.circuit
 
     @property
     def parameters(self) -> int:
@@ -60,7 +60,7 @@ class Tilted:
         circuit, pieces = self.circuit, len(self.masses)
         logs = np.full(len(cells), -np.inf)
         partial = (cells == MISSING).any(axis=1)
-        rows = np.flatnonzero(~partial & self.fence.holds(cells))
+        rows = np.flatnonzero(~partial & self.cell_rule.holds(cells))
         for batch in batches(len(rows), 4 * (pieces + cells.shape[1])):
             scores = _indicators(cells[rows[batch]], circuit) @ log(self.weights)
             logs[rows[batch]] = log_sum(scores + self.log_scales, axis=1)
@@ -84,36 +84,38 @@ class Tilted:
         weights = self.weights.copy()
         for column, own in factors.items():
             weights[self.circuit.offsets[column] :][: len(own)] *= own[:, None]
-        return Tilted(self.fence, shares(self.log_scales + self.circuit.count(weights)[0]), weights)
+        return Tilted(self.cell_rule, shares(self.log_scales + self.circuit.count(weights)[0]), weights)
 
     def to_json(self) -> dict[str, Any]:
         return {"form": "tilted", "masses": self.masses.tolist(), "weights": self.weights[:-1].T.tolist()}
 
     @classmethod
-    def from_json(cls, data: dict[str, Any], fence: Fence) -> "Tilted":
-        circuit = fence.circuit
+    def from_json(cls, data: dict[str, Any], cell_rule: CellRule) -> "Tilted":
+        circuit = cell_rule.circuit
         weights = np.array([[*piece, 1] for piece in data["weights"]], np.float64).T
         if len(weights) != len(circuit.allowed):
             raise ValueError("a piece has not one weight for each value")
         positive(weights[circuit.allowed].ravel())
-        return cls(fence, proportions(data["masses"], weights.shape[1]), weights * circuit.allowed[:, None])
+        return cls(
+            cell_rule, proportions(data["masses"], weights.shape[1]), weights * circuit.allowed[:, None]
+        )
 
 
-def even(fence: Fence) -> Tilted:
+def even(cell_rule: CellRule) -> Tilted:
     """Every solution equally likely."""
-    return Tilted(fence, np.ones(1), fence.circuit.allowed[:, None].astype(np.float64))
+    return Tilted(cell_rule, np.ones(1), cell_rule.circuit.allowed[:, None].astype(np.float64))
 
 
-def fit_tilt(rows: Rows, fence: Fence, sweeps: int) -> Tilted:
+def fit_tilt(rows: Rows, cell_rule: CellRule, sweeps: int) -> Tilted:
     """One piece with the rows' column frequencies, as if a few evenly drawn rows had been seen too."""
-    circuit, weights = fence.circuit, even(fence).weights
+    circuit, weights = cell_rule.circuit, even(cell_rule).weights
     counts = np.concatenate([*rows.counts(circuit.sizes), [0]])
     targets = (counts[:, None] + _PRIOR_ROWS / 2 * circuit.sweep(weights, None)) / (
         rows.total + _PRIOR_ROWS / 2
     )
     for _ in range(sweeps):
         circuit.sweep(weights, targets)
-    return Tilted(fence, np.ones(1), weights)
+    return Tilted(cell_rule, np.ones(1), weights)
 
 
 def soften_tilts(rows: Rows, tilt: Tilted, piece: Ints, rounds: int) -> Tilted:
@@ -130,5 +132,5 @@ def soften_tilts(rows: Rows, tilt: Tilted, piece: Ints, rounds: int) -> Tilted:
         targets = (indicators.T @ membership + _PRIOR_ROWS * prior) / (totals - 0.01 + _PRIOR_ROWS)
         for _ in range(2):
             circuit.sweep(weights, targets)
-        tilt = Tilted(tilt.fence, totals / totals.sum(), weights)
+        tilt = Tilted(tilt.cell_rule, totals / totals.sum(), weights)
     return tilt

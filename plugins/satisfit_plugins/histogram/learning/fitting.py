@@ -9,9 +9,9 @@ import numpy as np
 from satisfit import Floats, Ints, Rng, Table, TooHardError, Uniform, parallel_map
 
 from ..densities.blend import Blend, Points
+from ..densities.cell_rule import CellRule
 from ..densities.density import Adjustable, Density, Rows
 from ..densities.design import Design
-from ..densities.fence import Fence
 from ..densities.flat import Flat
 from ..densities.grid import Grid
 from ..densities.restricted import Restricted
@@ -100,7 +100,7 @@ class Fitter:
         copies: Floats | None = None,
     ) -> None:
         self.table, self.grid, self.rule, self.rng, self.optional = table, grid, rule, rng, optional
-        self.fence = Fence(rule.concept, grid) if rule else None
+        self.cell_rule = CellRule(rule.concept, grid) if rule else None
         self.every = grid.rows(table)
         self.copies = table.weights if copies is None else copies
         self.spent = 0.0
@@ -170,8 +170,8 @@ class Fitter:
         return Blend(parallel_map(Partition.fit, members), np.full(len(members), 1 / len(members)))
 
     def _tilted(self, rows: Rows, recipe: Recipe, work: float, final: bool) -> Tilted:
-        assert self.fence is not None
-        core, circuit = self.fence.core, self.fence.core.circuit
+        assert self.cell_rule is not None
+        core, circuit = self.cell_rule.core, self.cell_rule.core.circuit
         rows = self._sample(rows)
         sweep = 6e5 * len(circuit.stages) + 600 * circuit.size * recipe.pieces
         tilt = fit_tilt(rows, core, 60 if final else 30)
@@ -200,22 +200,24 @@ class Fitter:
 
     def _within_rule(self, density: Adjustable, rows: Rows, grid: Grid, final: bool) -> Density | None:
         """With the rows' column frequencies. None if the rule would cut away too much of it."""
-        fence = self.fence if grid is self.grid else self.fence and Fence(self.fence.rule, grid)
-        if isinstance(density, Tilted) and density.fence is fence:
-            fence = None
-        if not grid.discrete or not (final or fence):
+        cell_rule = (
+            self.cell_rule if grid is self.grid else self.cell_rule and CellRule(self.cell_rule.rule, grid)
+        )
+        if isinstance(density, Tilted) and density.cell_rule is cell_rule:
+            cell_rule = None
+        if not grid.discrete or not (final or cell_rule):
             return density
         count = int(np.clip(final * _RAKED_CELLS / len(grid.sizes), *_RAKED_DRAWS))
         least = _LEAST_TILTED_SHARE if isinstance(density, Tilted) else _LEAST_SHARE
-        density, share = rake(density, rows, grid, fence, count, max(least, LEAST_RAKED_SHARE), self.rng)
-        if fence is None:
+        density, share = rake(density, rows, grid, cell_rule, count, max(least, LEAST_RAKED_SHARE), self.rng)
+        if cell_rule is None:
             return density
         self.spent += 6e5 * len(grid.sizes)
         if share < least:
             return None
         try:
-            rough = Restricted(density, fence, share, 3 / (share * count) ** 0.5)
-            return Restricted.normalised(density, fence, self.rng) if final else rough
+            rough = Restricted(density, cell_rule, share, 3 / (share * count) ** 0.5)
+            return Restricted.normalised(density, cell_rule, self.rng) if final else rough
         except TooHardError:
             return None
 

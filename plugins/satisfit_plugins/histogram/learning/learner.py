@@ -15,7 +15,7 @@ from .constraints import MOST_BITS, Standard, calibrate, mine, rule_of, without_
 from .fitting import MOST_CELLS, SECOND, Fitter, Recipe
 from .records import fill_their_rule, holds_records, least_cap, levelled
 from .reduction import learn_through_tree
-from .search import Search
+from .search import RecipeSearch
 
 FORMS = ("auto", "flat", "rich", "tree")
 _HELD_OUT, _MOST_HELD_OUT = 0.2, 5000
@@ -105,7 +105,7 @@ def learn_histogram(task: DirectTask, *, form: str = "auto", effort: float = 1.0
     if plan is None:
         task.progress("comparing forms")
         fit, held_out = _split(table, rng)
-        search = Search(fitter_of(fit), held_out, work)
+        search = RecipeSearch(fitter_of(fit), held_out, work)
         plan = Plan(search.run(form, 0 if may_list else least_cap(fit.weights)), standard, once)
     task.progress("fitting the pieces")
     fitter, work = fitter_of(table, copies=copies), work * (_REFIT if task.start else _FIRST_FIT)

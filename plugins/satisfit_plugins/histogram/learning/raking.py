@@ -10,8 +10,8 @@ import numpy as np
 
 from satisfit import Floats, Rng
 
+from ..densities.cell_rule import CellRule
 from ..densities.density import Adjustable, Cells, Factors, Rows
-from ..densities.fence import Fence
 from ..densities.grid import Grid
 
 LEAST_RAKED_SHARE = 0.03
@@ -22,9 +22,15 @@ _NOISE, _TOLERANCE = 3.0, 0.1
 
 
 def rake(
-    density: Adjustable, rows: Rows, grid: Grid, fence: Fence | None, count: int, least: float, rng: Rng
+    density: Adjustable,
+    rows: Rows,
+    grid: Grid,
+    cell_rule: CellRule | None,
+    count: int,
+    least: float,
+    rng: Rng,
 ) -> tuple[Adjustable, float]:
-    """The density that has the frequencies within `fence`, and the share of `count` draws that lie there.
+    """The density that has the frequencies within `cell_rule`, and the share of `count` draws that lie there.
 
     Rows that crowd against a bound pull the density across it, so it stops short of a share below `least`.
     """
@@ -32,7 +38,7 @@ def rake(
 
     def draw(density: Adjustable) -> Cells:
         cells = density.sampler(grid.blank())(count, rng)
-        return cells if fence is None else cells[fence.holds(cells)]
+        return cells if cell_rule is None else cells[cell_rule.holds(cells)]
 
     cells, stride, factors = draw(density), 1.0, None
     for _ in range(_PASSES * (len(cells) >= max(_FEWEST_DRAWS, least * count))):
@@ -42,7 +48,7 @@ def rake(
             if not (off := [column for column, pair in pairs if _is_off(*pair, rows.total, len(cells))]):
                 break
             factors = _factors(
-                draws, wanted, fence.columns.tolist() if fence and len(cells) < count / 2 else off
+                draws, wanted, cell_rule.columns.tolist() if cell_rule and len(cells) < count / 2 else off
             )
         trial = density.times({column: own**stride for column, own in factors.items()})
         if len(kept := draw(trial)) >= max(_FEWEST_DRAWS, least * count):

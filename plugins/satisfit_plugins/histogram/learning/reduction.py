@@ -14,8 +14,8 @@ from satisfit import Column, Concept, Conjunction, DirectTask, Schema, Table
 from satisfit.expression import to_terms
 
 from ..densities.axis import Axis
+from ..densities.cell_rule import CellRule
 from ..densities.density import shares
-from ..densities.fence import Fence
 from ..densities.flat import Box, Flat, log_volume
 from ..densities.grid import Grid
 from ..densities.restricted import Restricted
@@ -61,7 +61,7 @@ def learn_through_tree(task: DirectTask) -> Histogram:
     density = histogram_of(tree, grid).density if tree.kind == "tree" else whole
     rules = [tree] if tree.kind == "tree" and not grid.axes else []
     if task.known is not None:
-        density = Restricted.normalised(density, Fence(task.known, grid), task.rng)
+        density = Restricted.normalised(density, CellRule(task.known, grid), task.rng)
         rules.append(task.known)
     rule = rules[0] if len(rules) == 1 else Conjunction.of(table.schema.space.n, rules)
     return Histogram(grid, density, whole, task.uniform(rule) if rules else None)

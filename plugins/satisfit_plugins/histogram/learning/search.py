@@ -25,7 +25,7 @@ Moves = Sequence[tuple[str, Sequence[Any]]]
 """Settings of a recipe, each with values to try in turn. Those of `pieces` are factors."""
 
 
-class Search:
+class RecipeSearch:
     """Hill-climbing, until the fitter has spent about `work`."""
 
     def __init__(self, fitter: Fitter, held_out: Table, work: float) -> None:
