@@ -127,12 +127,16 @@ class Histogram(Distribution):
             )
         return Table.of(self.schema, codes, numbers)
 
-    def describe(self) -> str:
+    def outline(self) -> str:
         text = describe(self.density, self.grid)
         if self.counted_once:
             text += (
                 "\nrecurring rows were counted once, so that it lists no records; --keep-records lists them"
             )
+        return text
+
+    def describe(self) -> str:
+        text = self.outline()
         return text if self.rule is None else f"{text}\nEvery draw obeys:\n{self.rule.describe()}"
 
     def description_length(self) -> float:

@@ -11,7 +11,7 @@ from satisfit import Bools, DirectTask, Rng, SatisfitError, Schema, Table, TooHa
 
 from ..densities.grid import Grid
 from ..distribution import Histogram
-from .constraints import MOST_BITS, Standard, calibrate, mine, rule_of, without_junk
+from .constraints import MOST_BITS, MOST_LEVELS, Standard, calibrate, mine, rule_of, without_junk
 from .fitting import MOST_CELLS, SECOND, Fitter, Recipe
 from .records import fill_their_rule, holds_records, least_cap, levelled
 from .reduction import learn_through_tree
@@ -73,7 +73,9 @@ def learn_histogram(task: DirectTask, *, form: str = "auto", effort: float = 1.0
         raise TooHardError("it does not win where measurements stand beside labels, dates or blanks")
     # Weights that are mostly below 1 are shares, not copies: each row was still seen.
     table = replace(task.table, weights=task.table.weights / min(1.0, float(np.median(task.table.weights))))
-    rule = task.uniform(task.known) if task.known else None
+    # Fitting inside a rule on hundreds of values is slow. The framework seeks such rules, and keeps them.
+    wide = any(column.width > MOST_LEVELS for column in table.schema.discrete)
+    rule = task.uniform(task.known) if task.known and not wide else None
     table, rng = table[_obeyed(rule, table)], task.rng
     work = (
         effort
@@ -92,7 +94,7 @@ def learn_histogram(task: DirectTask, *, form: str = "auto", effort: float = 1.0
 
     task.progress("looking for constraints")
     standard = plan.standard if plan else None
-    if not task.quick and 0 < table.schema.space.n <= MOST_BITS:
+    if not task.quick and not wide and 0 < table.schema.space.n <= MOST_BITS:
         clean = without_junk(table, task)
         standard = standard or calibrate(*_split(clean, rng), task, effort * _MINING)
         concept = rule_of(mine(clean, standard, task, effort * _MINING), task.known, table.schema)
