@@ -24,6 +24,8 @@ _CELLS_PER_SECOND, _SECONDS = 25_000, (0.15, 10)
 _FIRST_FIT, _REFIT = 0.25, 1.2
 """The work of the fits, against the search's. The first is replaced by the refit, and so gets less."""
 _MINING = 2e9
+_FEW_COLUMNS = 3
+"""On so few, boxes often fit well, and a person can read them."""
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,9 @@ def _obeyed(rule: Uniform | None, table: Table) -> Bools:
 
 def _is_everyday(schema: Schema) -> bool:
     """Whether `auto` may skip its trial. It is still run if it is named, or if no other class will do."""
-    typed = any(column.unit or column.blank or column.private for column in schema.numeric)
-    return typed or (bool(schema.numeric) and any(column.width > 1 for column in schema.discrete))
+    labels = bool(schema.numeric) and any(column.width > 1 for column in schema.discrete)
+    typed = labels or any(column.unit or column.blank for column in schema.numeric)
+    return (typed and len(schema.modelled) > _FEW_COLUMNS) or any(column.private for column in schema.numeric)
 
 
 def learn_histogram(task: DirectTask, *, form: str = "auto", effort: float = 1.0) -> Iterator[Histogram]:
