@@ -138,7 +138,9 @@ def one_run(path, seed, options, folder):
     start = time.perf_counter()
     model = satisfit.learn(folder / "train.csv", options.learn or "auto", seed=seed)
     own = {"seconds": time.perf_counter() - start}
-    own["score"] = separation(*(model.score_samples(folder / f"{part}.csv") for part in ("train", "held")))
+    own["score"] = separation(
+        *(model.score_samples(folder / f"{part}.csv").clip(-1e9) for part in ("train", "held"))
+    )
     model.save(folder / "model.json")
     command = [
         "sample",
@@ -161,7 +163,7 @@ def one_run(path, seed, options, folder):
     samples = {"satisfit": draws} | (
         {"CART": cart(train, real, len(train), rng)} if options.baselines else {}
     )
-    halves = [as_numbers(rows.sample(frac=1, random_state=0), real) for rows in (train, held_out)]
+    halves = [as_numbers(rows.iloc[rng.permutation(len(rows))], real) for rows in (train, held_out)]
     found = {name: figures(*halves, as_numbers(rows, real), labelled) for name, rows in samples.items()}
     return found | {"satisfit": found["satisfit"] | own}
 

@@ -112,8 +112,8 @@ def test_flat_pieces_are_listed_in_the_users_words():
     colour = rng.choice(["red", "green", "blue\n"], 1500, p=[0.8, 0.1, 0.1])
     age = np.where(colour == "red", rng.integers(18, 40, 1500), rng.integers(18, 90, 1500))
     model = satisfit.learn(pd.DataFrame({"colour": colour, "age": age}), seed=0, numeric=["age"])
-    assert "colour=red and age <= 39" in model.summary()
-    assert "range of age: 18 to 89" in model.summary()
+    assert "colour=red and age <= 39" in model.distribution.describe()
+    assert "range of age: 18 to 89" in model.distribution.describe()
 
 
 def test_flat_pieces_speak_of_blanks_and_dates():
@@ -121,7 +121,9 @@ def test_flat_pieces_speak_of_blanks_and_dates():
     late = rng.random(1000) < 0.7
     day = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 100, 1000) + 100 * late, "D")
     rows = pd.DataFrame({"day": day, "kwh": np.where(late, rng.uniform(20, 90, 1000).round(1), np.nan)})
-    text = satisfit.learn(rows, "histogram", seed=0, settings={"histogram.form": "flat"}).summary()
+    text = satisfit.learn(
+        rows, "histogram", seed=0, settings={"histogram.form": "flat"}
+    ).distribution.describe()
     assert "day <= 2024-04-09 and kwh is blank" in text
     assert "range of day: 202" in text
     assert "range of kwh: 20" in text
