@@ -132,6 +132,12 @@ def test_an_email_suits_its_name_and_a_phone_its_country(read, remade):
     assert all(phonenumbers.is_valid_number(phonenumbers.parse(phone)) for phone in drawn.phone)
 
 
+def test_phones_outgrow_a_full_exchange(read, remade):
+    real = made("numerify", text="555-####")
+    drawn = remade(read({"phone": real}), 5000).phone
+    assert drawn.str.fullmatch(r"5\d\d-\d{4}").all() and len(set(drawn) - set(real)) == 5000
+
+
 def test_a_table_that_holds_every_listed_name_still_gets_new_ones(read, remade):
     from faker.providers.person.en_US import Provider
 

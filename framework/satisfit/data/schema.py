@@ -308,11 +308,20 @@ class Schema:
         return cls(**{**data, "columns": tuple(columns)})
 
 
+def _is_shape(shape: Mapping[str, Any]) -> bool:
+    known = ({"by", "choices"}, {"date", "format"}, {"from", "to", "width", "beyond"}, {"letters"})
+    return shape["weight"] > 0 and all(
+        set(part) in known and part.get("width", 0) < 99 for part in shape["parts"]
+    )
+
+
 def _is_sound(column: Column) -> bool:
     sizes = {"boolean": [2], "categorical": range(1, 2**31)}.get(column.kind, [0])
     texts = (column.name, column.dtype, column.spelling, column.blank, *column.levels, *column.categories)
     texts += (column.content, column.check, column.doubt, column.taken)
     if not all(isinstance(text, str) for text in texts) or column.unit not in ("", *dates.ISO):
+        return False
+    if not re.fullmatch("([0-9A-F]{2})*", column.taken) or not all(map(_is_shape, column.shapes)):
         return False
     if column.kind == "key":
         start, step, length = map(operator.index, column.fresh or (0, 1, 0))

@@ -98,7 +98,7 @@ def draw_iban(request: StandInRequest) -> list[str]:
         for _ in range(4):
             if is_valid(text := text[:2] + calc_check_digits(text) + text[4:]):
                 break
-            tries = filled(replace(request, count=100, style={"templates": {shape: 1}}))
+            tries = filled(replace(request, count=100, style={"templates": {shape: 1}}, attempt=0))
             whole = (own[:2] + calc_check_digits(own) + own[4:] for own in tries)
             text = next(filter(is_valid, whole), text)
         drawn.append(text)

@@ -9,6 +9,7 @@ import numpy as np
 from satisfit import StandInRequest
 from satisfit_plugins.kinds.words import commonest, pick
 
+_PATIENCE = 12
 _SHARED = 5
 """A beginning that so many different cells share is no single one's."""
 
@@ -29,7 +30,13 @@ def templates_of(texts: Sequence[str], least: Callable[[str], int], most: int) -
 
 def filled(request: StandInRequest) -> list[str]:
     """The style's templates, by weight, with random digits and capitals."""
-    chosen = pick(request.style["templates"], request.count, request.rng)
+    # Where cells keep being refused the templates are full, and give up their fixed digits from the right.
+    templates = Counter[str]()
+    for template, weight in request.style["templates"].items():
+        for _ in range(request.attempt - _PATIENCE):
+            template = re.sub(r"(?<=.)\d(?=\D*$)", "#", template)
+        templates[template] += weight
+    chosen = pick(templates, request.count, request.rng)
     codes = np.array(chosen, str).view(np.uint32)
     for mark, first, size in (("#", "0", 10), ("?", "A", 26)):
         places = np.flatnonzero(codes == ord(mark))

@@ -29,7 +29,8 @@ __all__ = ["DIGIT", "with_fresh_keys"]
 
 _CROWDED = 3_000
 """After so many refusals in a row a shape has run out of room, even under a check of two digits."""
-_HOPELESS = 50_000
+_HOPELESS, _MOST_ATTEMPTS = 50_000, 16
+"""The refusals that end the search. A kind gets some attempts too, in which to widen its choice."""
 _MOST_TRIES = 100_000
 """In one round, unless more cells than that are wanted."""
 
@@ -143,9 +144,11 @@ class _Maker:
             # What the user requires may have another shape than the rows had.
             if refused > 3 * _CROWDED and (self.column.taken or self.column.kind == "text"):
                 self.pattern = next((rule.pattern for rule in self.rules if isinstance(rule, c.Matches)), "")
-            if refused > _HOPELESS:
+            if refused > _HOPELESS and (attempt > _MOST_ATTEMPTS or self.column.shapes or self.supply):
                 break
-        rules = " and ".join(c.to_text(rule, table.schema, brief=True) for rule in self.rules)
+        rules = " and ".join(
+            c.to_text(rule, table.schema, brief=True) for rule in self.rules if not isinstance(rule, c.Not)
+        )
         raise SatisfitError(
             f"only {self.made:,} new values of column {show(self.column.name)} could be made up"
             f"{f' that keep {rules}' * bool(rules)}. Ask for at most {self.made:,} rows, or give its cells."

@@ -28,7 +28,7 @@ def linked_to_people(
     for column, cells in table.items():
         if column.private or len(cells.values) < 3 or (column.name in things and not recorded):
             continue
-        if column.kind == "key" and not column.content and not recurs(cells):
+        if column.kind == "key" and column.name not in things and not recurs(cells):
             continue  # A row's own id is made up anyway, and names the row in messages.
         if reason := _reason(column, cells, people, described, column.name in things):
             yield column, reason
