@@ -4,13 +4,12 @@ import textwrap
 from dataclasses import dataclass
 
 from satisfit.base.text import printable
-from satisfit.conditions import Blank, Constraint, Not, columns_of
+from satisfit.conditions import AllOf, Blank, Compare, Constraint, Not, columns_of
 from satisfit.conditions.wording import name_text
+from satisfit.data.schema import Schema
 from satisfit.distributions.constrained import Constrained
 from satisfit.distributions.fitted import Fitted
 
-_OF_ONE_COLUMN = ("limit", "range", "time")
-"""The kinds of constraint that every column of numbers has."""
 _MOST_LINES, _MOST_TENDENCIES, _MOST_NAMES = 40, 5, 8
 
 
@@ -27,9 +26,9 @@ def sections(model: Fitted) -> list[Section]:
     """Those that have lines. The first holds the laws, and has no title."""
     found, schema = model.distribution, model.schema
     own = _listed(model)
-    ranges = [each for each in own if each.kind in _OF_ONE_COLUMN]
+    ranges = [each for each in own if _is_range(each, model.schema)]
     filled = [each for each in own if _is_never_blank(each)]
-    rest = [each for each in own if each.kind not in _OF_ONE_COLUMN and not _is_never_blank(each)]
+    rest = [each for each in own if not _is_range(each, schema) and not _is_never_blank(each)]
     never_blank = ", ".join(name_text(columns_of(each.condition)[0]) for each in filled)
 
     def lines(constraints: list[Constraint], standing: str) -> list[str]:
@@ -71,13 +70,25 @@ def listing(model: Fitted, *, whole: bool = True) -> str:
 
 def _folded(model: Fitted) -> str:
     names = {
-        name for each in _listed(model) if each.kind in _OF_ONE_COLUMN for name in columns_of(each.condition)
+        name
+        for each in _listed(model)
+        if _is_range(each, model.schema)
+        for name in columns_of(each.condition)
     }
     ordered = [printable(column.name) for column in model.schema.columns if column.name in names]
     which = ", ".join(ordered) if len(ordered) <= _MOST_NAMES else f"{len(ordered):,} columns"
     return (
         f"`satisfit show MODEL` adds {f'the ranges of {which}, and ' if ordered else ''}how rows are drawn."
     )
+
+
+def _is_range(constraint: Constraint, schema: Schema) -> bool:
+    """Whether it is the sort of bound that every column of numbers or dates has. The user's own are not."""
+    (name, *others), test = columns_of(constraint.condition) or ("", ""), constraint.condition
+    if others or not constraint.kind or not isinstance(test, Compare | AllOf):
+        return False
+    is_step = isinstance(test, Compare) and test.operator == "=" and constraint.standing != "window"
+    return bool(schema.column(name).unit) or not is_step
 
 
 def _is_never_blank(constraint: Constraint) -> bool:

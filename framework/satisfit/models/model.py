@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,8 @@ from satisfit.base.arrays import Bools, Floats, Ints, Rng
 from satisfit.base.errors import EmptySetError, SatisfitError, require_accuracy
 from satisfit.base.files import StrPath
 from satisfit.base.seeds import stream
+from satisfit.conditions import holds
+from satisfit.conditions.wording import reason_text
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.distributions import sampling
@@ -214,10 +217,10 @@ class Model(Fitted):
 
     def _why_none(self, given: Conditioning) -> str:
         """The rule that the given values break, if they break one alone; and what to do."""
-        if given.cells and not self.distribution.accepts(given.cells)[0]:
-            reason = self.distribution.explain(given.cells)[0]
-            if "breaks:" in reason:
-                return f"it {reason.replace(':', '', 1)}. Give other values"
+        with suppress(SatisfitError):  # Its class may be unable to state its rule.
+            for stated in self.distribution.statements():
+                if given.cells and not holds(stated.condition, given.cells)[0]:
+                    return f"it breaks {reason_text(stated.condition, self.schema)}. Give other values"
         return "the condition is impossible. Give fewer values"
 
     def _sampler(self, given: Conditioning, even: bool) -> TableSampler:
