@@ -88,3 +88,12 @@ def test_a_row_is_either_untouched_or_was_bad_and_is_now_good(tmp_path_factory, 
     after = list(map(tuple, done.rows.values.tolist()))
     assert all(old == new or (good(*new) and not good(*old)) for old, new in zip(rows, after, strict=True))
     assert [row.line for row, _ in done.left] == [at for at, row in enumerate(after, 1) if not good(*row)]
+
+
+@pytest.mark.parametrize(
+    ("days", "mended"), [([5, 5, 9], [5, 5, 5]), ([5, 9], [5, 9]), ([9, 5, 5], [9, 5, 5])]
+)
+def test_a_line_takes_its_orders_day_only_from_a_majority(tmp_path, days, mended):
+    (tmp_path / "own.rules").write_text("order determines day\nday >= 0")
+    rows = pd.DataFrame({"order": ["A"] * len(days) + ["B"], "day": [*days, 7]})
+    assert satisfit.repair(tmp_path / "own.rules", rows).rows.day.tolist() == [*mended, 7]

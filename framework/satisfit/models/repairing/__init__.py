@@ -81,8 +81,8 @@ def mend(batches: Sequence[Batch], output: StrPath | None) -> Repair:
             f"the sheets {sheets} all have the model's columns. Mend one at a time, with --sheet."
         )
     places = np.unique(np.concatenate([[], *(one.rows for one in batch.breaches() if one.fails)])).astype(int)
-    mender = Mender(batch)
-    mender.mend(places)
+    mender = Mender(batch, places)
+    mender.mend()
     doubts = _repeats(mender, places) | mender.doubts
     edits = {row: own for row, own in sorted(mender.edits.items()) if row not in doubts}
     table = batch.table

@@ -11,18 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bools, Ints, batches
-from satisfit.conditions import is_batch_rule
+from satisfit.conditions import AllOf, columns_of, holds, is_batch_rule
 from satisfit.conditions.evaluation import FALSE, TRUE, Truths, truths
+from satisfit.conditions.nodes import Fixes, Unique
 from satisfit.data.table import MISSING, Table
 from satisfit.models.checking.batch import Batch
 from satisfit.models.repairing import slips
 from satisfit.models.repairing.mendings import STRETCHES, Mendings, cells_of, computes, mendings
+from satisfit.models.repairing.siblings import majority_lookup
 from satisfit.models.repairing.slips import Slip
 from satisfit.models.repairing.weighing import Option, Weigher
 from satisfit.tables.spelling import show
 
 SURE = 0.8
 """The least share of the probability that a mending needs. Below it, one in five would be a new error."""
+_SURE_OF_A_LOST_CELL = 0.99
+"""Nothing of a blank hints at what it was, and a model is too sure of itself on later rows."""
 _ANOTHER_SLIP = 8.0
 """The nats that a mending pays for each fault that it leaves to another."""
 _ROWS_AT_ONCE = 500
@@ -35,13 +39,15 @@ class Law:
     words: str
     columns: tuple[str, ...]
     truths: Callable[[Table], Truths]
+    rows: Ints | None = None
+    """The only rows of which it is said, where it is about their unfit cells."""
 
 
 class Mender:
     """Mends a copy of a batch's table, law by law. A cell that its column cannot hold starts as unknown."""
 
-    def __init__(self, batch: Batch) -> None:
-        self.batch, table = batch, batch.table
+    def __init__(self, batch: Batch, bad: Ints) -> None:
+        self.batch, self._bad, table = batch, bad, batch.table
         texts = {name: cells.copy() for name, cells in table.texts.items()}
         self.table = replace(table, codes=table.codes.copy(), numbers=table.numbers.copy(), texts=texts)
         self.edits: dict[int, dict[str, tuple[str, str]]] = defaultdict(dict)
@@ -53,24 +59,29 @@ class Mender:
         for breach in batch.unfit_cells:
             (name,) = breach.columns
             self.table.cells(name)[breach.rows] = np.nan if table.schema.column(name).numeric else MISSING
-            self.laws.append(Law(breach.rule, breach.columns, partial(_is_known, name)))
-        stated = [
-            rule for rule in batch.rules if rule.is_law and not is_batch_rule(rule.constraint.condition)
+            self.laws.append(Law(breach.rule, breach.columns, partial(_is_known, name), breach.rows))
+        alone = [rule.constraint.condition for rule in batch.rules if rule.is_law]
+        sound = holds(AllOf(tuple(law for law in alone if not is_batch_rule(law))), table)
+        for breach in batch.unfit_cells:
+            sound[breach.rows] = False
+        conditions = [
+            (rule.words, majority_lookup(law, self.table, bad, sound) if isinstance(law, Fixes) else law)
+            for rule in batch.rules
+            if rule.is_law and not isinstance(law := rule.constraint.condition, Unique)
         ]
-        for rule in sorted(stated, key=lambda rule: len(rule.columns)):
-            self.laws.append(Law(rule.words, rule.columns, partial(truths, rule.constraint.condition)))
+        for words, law in sorted(conditions, key=lambda pair: len(columns_of(pair[1]))):
+            self.laws.append(Law(words, columns_of(law), partial(truths, law)))
         if batch.model and not batch.stated:
             accepts = batch.model.distribution.accepts
             judge = lambda rows: accepts(batch.as_modelled(rows)) * np.int8(TRUE)  # noqa: E731
             self.laws.append(Law("the model's rule", tuple(table.schema.places), judge))
-        self._computed = {
-            name for rule in stated for name in rule.columns if computes(rule.constraint.condition, name)
-        }
+        self._conditions = [law for _, law in conditions]
+        self._computed = {name for law in self._conditions for name in columns_of(law) if computes(law, name)}
 
-    def mend(self, bad: Ints) -> None:
-        """Afterwards each of these rows obeys all the laws, or is among the `doubts`."""
+    def mend(self) -> None:
+        """Afterwards each bad row obeys all the laws, or is among the `doubts`."""
         for law in self.laws:
-            rows = np.setdiff1d(bad, list(self.doubts))
+            rows = np.setdiff1d(self._bad if law.rows is None else law.rows, list(self.doubts))
             rows = rows[law.truths(self.table[rows]) == FALSE] if len(rows) else rows
             for part in batches(len(rows), 1, _ROWS_AT_ONCE):
                 options = self._options(law, rows[part])
@@ -83,15 +94,16 @@ class Mender:
         own = self.table[rows]
         broken = np.array([each.truths(own) == FALSE for each in self.laws])
         for name in (name for name in law.columns if name in self.batch.cells):
-            for offer in mendings(self.batch, self.table, rows, name):
+            for offer in mendings(self.batch, self.table, rows, name, self._conditions):
                 left = self._faults_left(law, offer, broken[:, np.searchsorted(rows, offer.rows)])
                 for at in np.flatnonzero(left >= 0).tolist():
                     row, cells = int(offer.rows[at]), {own: new[at] for own, new in offer.cells.items()}
                     if offer.widths is None:
                         same, slip, width = frozenset(cells.items()), self._slip(row, cells), 0.0
                     else:
-                        lost = not np.isfinite(self.table.cells(name)[row])
-                        slip = Slip((slips.UNREADABLE if lost else slips.ANY_VALUE) + math.log(STRETCHES), "")
+                        readable = np.isfinite(self.table.cells(name)[row])
+                        cost = slips.ANY_VALUE if readable else slips.unreadable(self.batch.text(row, name))
+                        slip = Slip(cost + math.log(STRETCHES), "")
                         same, width = frozenset([(name, at, "stretch")]), offer.widths[at]
                     found[row][same] = Option(cells, slip, -slip.cost - _ANOTHER_SLIP * left[at], width)
         return {row: list(own.values()) for row, own in found.items()}
@@ -131,20 +143,21 @@ class Mender:
             self.table.cells(name)[row],
             name in self._computed,
         )
-        if column.numeric:
-            return slips.number_slip(old, new, column, computed)
-        if column.values and column.kind != "boolean":
-            was = math.nan if old == MISSING else column.values[old]
-            return slips.number_slip(was, column.values[new], column, computed)
         text = self.batch.text(row, name)
+        if column.numeric:
+            return slips.number_slip(text, old, new, column, computed)
+        if column.values and column.kind != "boolean":
+            was = column.number(text) if old == MISSING else column.values[old]
+            return slips.number_slip(text, was, column.values[new], column, computed)
         return slips.label_slip(text, column.levels[new], column, computed, old != MISSING)
 
     def _choose(self, row: int, options: Sequence[Option], law: Law) -> None:
         ranked = sorted((option for option in options if not option.width), key=lambda option: -option.score)
         vague = np.logaddexp.reduce([-np.inf, *(option.score for option in options if option.width)])
+        sure = _SURE_OF_A_LOST_CELL if ranked and self._is_lost(row, ranked[0]) else SURE
         if not ranked or ranked[0].score < vague:
             self.doubts[row] = f"no small change is known to mend it: {law.words}"
-        elif ranked[0].score - np.logaddexp.reduce([option.score for option in options]) < math.log(SURE):
+        elif ranked[0].score - np.logaddexp.reduce([option.score for option in options]) < math.log(sure):
             rival = ranked[1] if len(ranked) > 1 and ranked[1].score > vague else None
             either = (
                 self._in_words(row, ranked[0]),
@@ -156,6 +169,9 @@ class Mender:
                 cells_of(self.table, name)[row] = ranked[0].cells[name]
                 self.edits[row][name] = text, f"{ranked[0].slip.words}: {law.words}"
 
+    def _is_lost(self, row: int, option: Option) -> bool:
+        return all(slips.unreadable(self.batch.text(row, name)) == slips.LOST for name in option.cells)
+
     def _texts(self, row: int, option: Option) -> dict[str, str]:
         """The new cells, spelt as the batch spells them."""
         if len(option.cells) > 1:
@@ -163,14 +179,9 @@ class Mender:
             return {one: self.batch.text(row, other), other: self.batch.text(row, one)}
         ((name, cell),) = option.cells.items()
         column = self.table.schema.column(name)
-        if column.numeric:
-            return {name: column.spell(cell)}
-        same = self.batch.table.cells(name) == cell
-        return {
-            name: self.batch.text(int(same.argmax()), name)
-            if same.any()
-            else column.levels[cell] or column.blank
-        }
+        if (same := self.batch.table.cells(name) == cell).any():
+            return {name: self.batch.text(int(same.argmax()), name)}
+        return {name: column.spell(cell) if column.numeric else column.levels[cell] or column.blank}
 
     def _in_words(self, row: int, option: Option) -> str:
         return " and ".join(

@@ -39,13 +39,15 @@ class Mendings:
 
 
 def cells_of(table: Table, name: str) -> NDArray[Any]:
-    return table.texts[name] if name in table.texts else table.cells(name)
+    return table.cells(name) if name in table.schema.places else table.texts[name]
 
 
-def mendings(batch: Batch, table: Table, rows: Ints, name: str) -> Iterator[Mendings]:
+def mendings(
+    batch: Batch, table: Table, rows: Ints, name: str, every_law: Sequence[n.Condition]
+) -> Iterator[Mendings]:
     """Those that change this column of `table`, which is the batch as it has been mended so far."""
     column = table.schema.column(name)
-    laws = [rule.constraint.condition for rule in batch.rules if rule.is_law and name in rule.columns]
+    laws = [law for law in every_law if name in columns_of(law)]
     yield from _swaps(batch, table, rows, column)
     if column.numeric:
         yield from _numbers(batch, table[rows], rows, column, laws)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from satisfit.data.schema import BLANK, Column
 from satisfit.models.checking.typos import keystroke
-from satisfit.tables.spelling import folded
+from satisfit.tables.spelling import BLANK_WORDS, FAILED_NUMBERS, folded
 
 
 class Slip(NamedTuple):
@@ -16,8 +16,8 @@ class Slip(NamedTuple):
     words: str
 
 
-UNREADABLE = 2.0
-"""A cell is lost: it is blank, or holds an error."""
+LOST, GARBLED = 2.0, 10.0
+"""A cell is left blank or holds a spreadsheet's error; it holds some other text that means nothing there."""
 ANY_VALUE = 5.0
 """A cell is wrong in no particular way. Which wrong value it holds costs more."""
 COMPUTED = 3.0
@@ -33,11 +33,16 @@ def swap_slip(apart: int) -> Slip:
     return Slip(_SWAP + 2 * math.log(apart), "swapped back")
 
 
-def number_slip(old: float, new: float, column: Column, computed: bool) -> Slip:
-    """The likeliest way for `new` to have become `old`, which is NaN for a cell that holds no number."""
+def unreadable(text: str) -> float:
+    """The cost of a cell that holds no value of its column."""
+    return LOST if text.lower() in {"", *BLANK_WORDS, *FAILED_NUMBERS} else GARBLED
+
+
+def number_slip(text: str, old: float, new: float, column: Column, computed: bool) -> Slip:
+    """The likeliest way for `new` to have become `text`, whose number is `old` if it has one."""
     words = "recomputed" if computed else "worked out from the other cells"
     if not (math.isfinite(old) and math.isfinite(new)):
-        return Slip(2 * ANY_VALUE if new == BLANK else UNREADABLE, "emptied" if new == BLANK else words)
+        return Slip(GARBLED if new == BLANK else unreadable(text), "emptied" if new == BLANK else words)
     step = step_of(column)
     any_value = ANY_VALUE + math.log(2 * abs(new - old) / step + 1)
     slips = [Slip(any_value - COMPUTED * computed, words)]
@@ -55,8 +60,9 @@ def number_slip(old: float, new: float, column: Column, computed: bool) -> Slip:
 
 def label_slip(old: str, new: str, column: Column, computed: bool, known: bool) -> Slip:
     """The same for a label. One that is not `known` is unlikely to be typed, but as a typo."""
-    any_value = ANY_VALUE + (math.log(len(column.levels)) if known else 3 * min(len(old), 5))
-    any_value = any_value if old else UNREADABLE
+    any_value = ANY_VALUE + math.log(len(column.levels)) if known else unreadable(old)
+    # A long text is garbled in just that way far less often than it is mistyped.
+    any_value += 2 * min(len(old), 5) * (any_value == GARBLED)
     slips = [Slip(any_value - COMPUTED * computed, "looked up" if computed else "the likeliest value")]
     if old and new and (folded(old) == folded(new) or keystroke(folded(new), folded(old))):
         slips.append(Slip(_KEYSTROKE + math.log(26 * len(new)) * (folded(old) != folded(new)), "typo fixed"))
