@@ -9,6 +9,7 @@ from satisfit.conditions.wording import name_text
 from satisfit.data.schema import Schema
 from satisfit.distributions.constrained import Constrained
 from satisfit.distributions.fitted import Fitted
+from satisfit.distributions.texts import TextDistribution
 
 _MOST_LINES, _MOST_TENDENCIES, _MOST_NAMES = 40, 5, 8
 
@@ -36,7 +37,8 @@ def sections(model: Fitted) -> list[Section]:
         chosen.sort(key=lambda each: len(columns_of(each.condition)) == 1)
         return [each.text(schema) if constraints is ranges else each.describe(schema) for each in chosen]
 
-    laws = [] if isinstance(found, Constrained) or not schema.modelled else found.describe().splitlines()
+    described = schema.modelled or isinstance(found, TextDistribution)
+    laws = [] if isinstance(found, Constrained) or not described else found.describe().splitlines()
     every = [
         Section("", laws + lines(rest, "law") + [f"never blank: {never_blank}"] * bool(filled)),
         Section("Tendencies; a row that breaks one is unusual, not bad", lines(rest, "tendency")),

@@ -8,6 +8,7 @@ from satisfit.base.intervals import clopper_pearson
 from satisfit.base.text import aligned, printable
 from satisfit.distributions.distribution import Uniform
 from satisfit.distributions.fitted import Fitted, count_sentence
+from satisfit.distributions.texts import TextDistribution
 from satisfit.exports.listing import listing
 from satisfit.rules.estimate import Count, scientific
 from satisfit.tables import describe_columns
@@ -171,7 +172,7 @@ def summarise(model: Fitted, *, whole: bool = False) -> str:
         return rule + (f"\nProbabilities other than 1/2: {chances}" if weights else "")
     verdict = [*verdict_facts(model.report), *model_facts(model), *learning_facts(model)]
     # Of keys and text alone there is no distribution to judge.
-    judged = bool(model.schema.modelled)
+    judged = bool(model.schema.modelled) or isinstance(model.distribution, TextDistribution)
     blocks = [lay_out(leading_facts(model)), rule, lay_out(verdict)] if judged else [rule]
     if families := model.report.get("families"):
         blocks.insert(2, "\n".join(["Ids repeat, so plain draws come family by family:", *families]))
