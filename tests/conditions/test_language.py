@@ -1,6 +1,6 @@
 import pytest
 
-from satisfit import Column, SatisfitError, Schema
+from satisfit import Column, SatisfitError, Schema, validate
 from satisfit.conditions import Constraint, Determines, parse, read_rules, to_text
 from satisfit.conditions.parsing import MOST_CHARACTERS
 
@@ -98,6 +98,7 @@ def test_a_rule_is_read_however_it_is_typed_and_worded_one_way(worded, typed):
         ("a is positive", "no test of the language. Compare it"),
         ("engine is not duplicated", "x is unique"),
         ("tls requires id is unique", "a line of its own"),
+        ("all different (id)", "x is unique"),
         ("id is not unique", "a line of its own"),
         ("id > 3", "holds keys or text"),
         ("id matches [A-Z]+", "pattern in quotes"),
@@ -128,6 +129,37 @@ def test_a_file_may_speak_of_a_value_that_it_declares_and_the_table_lacks(tmp_pa
     path = tmp_path / "own.rules"
     path.write_text("engine=oracle requires tls\nengine in (sqlite, oracle)\n")
     assert [rule.text() for rule in read_rules(path, SCHEMA)] == path.read_text().splitlines()
+
+
+def test_a_rule_has_the_standing_that_its_line_gives_it(tmp_path):
+    (path := tmp_path / "own.rules").write_text("a < 1\nLaw: a < 2\ntendency : a < 3\nwindow:a < 4\n")
+    assert [rule.standing for rule in read_rules(path, SCHEMA)] == ["law", "law", "tendency", "window"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "advice"),
+    [
+        ("ticket is not duplicated", "x is unique"),
+        ("ticket is not lost", "The tests are blank, unique"),
+        ("ticket != staet", "the column state is meant"),
+        ("state is unique", r"\(state\) is unique"),
+    ],
+)
+def test_a_word_that_may_have_been_misread_as_a_value_is_never_passed_in_silence(rule, advice, tmp_path):
+    (path := tmp_path / "own.rules").write_text(rule)
+    with pytest.warns(UserWarning, match=f"line 1: .*{advice}"):
+        validate(path, [{"ticket": "T1", "state": "unique"}, {"ticket": "T1", "state": "open"}])
+
+
+def test_numbers_too_long_for_floats_are_told_apart_and_matched_as_written(tmp_path):
+    (path := tmp_path / "own.rules").write_text('id is unique\nid > 0\nid matches "[0-9]{19}"')
+    (rows := tmp_path / "rows.csv").write_text(
+        "id,n\n" + "".join(f"{10**18 + at},1\n" for at in (1, 2, 1, -1))
+    )
+    assert [(row.line, *row.broken) for row in validate(path, rows).bad] == [
+        (4, "id is unique"),
+        (5, 'id matches "[0-9]{19}"'),
+    ]
 
 
 def test_a_long_table_is_read_as_its_rows_are_one_by_one():

@@ -12,9 +12,9 @@ import satisfit
 import toys
 from conditions_at_random import AWKWARD, random_condition, random_rows, random_schema, records
 from exports.engines import ENGINES, connected, selected
-from satisfit import Constraint, SatisfitError, Schema, Table
+from satisfit import Column, Constraint, SatisfitError, Schema, Table
 from satisfit import expression as ex
-from satisfit.conditions import holds, meets
+from satisfit.conditions import holds, meets, parse
 from satisfit.conditions import nodes as n
 from satisfit.data.schema import BLANK
 from satisfit.exports.lp import to_lp
@@ -115,6 +115,23 @@ def test_a_linear_program_is_feasible_at_the_rows_that_hold_whatever_the_names(s
                     cells[place] = cell if column.numeric else column.levels.index(cell)
             assert feasible(solver, cells) == held, (condition, row)
     assert written >= 30
+
+
+@pytest.mark.parametrize(
+    "rule",
+    ["t = 2 * lookup(kind, (a, 50), (b, 65))", "clock_minutes(t) >= 61", "(kind, t) in ((a, 59), (c, 130))"],
+)
+def test_a_linear_program_holds_lookups_and_clock_times(rule, tmp_path):
+    schema = Schema((Column("t", "integer", ()), Column("kind", "categorical", ("a", "b", "c"))))
+    constraints = [Constraint(parse(text, schema)) for text in ("0 <= t <= 200", rule)]
+    (tmp_path / "rule.lp").write_text(to_lp(constraints, schema))
+    solver = highspy.Highs()
+    solver.setOptionValue("output_flag", False)
+    solver.readModel(str(tmp_path / "rule.lp"))
+    cells = np.array([(t, code) for t in (59, 100, 101, 130) for code in range(3)])
+    rows = Table.of(schema, cells[:, 1:].astype(np.int16), cells[:, :1].astype(float))
+    found = [feasible(solver, dict(enumerate(row))) for row in cells.tolist()]
+    assert found == holds(constraints[1].condition, rows).tolist()
 
 
 def test_a_rule_of_1500_columns_exports_to_programs_that_run(tmp_path):

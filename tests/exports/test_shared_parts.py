@@ -67,7 +67,7 @@ def test_a_reason_fits_on_a_line():
 
 def test_it_is_counted_covered_and_exported(tmp_path):
     model, (rows, valid) = model_of(BITS), rows_of(BITS)
-    assert model.count() == pytest.approx(2**BITS / 3, rel=0.05)
+    assert model.count() == 2**BITS // 3 + 1
     assert model.predict(model.cover(1, seed=0).rows).all()
     for suffix in ("rules", "py", "lp", "json"):
         model.export(path := tmp_path / f"rule.{suffix}")
@@ -84,7 +84,7 @@ def test_it_is_counted_covered_and_exported(tmp_path):
         solver.run()
         assert (solver.getModelStatus() == highspy.HighsModelStatus.kOptimal) == wanted
     with pytest.raises(satisfit.TooHardError):
-        model.export(tmp_path / "rule.dnf")
+        model.export(tmp_path / "rule.dot")
 
 
 @pytest.mark.parametrize("engine", ENGINES)

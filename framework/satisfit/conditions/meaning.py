@@ -153,6 +153,10 @@ class Meaning:
                 return n.Unique(self._names(arguments))
             case ("call", [name, *arguments]) if name.text.lower() not in FUNCTIONS:
                 return self._test_call(name.text, arguments)
+            case ("different", [Node(_, _, [_])]):
+                raise SatisfitError(
+                    "'all different' compares the columns of one row. For rows, write: x is unique"
+                )
             case ("differs", columns) | ("different", [Node(_, _, columns)]) if columns:
                 return self._different([self.words.column(column) for column in columns])
             case ("different", [Node("list" | "brackets")]):
@@ -294,14 +298,16 @@ class Meaning:
         if word in _BLANKS:
             return n.Blank(column.name)
         if value.kind == "WORD" and not self.words.is_known(column, value.text):
-            for sounding, advice in _NOT_TESTS.items():
-                if word in sounding.split():
-                    raise SatisfitError(
-                        f"'is {value.text}' is no test of the language. {advice}."
-                        " If it is a value, put it in quotes."
-                    )
+            advice = next((own for words, own in _NOT_TESTS.items() if word in words.split()), "")
+            # A batch may simply lack a label such as `negative`, so that is no error.
+            labelled = self.words.open and column.discrete and not column.values
+            if advice and not labelled:
+                raise SatisfitError(
+                    f"'is {value.text}' is no test of the language. {advice}."
+                    " If it is a value, put it in quotes."
+                )
             if not (column.numeric or word in TRUTHS):
-                self._doubt(column, value, "The tests are blank, unique, even, odd and whole")
+                self._doubt(column, value, advice or "The tests are blank, unique, even, odd and whole")
         elif word == "unique":
             self.words.doubts.append(
                 f"'unique' is taken for the value that column {shown(column.name)} has. To forbid repeats,"

@@ -158,6 +158,8 @@ class _Writer:
                 return self._membership(node, "")
             case n.Not(n.Among() | n.Blank() | n.Listed() as inner):
                 return self._membership(inner, "not ")
+            case n.Distinct(columns) if len(columns) < 2:
+                return "true"
             case n.Distinct((one, other)):
                 return f"{name_text(one)} differs from {name_text(other)}"
             case n.Distinct(columns):

@@ -8,8 +8,10 @@ from typing import Literal
 
 from satisfit.conditions.lookups import cell_number
 from satisfit.data import amounts, dates
-from satisfit.data.schema import BLANK, Column
-from satisfit.tables.matching import _is_cased_code
+from satisfit.data.schema import BLANK, Column, Schema
+from satisfit.tables.matching import encode
+from satisfit.tables.memory import numbered
+from satisfit.tables.sheet import Cells
 from satisfit.tables.spelling import (
     BLANK_WORDS,
     BOOLEAN_PAIRS,
@@ -141,10 +143,10 @@ def _zones(spelling: str) -> dict[str, int]:
 
 
 def caseless_levels(column: Column) -> list[str]:
-    """Those that a cell in another letter case stands for."""
-    fitting = [own for own in column.levels if own and (column.caseless or not _is_cased_code(own))]
-    alike = Counter(map(folded, fitting))
-    return [level for level in fitting if alike[folded(level)] == 1]
+    """Those that a cell in another letter case, and with a final dot, is read as."""
+    respelt = Cells.of_texts([f"{level.swapcase()}." for level in column.levels])
+    codes = encode(numbered("", [column.name], [respelt]), Schema((column,))).codes[:, 0].tolist()
+    return [level for code, level in enumerate(column.levels) if level and codes[code] == code]
 
 
 def _aliases(column: Column) -> dict[str, str]:

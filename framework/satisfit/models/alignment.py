@@ -8,12 +8,14 @@ import numpy as np
 from satisfit import expression as ex
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath
-from satisfit.conditions import Constraint, parse, read_rules, to_text
+from satisfit.conditions import Constraint, columns_of, is_check, parse, read_rules, to_text
 from satisfit.conditions.wording import name_text
 from satisfit.data.schema import Column, Schema
 from satisfit.data.table import MISSING, Table
 from satisfit.distributions.distribution import FormulaUniform
+from satisfit.exports import statements_of
 from satisfit.models.model import Model
+from satisfit.plugin.registry import Registry
 from satisfit.rules.compound import Predicate
 
 
@@ -109,10 +111,12 @@ def same_bits(one: Schema, other: Schema) -> bool:
     return one.space.n == other.space.n and (by_position or _variables(one) == _variables(other))
 
 
-def requirements(source: StrPath | Model, schema: Schema) -> list[Constraint]:
+def requirements(
+    source: StrPath | Model, schema: Schema, registry: Registry | None = None
+) -> list[Constraint]:
     """All that a `.rules` file, a formula or a model states, on the columns of `schema`."""
     if not isinstance(source, Model):
-        return read_rules(source, schema)
+        return read_rules(source, schema, registry)
     own = source.schema
     if isinstance(source.distribution, FormulaUniform) or all(c.kind == "boolean" for c in own.columns):
         bits = requirement(source, schema)
@@ -121,8 +125,12 @@ def requirements(source: StrPath | Model, schema: Schema) -> list[Constraint]:
         return [Constraint(each.condition) for each in stated]
     if not (own.named and schema.named) and same_bits(own, schema) and not (own.numeric or schema.numeric):
         return requirement(source, schema).statements(schema)
-    texts = [to_text(each.condition, own) for each in source.distribution.statements()]
-    return [Constraint(parse(text, schema, "the required model's rule", open_columns=True)) for text in texts]
+    names = {column.name for column in schema.columns}
+    laws = [each.condition for each in statements_of(source) if each.standing == "law"]
+    # Like `validate`, it does without keys that the table lacks.
+    texts = [to_text(law, own) for law in laws if not is_check(law, own) or names >= set(columns_of(law))]
+    place, registry = "the required model's rule", source.registry
+    return [Constraint(parse(text, schema, place, open_columns=True, registry=registry)) for text in texts]
 
 
 def requirement(formula: Model, schema: Schema) -> Predicate:
