@@ -113,6 +113,9 @@ def sample(
         )
         n, tables = len(filled), iter([filled])
     _write(tables, model.schema, n, output, verbatim)
+    if model.verdict is None and output != STDOUT and model.distribution is (rule := model.distribution.rule):
+        part = rule.toolkit.part("generator", rule.concept.kind)
+        remark([f"drawn by '{part.name}': {part.summary}."] if part else [])
 
 
 @reads(*FILE)
