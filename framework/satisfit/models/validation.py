@@ -1,7 +1,7 @@
 """What `validate` found: the rows, the rules behind them, and the columns that changed as a whole."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -73,12 +73,12 @@ class Validation:
     """
 
     rows: int
-    bad: tuple[BadRow, ...]
+    bad: Sequence[BadRow]
     unit: str = "line"
     """What a row's `line` counts."""
     notes: tuple[str, ...] = ()
     """What the reader passed over, such as a row of totals."""
-    unusual: tuple[BadRow, ...] = ()
+    unusual: Sequence[BadRow] = ()
     causes: tuple[Cause, ...] = ()
     """Every rule that was checked, the most often broken first."""
     shifts: tuple[Shift, ...] = ()
@@ -125,10 +125,10 @@ class Validation:
 
     def __str__(self) -> str:
         """The rows that fail, then the summary, where a terminal leaves it in view."""
-        failing = (*self.bad, *(self.unusual if self.strict else ()))
-        lines = [f"{row.place(self.unit)}: {'; '.join(row.broken)}" for row in failing[:_ROWS_SHOWN]]
-        if len(failing) > _ROWS_SHOWN:
-            lines.append(f"... and {len(failing) - _ROWS_SHOWN:,} more rows; --json lists them all")
+        shown = [*self.bad[:_ROWS_SHOWN], *self.unusual[: _ROWS_SHOWN * self.strict]][:_ROWS_SHOWN]
+        lines = [f"{row.place(self.unit)}: {'; '.join(row.broken)}" for row in shown]
+        if self.failing > len(shown):
+            lines.append(f"... and {self.failing - len(shown):,} more rows; --json lists them all")
         return "\n".join([*lines, *[""] * bool(lines), *self.notes, self.summary()])
 
     def summary(self) -> str:

@@ -1,11 +1,15 @@
 """The gate: a batch of rows against a model's or a file's rules."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
+from satisfit.base.arrays import Bools
 from satisfit.base.text import printable
+from satisfit.data.table import Table
 from satisfit.models.checking.batch import Batch, Breach
 from satisfit.models.checking.shifts import shifts
 from satisfit.models.validation import BadRow, Cause, Validation
@@ -32,51 +36,70 @@ def _check(batch: Batch) -> Validation:
     profile = batch.model.report.get("profile", {}) if batch.model else {}
     return Validation(
         rows=len(table),
-        bad=_rows(failing, batch),
+        bad=_BadRows(failing, table),
         unit=table.unit,
         notes=table.notes,
-        unusual=_rows(odd, batch),
+        unusual=_BadRows(odd, table),
         causes=tuple(causes),
         shifts=tuple(shifts(profile, table, batch.advancing)) if profile else (),
     )
 
 
-def _among(breach: Breach, kept: np.ndarray) -> Breach:
+def _among(breach: Breach, kept: Bools) -> Breach:
     phrases = breach.phrases and [phrase for phrase, keep in zip(breach.phrases, kept, strict=True) if keep]
     return Breach(breach.rule, breach.columns, breach.rows[kept], breach.fails, phrases)
 
 
-def _rows(breaches: Sequence[Breach], batch: Batch) -> tuple[BadRow, ...]:
-    words, causes = defaultdict[int, list[str]](list), defaultdict[int, list[int]](list)
-    for place, breach in enumerate(breaches):
-        for row, phrase in zip(
-            breach.rows.tolist(), breach.phrases or [breach.rule] * len(breach.rows), strict=True
-        ):
-            words[row].append(phrase)
-            causes[row].append(place)
-    suspects = {own: _suspects([breaches[at] for at in own]) for own in set(map(tuple, causes.values()))}
-    table = batch.table
-    return tuple(
-        BadRow(
-            table.line(row), table.key(row), tuple(dict.fromkeys(words[row])), suspects[tuple(causes[row])]
+class _BadRows(Sequence[BadRow]):
+    """The rows that break any of these rules. Each is put into words only when it is read."""
+
+    def __init__(self, breaches: Sequence[Breach], table: Table) -> None:
+        self._breaches, self._table = [breach for breach in breaches if len(breach.rows)], table
+        sizes = [len(breach.rows) for breach in self._breaches]
+        rows = np.concatenate([np.empty(0, np.int64), *(breach.rows for breach in self._breaches)])
+        order = np.argsort(rows, kind="stable")
+        self._causes = np.repeat(np.arange(len(sizes)), sizes)[order]
+        self._places = order - np.cumsum([0, *sizes])[self._causes]
+        self._rows = rows[order]
+        self._starts = np.flatnonzero(np.diff(self._rows, prepend=-1, append=-1))
+
+    def __len__(self) -> int:
+        return max(0, len(self._starts) - 1)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at := range(len(self))[at], range):
+            return tuple(self[one] for one in at)
+        span = slice(*self._starts[at : at + 2])
+        breaches = [self._breaches[cause] for cause in self._causes[span].tolist()]
+        places, row = self._places[span].tolist(), int(self._rows[span.start])
+        words = (
+            one.phrases[at] if one.phrases else one.rule for one, at in zip(breaches, places, strict=True)
         )
-        for row in sorted(words)
-    )
+        suspects = _suspects(tuple(breach.columns for breach in breaches))
+        return BadRow(self._table.line(row), self._table.key(row), tuple(dict.fromkeys(words)), suspects)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and tuple(self) == tuple(other)
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
 
 
-def _suspects(breaches: Sequence[Breach]) -> tuple[str, ...]:
+@lru_cache(maxsize=1024)
+def _suspects(read: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
     """Each broken rule shares its blame among the columns that it reads."""
-    blame = Counter[str]()
-    for breach in breaches:
-        blame.update(dict.fromkeys(breach.columns, 1 / max(1, len(breach.columns))))  # type: ignore[arg-type]
-    return tuple(name for name, _ in blame.most_common())
+    blame: dict[str, float] = defaultdict(float)
+    for columns in read:
+        for name in columns:
+            blame[name] += 1 / len(columns)
+    return tuple(sorted(blame, key=lambda name: -blame[name]))
 
 
 def _cause(breach: Breach, batch: Batch) -> Cause:
     """Its examples show the cells that the rule reads, but for somebody's details."""
     table = batch.table
     shown = [name for name in breach.columns if name in batch.cells and not table.schema.column(name).private]
-    examples = {}
+    examples: dict[str, str] = {}
     for row in breach.rows[: 50 * _EXAMPLES].tolist():
         cells = ", ".join(f"{printable(name)} {show(batch.text(row, name))}" for name in shown[:_CELLS_SHOWN])
         examples.setdefault(cells, f"{table.unit} {table.line(row)}" + f": {cells}" * bool(cells))

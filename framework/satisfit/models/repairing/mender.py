@@ -104,7 +104,7 @@ class Mender:
                         readable = np.isfinite(self.table.cells(name)[row])
                         cost = slips.ANY_VALUE if readable else slips.unreadable(self.batch.text(row, name))
                         slip = Slip(cost + math.log(STRETCHES), "")
-                        same, width = frozenset([(name, at, "stretch")]), offer.widths[at]
+                        same, width = frozenset([(name, f"stretch {at}")]), offer.widths[at]
                     found[row][same] = Option(cells, slip, -slip.cost - _ANOTHER_SLIP * left[at], width)
         return {row: list(own.values()) for row, own in found.items()}
 

@@ -7,7 +7,7 @@ import numpy as np
 from satisfit.base.arrays import Bools, Ints
 from satisfit.conditions import cell_text
 from satisfit.conditions.nodes import Determines, Fixes
-from satisfit.data.table import MISSING, Table
+from satisfit.data.table import Table
 from satisfit.models.repairing.mendings import cells_of
 
 
@@ -29,6 +29,6 @@ def _texts(table: Table, name: str) -> np.ndarray:
     if name not in table.schema.places:
         return cells
     if column.discrete:
-        return np.where(cells == MISSING, None, np.array(column.levels, object)[cells])  # type: ignore[call-overload]
+        return np.array([*column.levels, None], object)[cells]
     numbers, places = np.unique(cells, return_inverse=True)
     return np.array([None if np.isnan(one) else cell_text(one) for one in numbers.tolist()], object)[places]
