@@ -83,7 +83,8 @@ class Regular(TextDistribution):
         return scores
 
     def statements(self) -> list[Constraint]:
-        return [Constraint(Matches(self.schema.columns[0].name, self.pattern)), *super().statements()]
+        rule = Constraint(Matches(self.schema.columns[0].name, self.pattern), len(self.pattern))
+        return [rule, *super().statements()]
 
     def describe(self) -> str:
         return self.statements()[0].text(self.schema)

@@ -1,0 +1,57 @@
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import satisfit
+from satisfit.conditions import Matches
+from satisfit.conditions.automata import Automaton
+from satisfit_plugins.regular.proposer import pattern_for
+
+
+def drawn(pattern, count=600):
+    return Automaton.of(pattern).sample(count, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(
+    ("values", "pattern"),
+    [
+        ([f"T-{at}" for at in range(9000, 9600)], "T-[0-9]{4,}"),
+        ([f"T-{at:05}" for at in range(600)], "T-[0-9]{5,}"),
+        ([f"T-{at:07}" for at in range(600)], "T-[0-9]{7}"),
+        ([str(at) for at in range(9000, 9600)], "[0-9]{4,7}"),
+        ([str(at) for at in range(1, 600)], "[0-9]+"),
+        (drawn("US-2019-[0-9]{6}"), "US-[0-9]{4}-[0-9]{6}"),
+        (drawn("(CA|US)[0-9]{5}"), "(CA|US)[0-9]{5}"),
+        (drawn("A[0-9]{5}", 300) + drawn("B[0-9]{5}", 300), "[A-Z][0-9]{5}"),
+        (drawn("[0-9a-f]{12}"), "[0-9a-f]{12}"),
+        (drawn("[0-9]{5}", 500) + drawn("[0-9]{5}-[0-9]{4}", 100), "[0-9]{5}(-[0-9]{4})?"),
+        ([*drawn("[A-Z]{2}-[0-9]{7}"), "#REF!"], "[A-Z]{2}-[0-9]{7}"),
+        (drawn("[A-Z][a-z]{2,8}( [a-z]{2,6}){1,4}"), ""),
+        (drawn("[0-9]{2} [A-Z][a-z]{5} Street"), ""),
+        (drawn("[a-z]{5}[0-9]@example.com"), ""),
+        (drawn("T-[0-9]{5}", 19), ""),
+        (drawn("[0-9]{5}", 30) + drawn("[0-9]{3}-[0-9]{2}", 30), ""),
+    ],
+    ids=lambda value: value if isinstance(value, str) else value[0],
+)
+def test_a_pattern_leaves_room_for_later_values_and_words_get_none(values, pattern):
+    assert pattern_for(Counter(values), spare=3) == pattern
+
+
+def test_a_private_columns_pattern_has_none_of_its_letters():
+    assert pattern_for(Counter(drawn("(EMP|CON)-X[0-9A-Z]{5}")), private=True) == "[A-Z]{3}-[0-9A-Z]{6}"
+
+
+def test_a_learned_pattern_passes_next_years_keys_and_is_kept_by_draws():
+    def orders(year, first):
+        keys = [f"ORD-{year}-{at}" for at in range(first, first + 300)]
+        return pd.DataFrame({"order_id": keys, "kind": ["a", "b", "c"] * 100})
+
+    model = satisfit.learn(orders(2023, 9600), seed=0)
+    assert Matches("order_id", "ORD-[0-9]{4}-[0-9]{4,}") in [check.condition for check in model.checks]
+    later = orders(2024, 9900)
+    later.loc[[3, 5, 8], "order_id"] = ["ORD-2024-99", "#REF!", "ORD-2024-9001ORD-2024-9002"]
+    assert [row.line - 1 for row in model.validate(later).bad] == [3, 5, 8]
+    assert model.validate(model.sample(1000, seed=0))
