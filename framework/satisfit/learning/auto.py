@@ -28,6 +28,8 @@ from satisfit.plugin.registry import cause_of
 
 _SCOUT_ROWS = 4000
 _SMALL_CELLS = 20_000
+_TAIL = 0.15
+"""Of the rows, beside epsilon: those that may recur unusually often or seldom, such as junk."""
 _MANY_LEVELS = 200
 """A class on bits takes minutes to learn value by value what a general one states as a set or a table."""
 _EXPOSING_DRAWS = 8000
@@ -367,8 +369,13 @@ def too_skewed(table: Table, epsilon: float) -> bool:
     """Whether repeats alone rule out every uniform distribution.
 
     A rule that covers nearly all rows holds at least the k commonest, so it gives none of them over 1/k.
+    And its rows recur about equally often: the roots of their counts have a standard deviation of a half.
     """
     weights = np.sort(table.weights)[::-1]
+    shares = np.cumsum(weights) / table.total
+    often, seldom = weights[np.searchsorted(shares, [_TAIL + epsilon, 1 - _TAIL - epsilon]).clip(max=len(weights) - 1)]
+    if often > 2 * seldom and math.sqrt(often) - math.sqrt(seldom) > 1.5:
+        return True
     needed = int(np.searchsorted(np.cumsum(weights), (1 - 2 * epsilon) * table.total)) + 1
     even = table.total / needed
     return bool(np.maximum(0, weights - even - 3 * np.sqrt(even) - 2).sum() > 2 * epsilon * table.total)
