@@ -262,8 +262,7 @@ class Constrained(Distribution):
 
     def outline(self) -> str:
         kept = f"About {self.share:.1%} of its draws are kept, so scores are right to {self.accuracy:.1%}."
-        inner = self.inner.outline().partition("\nEvery draw obeys:")[0]
-        return "\n".join([inner, *[kept] * (self.share < 1)])
+        return "\n".join([self.inner.outline(), *[kept] * (self.share < 1)])
 
     def description_length(self) -> float:
         return self.inner.description_length() + sum(constraint.length for constraint in self.constraints)

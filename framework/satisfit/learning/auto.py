@@ -373,7 +373,9 @@ def too_skewed(table: Table, epsilon: float) -> bool:
     """
     weights = np.sort(table.weights)[::-1]
     shares = np.cumsum(weights) / table.total
-    often, seldom = weights[np.searchsorted(shares, [_TAIL + epsilon, 1 - _TAIL - epsilon]).clip(max=len(weights) - 1)]
+    often, seldom = weights[
+        np.searchsorted(shares, [_TAIL + epsilon, 1 - _TAIL - epsilon]).clip(max=len(weights) - 1)
+    ]
     if often > 2 * seldom and math.sqrt(often) - math.sqrt(seldom) > 1.5:
         return True
     needed = int(np.searchsorted(np.cumsum(weights), (1 - 2 * epsilon) * table.total)) + 1

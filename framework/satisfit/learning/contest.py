@@ -18,7 +18,7 @@ from satisfit.learning.context import Context, Entrant
 from satisfit.learning.direct import direct_entrants
 from satisfit.learning.entrants import RuleRun, plain_uniform
 from satisfit.learning.plan import DirectPlan, Plan, rule_plan
-from satisfit.learning.records import without_lists
+from satisfit.learning.records import is_catalogue, without_lists
 from satisfit.learning.tournament import description_cost, tournament
 from satisfit.plugin.announcements import ConceptClass
 from satisfit.rules.parts import Sample
@@ -77,7 +77,8 @@ def run(
         sample = Sample(rows.bits(), rows.weights)
         return list(RuleRun(plan, context, rng, quick=quick).entrants(sample, start.start if start else None))
 
-    return entrants(table) if context.keep_records else without_lists(entrants, table, context.seed)
+    unguarded = context.keep_records or (isinstance(plan, DirectPlan) and is_catalogue(table.schema))
+    return entrants(table) if unguarded else without_lists(entrants, table, context.seed)
 
 
 def learn_rule(name: str, table: Table, context: Context, rng: Rng, quick: bool) -> Uniform:

@@ -142,6 +142,9 @@ def _held(
     if not recoding.steps and discrete and (inner.rule or not constraints):
         return inner
     held = Constrained(inner, recoding, tuple(constraints), None)
+    if any(column.given for column in schema.columns):
+        # Its given columns are not modelled together, so plain draws say nothing about its completions.
+        return held
     rule = discrete_rule(held.statements(), schema)
     draw = inner.sampler()
 

@@ -14,6 +14,7 @@ import numpy as np
 from satisfit.base.arrays import Floats, Rng
 from satisfit.base.seeds import stream
 from satisfit.conditions import AllOf, holds
+from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.distributions.distribution import Distribution, Uniform
 from satisfit.learning.context import Context, Entrant
@@ -59,8 +60,25 @@ def without_lists(learn: Callable[[Table], list[Entrant]], table: Table, seed: i
         paid = {id(entrant) for entrant in suspects if _paid_by_repeats(entrant, base, table, price)}
         kept = [entrant for entrant in kept if id(entrant) not in paid]
         kept += plain if len(kept) < len(entrants) else []
-    # A rule has plain uniform to fall back on. A density falls back on columns that are shuffled apart.
-    return kept if kept or entrants[0].stage != "direct" else learn(_shuffled(table, rng))
+    # A rule has plain uniform to fall back on. A density that can only copy gets columns shuffled apart.
+    if kept or entrants[0].stage != "direct":
+        return kept
+    once = replace(table, weights=np.ones(len(table)))
+    return learn(once if _foresees(learn, once) else _shuffled(table, rng))
+
+
+def _foresees(learn: Callable[[Table], list[Entrant]], rows: Table) -> bool:
+    """Whether unseen rows are nearly as likely as its own, so that it has learned a relation."""
+    held, fit = rows[: len(rows) // 5], rows[len(rows) // 5 :]
+    found = learn(fit)[0].distribution
+    return bool(np.median(found.log_prob(held)) > np.median(found.log_prob(fit[:_MOST_PROBED])) - _STEEP / 2)
+
+
+def is_catalogue(schema: Schema) -> bool:
+    """Whether each row has a key of its own and nobody's details, so rows that recur are like things."""
+    keys = [column for column in schema.carried if column.kind == "key"]
+    private = any(column.private for column in schema.columns)
+    return bool(keys) and not private and all(column.repeats == 1 for column in keys)
 
 
 def _shuffled(table: Table, rng: Rng) -> Table:
@@ -129,14 +147,15 @@ def _singles_out(entrant: Entrant, table: Table, price: float, rng: Rng) -> bool
     uniform = isinstance(found, Uniform)
     if length <= SHORT_LIST * (price if uniform else 1):
         return False
+    total, every = table.total, table
+    if not uniform and len(table) > 2 * _MOST_PROBED:
+        # The commonest rows are the likeliest to be listed; the others are a sample.
+        table = table[np.argsort(-table.weights, kind="stable")[: 2 * _MOST_PROBED]]
     logs = found.log_prob(table)
-    likely = (
-        np.isfinite(logs) if uniform else logs + _log_cell(table) > np.log(0.2 * table.weights / table.total)
-    )
-    # The commonest rows are the likeliest to be listed; the others are a sample.
+    likely = np.isfinite(logs) if uniform else logs + _log_cell(table) > np.log(0.2 * table.weights / total)
     order = np.flatnonzero(likely)[np.argsort(-table.weights[likely], kind="stable")]
     probed = order[:_MOST_PROBED]
-    alone = _alone(found, table[probed], logs[probed] - (0.1 if uniform else _STEEP), table, rng)
+    alone = _alone(found, table[probed], logs[probed] - (0.1 if uniform else _STEEP), every, rng)
     count = alone * (len(order) / len(probed) if alone > _MOST_PROBED / 2 else 1)
     return count > SHORT_LIST and length >= count * (_COMPRESSED * price if uniform else 1)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from satisfit import conditions as c
 from satisfit.base.arrays import Rng
+from satisfit.conditions.constraint import WEAK_BELOW
 from satisfit.conditions.nodes import walk
 from satisfit.data.schema import BLANK, Column, Schema
 from satisfit.data.split import narrowed
@@ -99,6 +100,8 @@ def weigh(
             offer.constraint = replace(own, evidence=offer.chance * rows.total, exceptions=exceptions)
             if surprise(exceptions, rows.total, breaks, draws) <= own.length + policy.margin:
                 offer.drop("its evidence does not pay for its length")
+            elif not lone and offer.chance * rows.total < min(2 * WEAK_BELOW, rows.total / 4):
+                offer.drop("too few rows would break it by chance")
             elif not is_tendency(exceptions, rows.total, offer.chance, policy):
                 offer.drop("too many rows break it")
 

@@ -25,8 +25,8 @@ from satisfit.engines.clauses.seeds import distinct_bits, seeds
 from satisfit.engines.clauses.stating import constraint_of
 from satisfit.engines.growing import grow
 
+from ..densities.cell_rule import CellRule
 from ..densities.density import Adjustable, Rows
-from ..densities.fence import Fence
 from ..densities.grid import Grid
 from ..densities.tilted import even, fit_tilt
 from .raking import LEAST_RAKED_SHARE, rake
@@ -102,31 +102,35 @@ class Miner:
         evidence = [(each, min(most, self.data.evidence(each.clauses))) for each in groups_of(clauses)]
         return [constraint_of(each, self.schema, rows) for each, rows in evidence]
 
-    def _fence(self, constraints: Sequence[Constraint]) -> Fence:
+    def _cell_rule(self, constraints: Sequence[Constraint]) -> CellRule:
         parts = [
             *filter(None, [self.task.known]),
             *(self._stated(Constraint(c.condition)) for c in constraints),
         ]
-        return Fence(Conjunction.of(self.schema.space.n, parts), self.grid)
+        return CellRule(Conjunction.of(self.schema.space.n, parts), self.grid)
 
     def _draw(self, constraints: Sequence[Constraint], count: int, *, skewed: bool = True) -> Table:
         if self.work < 0:
             raise TooHardError("the work is spent")
-        fence, rng, rows = self._fence(constraints), self.task.rng, Rows(self.table.codes, self.table.weights)
-        core = fence.core
+        cell_rule, rng, rows = (
+            self._cell_rule(constraints),
+            self.task.rng,
+            Rows(self.table.codes, self.table.weights),
+        )
+        core = cell_rule.core
         cost = 3e5 * len(core.circuit.stages) + 1e4 * core.circuit.size + 20 * count * self.schema.space.n
-        self.work -= (cost + 5e4 * len(constraints)) * (1 if core is fence else 3)
+        self.work -= (cost + 5e4 * len(constraints)) * (1 if core is cell_rule else 3)
         density: Adjustable = fit_tilt(rows, core, _SWEEPS) if skewed else even(core)
-        if skewed and core is not fence:
+        if skewed and core is not cell_rule:
             density, share = rake(
-                density, rows, self.grid, fence, min(count, _WEAK_DRAWS), LEAST_RAKED_SHARE, rng
+                density, rows, self.grid, cell_rule, min(count, _WEAK_DRAWS), LEAST_RAKED_SHARE, rng
             )
             if share < _LEAST_SHARE:
                 raise TooHardError("too few draws obey the rule")
             count = round(count / max(share, 0.25))
         cells = density.sampler(self.grid.blank())(count, rng)
         return Table.of(
-            self.schema, np.ascontiguousarray(cells if core is fence else cells[fence.holds(cells)])
+            self.schema, np.ascontiguousarray(cells if core is cell_rule else cells[cell_rule.holds(cells)])
         )
 
     def plain(self) -> list[Group]:
@@ -179,7 +183,7 @@ class Miner:
 
     def weak(self, firm: Sequence[Constraint]) -> list[Constraint] | None:
         """Short clauses with less evidence, some from even draws. If they never run out, they are skew."""
-        stated = self._fence(firm).clauses
+        stated = self._cell_rule(firm).clauses
         known = Propagator(stated, self.schema.space.groups)
         ties = [tie for tie in self.ties if known.implied(forbid(tie)) is not None]
         linking = sum(len(clause) > 1 for clause in stated)
@@ -222,7 +226,7 @@ def calibrate(fit: Table, held_out: Table, task: DirectTask, work: float) -> Sta
     settled = fit.total >= _PLENTY and not any(isinstance(c.condition, Compare) for c in firm)
     if (weak := miner.weak(firm)) is not None:
         rejected = np.any([broken.any(axis=0), *(~holds(c.condition, held_out) for c in weak)], axis=0)
-        size = len(miner._fence([*firm, *miner.constants()]).clauses)
+        size = len(miner._cell_rule([*firm, *miner.constants()]).clauses)
         if held_out.weights @ rejected <= min(4 + 0.05 * held_out.total, size / 5):
             return Standard(0, True, sound, miner.data.total, settled)
     lost = np.append(0, np.logical_or.accumulate(broken).sum(axis=1))
