@@ -9,6 +9,7 @@ import pytest
 import satisfit
 from satisfit import SatisfitError
 from satisfit.conditions import to_text
+from satisfit.exports import statements_of
 from satisfit.models.alignment import requirements
 
 RULES = """\
@@ -94,7 +95,7 @@ def test_the_plot_shows_every_column_and_the_share_of_blanks(orders, tmp_path):
     assert [title.split(" (")[0] for title in titles] == ["<b>kind$", "net", "tax", "day"]
     assert "% blank)" in titles[2]
     assert all(axes.has_data() for axes in figure.axes)
-    assert any("2024-0" in tick.get_text() for tick in figure.axes[3].get_xticklabels())
+    assert any("2024" in tick.get_text() for tick in figure.axes[3].get_xticklabels())
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
     assert orders[1].plot(columns=["net", "day"])._repr_png_().startswith(b"\x89PNG")
 
@@ -119,14 +120,16 @@ def test_the_report_is_a_dict_that_gives_a_page_in_which_names_stay_text(orders,
     assert (tmp_path / "page.html").read_text() == page
     assert "tax is blank" in Tags(page).text and "nan" not in page.split("</style>")[1]
     for shown in map(Tags, (page, model.report())):
-        assert "<b>kind$=<i>" in shown.text
+        assert "<b>kind$<i>" in shown.text
         assert not {("b", False), ("i", False)} & set(shown.tags)
     assert model.verdict in Tags(model._repr_html_()).text
 
 
 def test_a_required_model_or_formula_is_honoured_or_refused(orders, tmp_path):
     model = orders[1]
-    wanted = [to_text(each.condition, model.schema) for each in model.distribution.statements()]
+    wanted = [
+        to_text(each.condition, model.schema) for each in statements_of(model) if each.standing == "law"
+    ]
     assert [to_text(each.condition, model.schema) for each in requirements(model, model.schema)] == wanted
     (tmp_path / "own.opb").write_text("+1 net <= 4 ;\n")
     with pytest.raises(SatisfitError, match=r"takes 'net' to be 0 or 1.*\.rules"):

@@ -24,8 +24,6 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print the whole rule, and how it was learned."""
-    from satisfit.exports.summary import summarise
-
     guard_plot(plot, source)
     if is_database_model(source) and not plot:
         tables = satisfit.load(source, registry=context.obj)
@@ -38,7 +36,7 @@ def show(
         draw_model(model, plot, column or [])
     names = [column.name for column in model.schema.columns]
     data = {"class": model.concept_class, **model.report, "names": names, "rule": model.describe()}
-    emit(data, summarise(model, whole=True), as_json)
+    emit(data, model.summary(whole=True), as_json)
 
 
 def export(

@@ -116,9 +116,7 @@ def learning_facts(model: Fitted) -> list[tuple[str, str]]:
     )
     facts.append(("Set aside", suspects if lines else "no rows"))
     if order := report.get("time_order"):
-        facts.append(
-            ("Time", f"by {printable(order)}; each law was learned on earlier rows and held on later ones")
-        )
+        facts.append(("Time", f"by {printable(order)}; what moves on with it is not asked of later rows"))
     parts = ", ".join(
         f"{role} {name}" for role, name in report["parts"].items() if name and role != "learner"
     )

@@ -348,11 +348,11 @@ class Model(Fitted):
 
         return listing(self)
 
-    def summary(self) -> str:
-        """What `satisfit learn` prints."""
+    def summary(self, whole: bool = False) -> str:
+        """What `satisfit learn` prints; with `whole`, what `show` does."""
         from satisfit.exports.summary import summarise
 
-        return summarise(self)
+        return summarise(self, whole=whole)
 
     def export(self, path: StrPath, *, table: str = "data", discrete_only: bool = False) -> None:
         """Write the rule in the format that the suffix names. `table` is what a `.sql` query selects from."""
