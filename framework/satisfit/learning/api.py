@@ -76,7 +76,7 @@ def learn(
     source = require
     if not isinstance(require, Model | None) and not is_rules_file(require):
         source = open_source(require, options, registry)
-    required = () if source is None else tuple(requirements(source, schema))
+    required = () if source is None else tuple(requirements(source, schema, registry))
     binding = [one for one in required if one.standing != "tendency" and not is_check(one.condition, schema)]
     formula = (
         source if isinstance(source, Model) and source.distribution is source.distribution.rule else None
