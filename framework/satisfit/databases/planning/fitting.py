@@ -38,6 +38,8 @@ class Job:
     is_a_rule: Callable[[Constraint], bool]
     searched: Collection[str]
     """The columns on which the proposers are heard."""
+    steps: Collection[str] = ()
+    """Those on which they are heard again, for how a row's numbers follow from the previous row's."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ class Fitter:
     def classes(self) -> list[str]:
         """The one that the user chose, or else the direct ones: first those that can be given columns."""
         direct = {
-            name: own for name, own in self.toolkit.registry.classes.items() if isinstance(own, DirectClass)
+            name: own
+            for name, own in self.toolkit.registry.classes.items()
+            if isinstance(own, DirectClass) and not own.texts
         }
         if self.concept_class == "auto":
             return sorted(direct, key=lambda name: (not direct[name].conditional, name))
@@ -78,37 +82,31 @@ class Fitter:
             parts = storage.decode(data, registry)
             setattr(job.plan, job.stage, Model(parts.distribution, registry, parts.report, parts.checks))
 
+    def _heard(self, job: Job, names: Collection[str]) -> Findings:
+        frame = {name: own for name, own in frame_of(job.table).items() if name in names}
+        required = [each for each in job.required if set(columns_of(each.condition)) <= set(frame)]
+        return self.findings(table_of(frame, len(job.table)), required)
+
     def _constraints(self, job: Job) -> Findings:
         """A finding that is no rule only shapes draws. So does an order of dates that nearly holds."""
-        table, found = job.table, Findings(binding=(), junk=np.zeros(len(job.table), bool))
-        inside = [each for each in job.required if set(columns_of(each.condition)) <= set(job.searched)]
+        schema, found, junk = job.table.schema, [], np.zeros(len(job.table), bool)
         if job.searched:
-            frame = {name: own for name, own in frame_of(table).items() if name in job.searched}
-            found = self.findings(table_of(frame, len(table)), inside)
-        rest = {own: binds_draws(own, table.schema) for own in job.required if own not in inside}
-        found = replace(
-            found,
-            binding=(*found.binding, *(each for each, binds in rest.items() if binds)),
-            checks=(*found.checks, *(each for each, binds in rest.items() if not binds)),
+            heard = self._heard(job, job.searched)
+            found, junk = [*heard.binding, *heard.checks], heard.junk
+        if job.steps:
+            heard = self._heard(job, job.steps)
+            found += [each for each in heard.binding if _is_a_step(each)]
+        found = [each for each in found if each not in job.required]
+        rules = [*job.required, *filter(job.is_a_rule, found)]
+        shaping = [each for each in found if each not in rules and binds_draws(each, schema)]
+        shaping += [each for each in rules if each.standing == "tendency" and _orders_dates(each, schema)]
+        binding = [each for each in rules if binds_draws(each, schema)]
+        checks = tuple(each for each in rules if each not in binding)
+        return Findings(
+            binding=(*binding, *(replace(each, standing="window") for each in shaping)),
+            checks=checks,
+            junk=junk,
         )
-
-        def stands(each: Constraint) -> bool:
-            return each in job.required or job.is_a_rule(each)
-
-        def orders_dates(each: Constraint) -> bool:
-            order = each.condition
-            sides = (order.left, order.right) if isinstance(order, Compare) and order.operator != "=" else ()
-            return (
-                sum(
-                    isinstance(own, Value) and bool(job.table.schema.column(own.column).unit) for own in sides
-                )
-                == 2
-            )
-
-        binding = [each if stands(each) else replace(each, standing="window") for each in found.binding]
-        binding += [replace(each, standing="window") for each in found.checks if orders_dates(each)]
-        checks = [each for each in found.checks if stands(each)]
-        return replace(found, binding=tuple(binding), checks=tuple(checks))
 
     def _fit(self, job: Job) -> dict[str, Any]:
         table, findings, rng = job.table, self._constraints(job), stream(self.seed, "fit", job.plan.name)
@@ -138,6 +136,18 @@ class Fitter:
                 refusal = f"class '{name}' declines: {error}"
                 continue
             for entrant in entrants[:1]:
-                report = {"class": name, "rows": len(table), "search_notes": list(findings.notes)}
+                report = {"class": name, "rows": len(table)}
                 return storage.encode(storage.Saved(entrant.distribution, report, findings.checks))
         raise SatisfitError(f"table {table.source}: {refusal}")
+
+
+def _is_a_step(found: Constraint) -> bool:
+    """Whether it compares a column with its own previous value, as a running balance does."""
+    read = columns_of(found.condition)
+    return isinstance(found.condition, Compare) and any(f"previous.{name}" in read for name in read)
+
+
+def _orders_dates(found: Constraint, schema: Schema) -> bool:
+    order = found.condition
+    sides = (order.left, order.right) if isinstance(order, Compare) and order.operator != "=" else ()
+    return sum(isinstance(own, Value) and bool(schema.column(own.column).unit) for own in sides) == 2

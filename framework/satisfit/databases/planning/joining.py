@@ -7,7 +7,6 @@ from satisfit import conditions as c
 from satisfit.conditions.nodes import walk
 from satisfit.databases.families.plans import Plan
 from satisfit.databases.families.related import Feature, Position, Reach, Sibling, Total
-from satisfit.databases.families.series import Frame
 from satisfit.databases.planning.dependence import telling
 from satisfit.databases.planning.fitting import Job
 from satisfit.databases.planning.siblings import forerunner
@@ -54,25 +53,13 @@ def early_job(study: Study, plan: Plan, required: list[c.Constraint]) -> Job | N
         wanted |= {name for name, own in known.items() if own.dated and isinstance(features.get(name), Reach)}
     given = {name: series for name, series in known.items() if name in wanted}
     plan.features |= {name: features[name] for name in given if name in features}
-    table = study.table(plan, drawn, given)
-    return Job(
-        plan, "early", table, required, partial(_is_a_rule, plan), _searched(study, plan, drawn | given)
-    )
-
-
-def _searched(study: Study, plan: Plan, frame: Frame) -> list[str]:
-    """Not a row's position, its first sibling or the previous one's labels, whose transitions are listed.
-
-    A flat table has been searched already, but for how its numbers follow the previous row's.
-    """
-    features = {name: plan.feature(name) for name in frame}
-    hints = {name for name, own in features.items() if isinstance(own, Position | Sibling)}
-    previous = {name for name in hints if plan.sequential and isinstance(features[name], Sibling)}
-    previous = {name for name in previous if frame[name].column.numeric or frame[name].dated}
-    if not study.flat:
-        return [name for name in frame if name not in hints - previous]
-    amounts = [name for name, own in frame.items() if own.column.numeric and not own.column.given]
-    return [name for name in frame if previous and (name in amounts or {name, f"previous.{name}"} & previous)]
+    # A flat table has been searched already. A sibling's labels are no matter for rules, but for transitions.
+    hints = [name for name in given if isinstance(plan.feature(name), Position | Sibling)]
+    searched = [] if study.flat else [name for name in (*given, *drawn) if name not in hints]
+    numbers = [name for name in modelled if drawn[name].column.numeric or drawn[name].dated]
+    previous = [name for name in hints if name.removeprefix("previous.") in numbers]
+    rows, is_a_rule = study.table(plan, drawn, given), partial(_is_a_rule, plan)
+    return Job(plan, "early", rows, required, is_a_rule, searched, previous and [*previous, *numbers])
 
 
 def _candidates(
