@@ -141,6 +141,37 @@ def firm(seed=0):
     return tables
 
 
+BANK = """
+CREATE TABLE bills (
+  bill_id INTEGER PRIMARY KEY, items INTEGER NOT NULL, postage REAL NOT NULL, due REAL NOT NULL);
+CREATE TABLE items (bill_id INTEGER NOT NULL REFERENCES bills, amount REAL NOT NULL);
+CREATE TABLE receipts (bill_id INTEGER PRIMARY KEY REFERENCES bills, paid REAL NOT NULL);
+CREATE TABLE accounts (account_id INTEGER PRIMARY KEY, rate INTEGER NOT NULL);
+CREATE TABLE entries (
+  account_id INTEGER NOT NULL REFERENCES accounts, entry INTEGER NOT NULL, booked DATE NOT NULL,
+  hours INTEGER NOT NULL, pay INTEGER NOT NULL, balance INTEGER NOT NULL, PRIMARY KEY (account_id, entry));
+"""
+
+
+def bank(seed=0):
+    """A count, a sum with a further term, a copy of that, a product with a parent, and a running balance."""
+    rng, tables = np.random.default_rng(seed), {"bills": [], "items": [], "receipts": []}
+    tables |= {"accounts": [], "entries": []}
+    for number in range(1, 151):
+        amounts, postage = rng.integers(500, 9000, rng.integers(1, 5)) / 100, rng.integers(100, 900) / 100
+        tables["bills"].append((number, len(amounts), postage, due := round(amounts.sum() + postage, 2)))
+        tables["items"] += [(number, amount) for amount in amounts]
+        tables["receipts"] += [(number, due)] * (number % 4 > 0)
+        tables["accounts"].append((number, rate := int(rng.integers(20, 200))))
+        balance, start = 0, rng.integers(300)
+        for entry, hours in enumerate(rng.integers(1, 90, rng.integers(1, 7)).tolist()):
+            balance += hours * rate
+            tables["entries"].append(
+                (number, entry + 1, day(start + 7 * entry), hours, hours * rate, balance)
+            )
+    return tables
+
+
 def to_sqlite(path, definitions, tables):
     with closing(sqlite3.connect(path)) as database, database:
         database.executescript(definitions)

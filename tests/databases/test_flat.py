@@ -68,3 +68,11 @@ def test_ordinary_categories_form_no_families():
     rows = {"order": [f"A{1000 + n}" for n in range(800)], "sku": [f"SKU-{100 + n}" for n in product]}
     model = satisfit.learn(pd.DataFrame(rows | {"aisle": [f"aisle {n % 5}" for n in product]}), seed=0)
     assert model.families is None and set(model.sample(100, seed=0).sku) <= set(rows["sku"])
+
+
+def test_validate_holds_the_rows_of_one_id_to_its_attributes(model):
+    rows = tickets()
+    rows.loc[1, "channel"] = "web" if rows.channel[0] != "web" else "desk"
+    assert [(row.line, row.broken) for row in model.validate(rows).bad] == [
+        (2, ("case_id determines channel",))
+    ]

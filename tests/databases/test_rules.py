@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import ks_2samp
 
 import satisfit
-from made_up_databases import ODD, ODD_VALUES, SHOP, STAFF, shop, to_sqlite
+from made_up_databases import BANK, ODD, ODD_VALUES, SHOP, STAFF, bank, shop, to_sqlite
 from satisfit.databases.access import extracts
 from satisfit.databases.drawing import blocks as drawing
 
@@ -177,3 +177,52 @@ def test_a_large_database_is_learned_from_whole_families(shop_file, tmp_path, mo
         (rule["standing"], rule["exceptions"]) for rule in model.report["rules"] if rule["rule"] == total
     ] == [("tendency", 1)]
     assert model.validate(path)
+
+
+def test_the_proposers_find_sums_products_and_running_balances_on_joined_tables(tmp_path):
+    model = satisfit.learn(to_sqlite(tmp_path / "bank.sqlite", BANK, bank()), seed=0)
+    model.write(path := tmp_path / "new.sqlite", seed=0)
+    pairs = "entries a JOIN entries b ON a.account_id = b.account_id AND a.entry = b.entry + 1 WHERE"
+    breaches = {
+        "count": "bills b WHERE items <> (SELECT count(*) FROM items WHERE bill_id = b.bill_id)",
+        "sum": "bills b WHERE abs(due - postage -"
+        " (SELECT sum(amount) FROM items WHERE bill_id = b.bill_id)) > 0.004",
+        "copy": "receipts JOIN bills USING (bill_id) WHERE paid <> due",
+        "product": "entries JOIN accounts USING (account_id) WHERE pay <> hours * rate",
+        "balance": f"{pairs} a.balance <> b.balance + a.pay",
+        "weekly": f"{pairs} julianday(a.booked) - julianday(b.booked) <> 7",
+    }
+    assert_keeps(path, breaches)
+    assert ask(path, "SELECT count(*) FROM entries")[0][0] == pytest.approx(len(bank()["entries"]), rel=0.02)
+    ask(path, "UPDATE bills SET postage = postage + 1 WHERE bill_id = 3")
+    assert [(row.table, row.key) for row in model.validate(path).bad] == [("bills", "3")]
+
+
+ODDITIES = """
+CREATE TABLE lone (x INTEGER, word TEXT); INSERT INTO lone VALUES (1, 'only');
+CREATE TABLE ids (id INTEGER PRIMARY KEY); CREATE TABLE pictures (picture BLOB NOT NULL);
+CREATE TABLE codes (code TEXT PRIMARY KEY, absent TEXT, loose, rank INTEGER UNIQUE) WITHOUT ROWID;
+CREATE TABLE days (day DATE, city TEXT, rain REAL, id INTEGER REFERENCES IDS, PRIMARY KEY (day, city));
+CREATE TABLE n (n); WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 60)
+INSERT INTO n SELECT n FROM c;
+INSERT INTO ids SELECT n FROM n; INSERT INTO pictures SELECT x'00' FROM n LIMIT 3;
+INSERT INTO codes SELECT 'K' || (n * 37), NULL, CASE WHEN n % 9 THEN n % 4 ELSE 'none' END, n * 3 FROM n;
+INSERT INTO days SELECT date('2024-01-01', (n * 5 / 2 * 2) || ' days'),
+  'town ' || (n % 2), n * 7 % 11, n + 2 FROM n;
+"""
+
+
+def test_odd_tables_are_drawn_in_their_sizes(tmp_path):
+    """Also where the source breaks its own link."""
+    model = satisfit.learn(source := to_sqlite(tmp_path / "odd.sqlite", ODDITIES, {}), seed=0)
+    assert "days: id is in ids(id)  [but for 2 of 60 rows]" in model.summary()
+    for scale, rows in ((1, 60), (0.001, 1)):
+        model.write(path := tmp_path / f"{scale}.sqlite", scale=scale, seed=0)
+        assert model.validate(path)
+        sizes = {name: ask(path, f"SELECT count(*) FROM {name}")[0][0] for name in model.plans}
+        assert sizes == pytest.approx(
+            dict.fromkeys(sizes, rows) | {"lone": 1, "pictures": round(3 * scale) or 1}, abs=2
+        )
+    assert [(row.table, row.broken) for row in model.validate(source).bad] == 2 * [
+        ("days", ("id is in ids(id)",))
+    ]

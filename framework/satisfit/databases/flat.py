@@ -155,25 +155,20 @@ def _normalised(frame: Frame, entities: Sequence[_Entity], rng: Rng) -> tuple[La
 def _fixed_by_ids(table: Table, plans: Mapping[str, Plan]) -> Iterator[Constraint]:
     """For `validate`: rows that share an id agree in its attributes.
 
-    That is a law only of what the id is born with. Whoever comes back later may have moved, or got a raise.
+    That is no law of a person's numbers, such as a salary, which may change between two of their rows.
     """
-    *entities, _ = plans.values()
-    for plan in entities:
-        event = any(own.unit and not own.private for own in plan.columns.values())
-        for name in (
-            name for name, own in plan.columns.items() if name != plan.name and len(own.levels) != 1
-        ):
-            rule = Fixes((plan.name,), name)
+    for plan in list(plans.values())[:-1]:
+        for name in _fixed(plan):
+            rule, column = Fixes((plan.name,), name), plan.columns[name]
             broken = float((~holds(rule, table)).sum())
-            lasting = event or not any(own.unit for own in table.schema.columns)
+            loose = broken or (column.private and column.numeric and not column.unit)
             yield Constraint(
-                rule,
-                0,
-                len(table) - plan.size,
-                "families",
-                "law" if lasting and not broken else "tendency",
-                broken,
+                rule, 0, len(table) - plan.size, "families", "tendency" if loose else "law", broken
             )
+
+
+def _fixed(plan: Plan) -> list[str]:
+    return [name for name, column in plan.columns.items() if name != plan.name and len(column.levels) != 1]
 
 
 def _summary(layout: Layout, plans: Mapping[str, Plan]) -> list[str]:
@@ -181,9 +176,7 @@ def _summary(layout: Layout, plans: Mapping[str, Plan]) -> list[str]:
     *entities, rows = plans.values()
     lines = []
     for plan in entities:
-        fixed = ", ".join(
-            name for name, own in plan.columns.items() if name != plan.name and len(own.levels) != 1
-        )
+        fixed = ", ".join(_fixed(plan))
         sizes = f"{plan.size:,} ids, of {rows.size / plan.size:.1f} rows on average"
         lines.append(printable(f"  {plan.name}: {sizes}{f', each with one {fixed}' * bool(fixed)}"))
     for plan in plans.values():
@@ -230,8 +223,8 @@ class FamilyModel(Model):
         drawing = Drawing(
             plans, min(1.1 * n + 200, BLOCK_ROWS / (len(plans) + 1)) / plans[name].size, seed, self.registry
         )
-        for number in count():
-            rows = self._joined(drawing.related(number), layout, name)[:n]
+        for number in count(1):
+            rows = self._joined(drawing.block(number), layout, name)[:n]
             if not len(rows):
                 raise TooHardError("no family of rows was found that keeps the rules. Draw with --unique.")
             yield rows

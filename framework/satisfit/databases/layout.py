@@ -49,6 +49,13 @@ class Field:
         return tuple(int(part) for part in found.groups() if part) if found else ()
 
     @property
+    def limit(self) -> float:
+        """What its numbers must stay below, if its type is narrow; else 0."""
+        if self.kind == "decimal" and len(self.size) == 2:
+            return 10.0 ** (self.size[0] - self.size[1])
+        return {"TINYINT": 2**7, "SMALLINT": 2**15}.get(self.type.upper(), 0)
+
+    @property
     def learned(self) -> bool:
         return self.kind not in ("blob", "opaque")
 

@@ -12,7 +12,7 @@ from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath, write_text
 from satisfit.base.seeds import settle
 from satisfit.databases import codec
-from satisfit.databases.drawing.blocks import Block, Drawing, report_losses
+from satisfit.databases.drawing.blocks import Drawing, report_losses
 from satisfit.databases.families.plans import Plan
 from satisfit.databases.layout import Layout
 from satisfit.distributions import storage
@@ -171,13 +171,15 @@ class DatabaseModel:
         """Its rows, and how many were discarded. Block 0 holds the tables that all others share."""
         from satisfit.databases.access.outputs import drawn_rows, kept_rows
 
-        tables = self.layout.tables
-        block: Block = drawing.block(number - 1) if number else drawing.first()
-        rows = {name: drawn_rows(tables[name], frame) for name, frame in block.frames.items()}
-        if not number:
-            rows |= {name: kept_rows(tables[name], columns) for name, columns in self.kept.items()}
-            rows |= {name: drawn_rows(tables[name], {}) for name, plan in self.plans.items() if not plan.size}
-        return {name: rows[name] for name in self.plans if name in rows}, block.lost
+        data, rows = drawing.block(number), {}
+        for name in drawing.tables(number):
+            table, chosen = self.layout.tables[name], data.chosen[name]
+            rows[name] = (
+                kept_rows(table, self.kept[name])
+                if name in self.kept
+                else drawn_rows(table, data.frames[name], len(chosen)).filter(chosen)
+            )
+        return rows, {name: data.size(name) - len(own) for name, own in rows.items()}
 
 
 def _write_part(

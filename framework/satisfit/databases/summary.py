@@ -71,7 +71,7 @@ def summarise(layout: Layout, plans: Mapping[str, Plan], facts: Mapping[str, Any
     broken = [
         rule for rule in rules if rule.scope == "declared" and rule.words in plans[rule.table].exceptions
     ]
-    lines += _section("Keys and declared rules that the source itself breaks:", _rule_lines(broken, plans))
+    lines += _section("Links and declared rules that the source itself breaks:", _rule_lines(broken, plans))
     private = {
         name: [own for own, column in plan.columns.items() if column.private] for name, plan in plans.items()
     }

@@ -26,6 +26,8 @@ _HEAD = 20_000
 """The first rows, which rule most candidates out before a whole table is read."""
 _CONVINCING = 20.0
 """Nats by which the values alone make a link, whatever the names."""
+_ORPHANS = ((0.001, 0.05), (0.05, 0.2))
+"""The share of a child's values that may name no parent: numbers and texts, by unlike and like names."""
 _FEW = 20
 """So many consecutive numbers may be a scale or a count that merely ends where a table does."""
 
@@ -75,9 +77,8 @@ def with_keys(connection: Connection, layout: Layout, add: Sequence[str], remove
         linked = {link.columns[0] for link in layout.parents(table.name)}
         if table.found and len(table.key) == 1 and len(linked) == 2 and linked == set(table.fields):
             # A link table, one side of which happens not to repeat.
-            layout = replace(
-                layout, tables={**layout.tables, table.name: replace(table, key=tuple(table.fields))}
-            )
+            paired = replace(table, key=tuple(table.fields))
+            layout = _linked(replace(layout, tables={**layout.tables, table.name: paired}), layout.links)
         elif not table.key:
             layout = _keyed(layout, table.name, _composite_key(connection, layout, table.name, profiles))
     if searching:
@@ -172,15 +173,18 @@ def _plausible(child: _Profile, parent: _Profile, is_key: bool) -> bool:
 
 
 def _names_its_table(key: _Profile) -> bool:
-    return "".join(_words(key.table))[:4] in "".join(_words(key.name))
+    return (_words(key.table) or [""])[-1].removesuffix("s")[:4] in "".join(_words(key.name))
 
 
 def _single_links(connection: Connection, layout: Layout, profiles: Profiles) -> Iterator[Link]:
     """Each column's best parent. Where the values cannot choose, a table that nothing else points to wins."""
     columns = [own for table in profiles.values() for own in table.values()]
     taken = {(link.table, name) for link in layout.links for name in link.columns}
+    # A table that borrows another's key, as `film_category` does `film_id`, is no parent.
+    homes = {own.name.lower() for own in columns if own.unique and _names_its_table(own)}
+    keys = [own for own in columns if own.unique and (_names_its_table(own) or own.name.lower() not in homes)]
     options = []
-    for child, parent in product(columns, [own for own in columns if own.unique]):
+    for child, parent in product(columns, keys):
         if child is parent or child.kind != parent.kind or (child.table, child.name) in taken:
             continue
         primary, likeness = layout.tables[parent.table].key == (parent.name,), _likeness(child, parent)
@@ -189,7 +193,7 @@ def _single_links(connection: Connection, layout: Layout, profiles: Profiles) ->
         link = Link(child.table, (child.name,), parent.table, (parent.name,), found=True)
         is_key = layout.tables[child.table].key == link.columns
         if _plausible(child, parent, is_key) and _included(
-            connection, link, 0.05 if likeness == 2 else 0.001
+            connection, link, _ORPHANS[child.kind == "text"][likeness == 2]
         ):
             # The top of a hierarchy has no parent.
             tree = child.table == parent.table and child.filled < child.rows
@@ -230,7 +234,7 @@ def _composite_key(connection: Connection, layout: Layout, table: str, profiles:
     leading = list(layout.tables[table].fields)[:4]
 
     def may_be_part(own: _Profile) -> bool:
-        period = own.name.lower() in ("year", "month", "week", "day")
+        period = own.kind in ("date", "timestamp") or own.name.lower() in ("year", "month", "week", "day")
         early = own.name in leading and not _AMOUNT.search(own.name.lower())
         return own.name in linked or (not own.unique and (own.named_as_key or period or early))
 

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -21,32 +21,24 @@ from satisfit.databases.layout import Definition, Dialect, Field, Layout
 _TRUE = ("true", "t", "1", "yes", "y")
 
 
-def drawn_rows(table: Definition, frame: Frame) -> pa.Table:
+def drawn_rows(table: Definition, frame: Frame, size: int) -> pa.Table:
     """Numbers are numbers, and dates are still text as the source spelt them."""
-    size = max(map(len, frame.values()), default=0)
     columns = [_cells(field, frame.get(name), size) for name, field in table.fields.items()]
     return pa.table(columns, names=list(table.fields))
 
 
 def _cells(field: Field, series: Series | None, size: int) -> pa.Array:
     if series is None:
-        empty = b"" if field.kind == "blob" else "{}"
-        return pa.array(
-            [None if field.nullable else empty] * size, pa.binary() if empty == b"" else pa.string()
-        )
+        least = pa.scalar(b"" if field.kind == "blob" else "{}")
+        return pa.nulls(size, least.type) if field.nullable else pa.repeat(least, size)
     if field.numeric and series.column.numeric and not series.column.unit:
-        digits = (
-            0
-            if field.kind == "integer"
-            else field.size[1]
-            if len(field.size) == 2
-            else series.column.decimals
-        )
+        digits = 0 if field.kind == "integer" else (*field.size[1:], series.column.decimals)[0]
         blank = series.cells == BLANK
         numbers = np.where(blank, 0, series.cells if digits is None else series.cells.round(digits))
         return pa.array(numbers.astype(np.int64) if field.kind == "integer" else numbers, mask=blank)
     values, index = series.distinct_texts()
-    texts = pa.array([text or (None if field.nullable else text) for text in values], pa.string())
+    empty = series.column.blank if field.kind == "text" else ""
+    texts = pa.array([text or empty or (None if field.nullable else "") for text in values], pa.string())
     if field.kind == "boolean":
         texts = pc.if_else(texts.is_null(), None, pc.is_in(pc.utf8_lower(texts), pa.array(_TRUE)))
     elif field.numeric:
@@ -107,28 +99,37 @@ def insert(connection: Connection, name: str, rows: pa.Table) -> None:
 
 @contextmanager
 def declared_checks(layout: Layout) -> Iterator[dict[str, list[Check]]]:
-    """They are run in a scratch database: SQLite's in SQLite, and the others in DuckDB."""
+    """CHECKs, which are run in a scratch database (SQLite's in SQLite, others in DuckDB); and types' limits."""
     dialect: Dialect = "sqlite" if layout.dialect == "sqlite" else "duckdb"
-    checks: dict[str, list[Check]] = {}
-    with ExitStack() as stack:
-        scratch = None
-        for table in layout.tables.values():
+    needed = any(table.checks for table in layout.tables.values())
+    with connect(dialect, name="a CHECK") if needed else nullcontext() as scratch:
+        checks: dict[str, list[Check]] = {}
+        for name, table in layout.tables.items():
+            limits = {
+                own.name: own.limit
+                for own in table.fields.values()
+                if own.limit and own.name not in table.key
+            }
+            checks[name] = [((own,), partial(_within, own, limit)) for own, limit in limits.items()]
             for check in table.checks:
                 sql = dialects.expression(check, table, layout.dialect, dialect)
-                columns = dialects.columns_read(check, table, layout.dialect)
-                if sql and columns:
-                    scratch = scratch or stack.enter_context(
-                        connect(dialect, name=f"a CHECK of {table.name}")
-                    )
-                    own = Definition("checked", {name: table.fields[name] for name in columns})
-                    checks.setdefault(table.name, []).append(
-                        (columns, partial(_passes, scratch, own, layout.dialect, sql))
-                    )
+                if scratch and sql and (columns := dialects.columns_read(check, table, layout.dialect)):
+                    read = Definition(name, {own: table.fields[own] for own in columns})
+                    checks[name].append((columns, partial(_passes, scratch, read, layout.dialect, sql)))
         yield checks
 
 
+def _within(name: str, limit: float, frame: Frame) -> Bools:
+    cells = frame[name].cells
+    return (
+        (np.abs(cells) < limit) | (cells == BLANK)
+        if frame[name].column.numeric
+        else np.ones(len(cells), bool)
+    )
+
+
 def _passes(scratch: Connection, table: Definition, source: Dialect, sql: str, frame: Frame) -> Bools:
-    rows = drawn_rows(table, {name: frame[name] for name in table.fields})
+    rows = drawn_rows(table, frame, len(frame[next(iter(table.fields))]))
     types = ", ".join(
         f"{quoted(name)} {dialects.type_of(own, source, scratch.dialect)}"
         for name, own in table.fields.items()

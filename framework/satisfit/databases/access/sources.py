@@ -19,6 +19,7 @@ from satisfit.databases.addresses import source_kind
 from satisfit.databases.layout import Layout
 from satisfit.tables.margins import without_margins
 from satisfit.tables.opening import open_sheet
+from satisfit.tables.spelling import BLANK_WORDS
 
 _DELIMITED = (".csv", ".tsv", ".tab")
 _TABLE_FILES = (*_DELIMITED, ".parquet", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".arff")
@@ -106,12 +107,15 @@ def _load_file(connection: Connection, name: str, path: Path, encoding: str | No
 
 
 def _typed(texts: list[str]) -> pa.Array:
-    cells = pa.array([text or None for text in texts], pa.string())
+    """Among numbers or dates, a word such as NA is a blank."""
+    cells = pa.array(
+        [text if text and text.lower() not in BLANK_WORDS else None for text in texts], pa.string()
+    )
     for own, spelling in _SPELLINGS.items():
         if pc.all(pc.match_substring_regex(cells, f"^{spelling}$")).as_py():
             with suppress(pa.ArrowInvalid):
                 return cells.cast(own)
-    return cells
+    return pa.array([text or None for text in texts], pa.string())
 
 
 def _from_frame(frame: Any) -> pa.Table:

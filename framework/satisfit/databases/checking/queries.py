@@ -134,7 +134,7 @@ class Query:
         own = self.stored.tables[table].fields[name]
         dated = own.kind in ("date", "timestamp")
         if self.stored.dialect == "sqlite":
-            dated = bool(re.match(r"%Y-%m-%d($|[ T]%H)", column.spelling))
+            dated = bool(column.unit and re.fullmatch(r"1970-01-01([ T]00:00[:.0]*)?", column.spell(0)))
         return replace(column, dtype="float64" if own.numeric else "datetime64" if dated else "str")
 
     def cell(self, feature: Feature) -> str:

@@ -13,10 +13,8 @@ from satisfit.databases.families.related import Position, Sibling, name_of
 from satisfit.databases.families.series import holds_numbers
 from satisfit.databases.layout import Layout, Link, key_text
 from satisfit.databases.planning.joining import LAW_ROWS
+from satisfit.databases.planning.study import NEARLY
 from satisfit.exports import statements_of
-
-_STATED_SHARE = 0.98
-"""A copy that holds less often shapes draws, but is no rule."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ def rules_of(plan: Plan, layout: Layout) -> list[Rule]:
     }
     return [
         replace(rule, standing="tendency")
-        if rule.words in plan.exceptions and rule.scope != "declared"
+        if rule.words in plan.exceptions and (rule.scope != "declared" or getattr(rule.test, "found", False))
         else rule
         for rule in reversed(rules.values())
     ]
@@ -119,7 +117,7 @@ def _across(plan: Plan, layout: Layout) -> Iterator[Rule]:
         yield Rule(plan.name, words, quota, (), quota.standing, "across")
     for same in (*plan.meetings, *plan.copies.values()):
         # Two links that share a column agree by their very definition.
-        if same.share >= _STATED_SHARE and (same.left.path or same.left.column not in plan.linked):
+        if same.share >= NEARLY and (same.left.path or same.left.column not in plan.linked):
             columns = same.left.path[0].columns if same.left.path else (same.left.column,)
             standing: Standing = "law" if same.share == 1 else "tendency"
             yield Rule(

@@ -10,8 +10,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 
-import numpy as np
-
 from satisfit.base.arrays import Ints, Rng
 from satisfit.base.errors import SatisfitError
 from satisfit.base.seeds import stream
@@ -19,8 +17,7 @@ from satisfit.base.text import printable
 from satisfit.databases.drawing.completing import Check
 from satisfit.databases.drawing.rows import Rows
 from satisfit.databases.families.plans import Plan
-from satisfit.databases.families.related import Related, Total
-from satisfit.databases.families.series import Frame
+from satisfit.databases.families.related import Related
 from satisfit.databases.layout import Link
 from satisfit.plugin.registry import Registry
 
@@ -29,13 +26,6 @@ _COMMON_ROWS = 5000
 """A table that is no longer would leave each block too few parents to choose among."""
 _NOTICED_LOSS = 0.01
 """Of a table's rows, the share that may be discarded without a word."""
-
-
-@dataclass(frozen=True)
-class Block:
-    frames: dict[str, Frame]
-    lost: dict[str, int]
-    """By table, the rows for which no valid cells were found."""
 
 
 @dataclass
@@ -97,18 +87,15 @@ class Drawing:
         sizes = {name: size for name, size in self.sizes.items() if name in self.common}
         return self._draw(sizes, Related(), stream(self.seed, "common"), 0, 1)
 
-    def first(self) -> Block:
-        """The common tables that are drawn. Reference tables are the caller's to write."""
-        return _block(
-            self._common_rows, [name for name, own in self.plans.items() if own.drawn and name in self.common]
-        )
+    def tables(self, number: int) -> list[str]:
+        """Those whose rows belong to this block."""
+        return [name for name in self.plans if (name in self.common) == (number == 0)]
 
-    def block(self, number: int) -> Block:
-        data, names = self.related(number), [name for name in self.plans if name not in self.common]
-        return _block(data, names)
-
-    def related(self, number: int) -> Related:
-        """A block with the common tables, and with the rows that were discarded."""
+    def block(self, number: int) -> Related:
+        """Block 0 has the common tables, and the others count from 1. Discarded rows are not `chosen`."""
+        if not number:
+            return self._common_rows
+        number -= 1
         common, blocks = self._common_rows, self.blocks
         data = Related(*(dict(getattr(common, own.name)) for own in fields(Related)))
         for link, counts in common.counts.items():
@@ -139,38 +126,27 @@ class Drawing:
                 rows.keep(self.scale)
         for rows in tables:
             rows.close_cycles()
-        settle(tables, data)
+        _settle(tables)
         return data
 
 
 def _needs(plan: Plan) -> set[str]:
-    sums = [
-        *plan.totals.values(),
-        *(own for own in plan.features.values() if isinstance(own, Total) and own.factors),
-    ]
-    return {link.parent for link in plan.links} | {total.link.table for total in sums}
+    return {link.parent for link in plan.links} | {total.link.table for total in plan.sums}
 
 
-def settle(tables: Sequence[Rows], data: Related) -> None:
+def _settle(tables: Sequence[Rows]) -> None:
     """Fill in what follows from children, and discard the rows that then break a rule, until none does."""
-    before = None
-    while before != (left := [int(data.chosen[rows.plan.name].sum()) for rows in tables]):
-        before = left
-        for rows in reversed(tables):
-            rows.add_totals()
-        if sum(rows.add_late_copies() for rows in tables):
-            for rows in reversed(tables):
-                rows.add_totals()
+    present, left = {rows.plan.name for rows in tables}, None
+    while left != (left := sum(rows.alive.sum() for rows in tables)):
+        # A total may read a copy of another total.
+        for _ in tables:
+            changed = [rows.add_totals() for rows in reversed(tables)]
+            for rows in tables:
+                rows.add_late_copies()
+            if not any(changed):
+                break
         for rows in tables:
-            rows.discard_broken({own.plan.name for own in tables})
-
-
-def _block(data: Related, names: Sequence[str]) -> Block:
-    rows = {name: np.flatnonzero(data.chosen[name]) for name in names}
-    frames = {
-        name: {own: cells.take(rows[name]) for own, cells in data.frames[name].items()} for name in names
-    }
-    return Block(frames, {name: data.size(name) - len(rows[name]) for name in names})
+            rows.discard_broken(present)
 
 
 def report_losses(lost: Mapping[str, int], drawn: Mapping[str, int]) -> None:

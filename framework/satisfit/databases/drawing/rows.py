@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from satisfit.base.arrays import Bools, Ints, Rng
+from satisfit.base.arrays import Bools, Floats, Ints, Rng
 from satisfit.conditions import columns_of
 from satisfit.databases.drawing import dealing
 from satisfit.databases.drawing.completing import Check, Completion, constraints_of, obeys, overwrite
 from satisfit.databases.drawing.texts import add_texts
 from satisfit.databases.families.plans import Plan
-from satisfit.databases.families.related import Reach, Related, Siblings, Total
+from satisfit.databases.families.related import Reach, Related, Siblings
 from satisfit.databases.families.series import Series, groups, places, table_of
 from satisfit.databases.layout import Link
 from satisfit.plugin.registry import Registry
@@ -39,6 +39,7 @@ class Rows:
             self.size, data.siblings[plan.name] = len(parents), Siblings.of(parents)
             data.link(owner, parents)
         self.alive = data.chosen[plan.name] = np.ones(self.size, bool)
+        self.sums: list[Floats] | None = None
         self.chances = self.rng.random(self.size)
         """One for each row decides all its copies, so that an address is copied whole."""
 
@@ -78,6 +79,12 @@ class Rows:
                 self.frame[name], plan.copies[name], self.data, plan, np.arange(self.size), self.chances
             )
         self._lose(~self.alive)
+        # Until the tables are settled, their late columns are 0.
+        self.frame |= {
+            name: Series.of_numbers(np.zeros(self.size))
+            for name in plan.columns
+            if name not in self.frame and name not in plan.linked
+        }
 
     def _deal(self, link: Link) -> None:
         plan, data, rng = self.plan, self.data, self.rng
@@ -138,37 +145,30 @@ class Rows:
             # Where no row may lack a parent, the top one is its own.
             self.data.link(link, parents if degrees.parentless else parents.clip(min=0))
 
-    def add_totals(self) -> None:
-        plan, data = self.plan, self.data
-        for name, total in plan.totals.items():
-            data.counts[total.link] = data.present(total.link)
+    def add_totals(self) -> bool:
+        """And what follows from them. Returns whether any has changed."""
+        plan, data, before = self.plan, self.data, self.sums
+        for link in {total.link for total in plan.totals.values()}:
+            data.counts[link] = data.present(link)
+        self.sums = [data.series(plan.name, total).cells for total in plan.sums]
+        if before is not None and all(map(np.array_equal, before, self.sums)):
+            return False
+        for (name, _), sums in zip(plan.totals.items(), self.sums, strict=False):
             column = plan.columns[name]
-            sums = data.series(plan.name, total).cells if self._has_factors(total) else np.zeros(self.size)
-            digits = column.precision
-            self.frame[name] = Series.of_numbers(sums if digits is None else sums.round(digits), digits)
-            self.frame[name] = self.frame[name].but(spelling=column.spelling)
+            rounded = sums if column.precision is None else sums.round(column.precision)
+            self.frame[name] = Series.of_numbers(rounded, column.precision).but(spelling=column.spelling)
         if plan.late:
             Completion(plan, plan.late, data, self.chances, self.checks, self.rng).run()
+        return bool(self.sums)
 
-    def _has_factors(self, total: Total) -> bool:
-        """A late copy is filled in between two rounds of totals."""
-        tables = (reach.path[-1].parent if reach.path else total.link.table for reach, _ in total.factors)
-        return all(
-            own[0].column in self.data.frames[table] for own, table in zip(total.factors, tables, strict=True)
-        )
-
-    def add_late_copies(self) -> int:
-        late = {
-            name: same
-            for name, same in self.plan.copies.items()
-            if same.late and name not in self.plan.totals
-        }
-        for name, same in late.items():
+    def add_late_copies(self) -> None:
+        for name, same in self.plan.copies.items():
+            if not same.late or name in self.plan.totals:
+                continue
             if same.fills:
                 self.frame[name] = self.data.series(self.plan.name, same.right)
             else:
                 overwrite(self.frame[name], same, self.data, self.plan, np.arange(self.size), self.chances)
-        return len(late)
 
     def discard_broken(self, present: Collection[str]) -> None:
         """The rows that have lost a parent, lack children in the `present` tables, or fail a CHECK."""

@@ -131,6 +131,12 @@ class Plan:
         return {name: same.right for name, same in self.copies.items() if isinstance(same.right, Total)}
 
     @property
+    def sums(self) -> list[Total]:
+        """Those totals, and then the sums that its late model is given."""
+        given = (own for own in self.features.values() if isinstance(own, Total) and own.factors)
+        return [*self.totals.values(), *given]
+
+    @property
     def free(self) -> list[str]:
         """The columns that no link, counter or rule fills in."""
         filled = {*self.linked, *self.counters, *(name for name, same in self.copies.items() if same.fills)}

@@ -11,6 +11,11 @@ from satisfit.data.schema import BLANK
 from satisfit.databases.families.series import Frame, Series
 from satisfit.databases.layout import Layout, Link
 
+_CLOSE_FAMILY = 50
+"""With more children on average, a parent is more a label of its rows than their owner."""
+_LARGEST_FAMILY = 5000
+"""Several families must fit in a sample, and many in a block."""
+
 
 @dataclass(frozen=True)
 class Reach:
@@ -233,19 +238,17 @@ def owners_of(layout: Layout, links: Sequence[Link], degrees: Mapping[Link, Degr
         used = sum(own.parents) - own.having(0)
         return keyed(link), own.blank_share < 0.5, own.linked <= _CLOSE_FAMILY * used, not own.having(0), used
 
-    def descendants(table: str) -> float:
-        """Of one row, on average."""
-        below = [link for link in owners.values() if link.parent == table]
-        return sum(
-            degrees[own].linked / sum(degrees[own].parents) * (1 + descendants(own.table)) for own in below
+    def descendants(link: Link) -> float:
+        """Along it, of the parent of a typical child."""
+        own, below = degrees[link], [other for other in owners.values() if other.parent == link.table]
+        return (
+            float(np.dot(np.square(own.children), own.parents))
+            / own.linked
+            * (1 + sum(map(descendants, below)))
         )
 
     owners = {link.table: link for link in sorted((own for own in links if degrees[own].linked), key=rank)}
-    for link in sorted(owners.values(), key=lambda own: descendants(own.table)):
-        family = degrees[link].linked / sum(degrees[link].parents) * (1 + descendants(link.table))
-        if family > _LARGEST_FAMILY and not keyed(link):
+    for link in sorted(owners.values(), key=descendants):
+        if descendants(link) > _LARGEST_FAMILY and not keyed(link):
             del owners[link.table]
     return owners
-
-
-_CLOSE_FAMILY, _LARGEST_FAMILY = 50, 1000

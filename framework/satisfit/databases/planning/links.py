@@ -13,7 +13,7 @@ from satisfit.databases.families.series import Series, groups, repeated
 from satisfit.databases.layout import Link
 from satisfit.databases.planning.dependence import affinity
 from satisfit.databases.planning.references import keep_if_reference
-from satisfit.databases.planning.study import EVIDENCE, Study, agreement
+from satisfit.databases.planning.study import EVIDENCE, NEARLY, Study, agreement
 
 _SCREEN = 300
 """The rows on which most candidates are ruled out."""
@@ -90,14 +90,18 @@ def _meetings(study: Study, plan: Plan) -> Iterator[Meeting]:
             end: data.series(plan.name, end, rows).numbers
             for end in (*known, *wanted, *(own.left for own in found))
         }
-        equal = [(one, other) for one, other in product(known, wanted) if (cells[one] == cells[other]).all()]
+        equal = [
+            pair
+            for pair in product(known, wanted)
+            if (cells[pair[0]] != cells[pair[1]]).sum() <= (1 - NEARLY) * len(rows)
+        ]
         for left, right in sorted(equal, key=lambda pair: -len(np.unique(cells[pair[0]]))):
             settled = [cells[own.left] for own in found]
             before, after = (
                 groups(own, len(rows)).max(initial=0) for own in (settled, [*settled, cells[left]])
             )
-            if after > before and agreement(cells[left], cells[right], rng):
-                found.append(Meeting(left, right))
+            if after > before and (share := agreement(cells[left], cells[right], rng)):
+                found.append(Meeting(left, right, share))
         yield from found
         earlier += [link] * (link in plan.shared)
 

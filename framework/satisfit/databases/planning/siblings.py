@@ -10,7 +10,8 @@ from satisfit.conditions import Compare, Constraint, Listed, Value
 from satisfit.data.schema import BLANK
 from satisfit.databases.families.plans import Plan, Same
 from satisfit.databases.families.related import Position, Reach, Sibling, Siblings
-from satisfit.databases.planning.study import EVIDENCE, MOST_LABELS, Study, agreement
+from satisfit.databases.families.series import groups
+from satisfit.databases.planning.study import EVIDENCE, MOST_LABELS, NEARLY, Study, agreement
 
 _NEIGHBOURS = 20
 """Rows that are this close in time count as of one moment."""
@@ -112,6 +113,8 @@ def _transitions(study: Study, plan: Plan, name: str, time: Floats | None, rng: 
 
     by_chance = [pairs(own.cells, Siblings.of(study.data.parents[plan.owner], rng.random(size)).previous)]
     if time is not None:
+        if size / 2 > groups([time], size).max() == groups([time, own.cells], size).max():
+            return None  # It is a part of the date.
         moments = np.argsort(np.argsort(time, kind="stable")) // _NEIGHBOURS
         places = np.argsort(np.argsort(moments + rng.random(size)))
         by_chance.append(pairs(own.cells[np.argsort(time, kind="stable")][places], siblings.previous))
@@ -135,6 +138,6 @@ def forerunner(study: Study, plan: Plan, name: str) -> Reach | None:
         if own.column.numeric and other.column.unit == own.column.unit and BLANK not in other.numbers:
             wait = (own.numbers - other.numbers)[first]
             waits |= (
-                {reach: np.median(wait)} if (wait >= 0).mean() >= 0.98 and not study.is_late(reach) else {}
+                {reach: np.median(wait)} if (wait >= 0).mean() >= NEARLY and not study.is_late(reach) else {}
             )
     return min(waits, key=waits.__getitem__, default=None)

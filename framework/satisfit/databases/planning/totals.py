@@ -15,11 +15,10 @@ from satisfit.databases.families.related import Reach, Total, terms_of
 from satisfit.databases.families.series import groups
 from satisfit.databases.layout import Link
 from satisfit.databases.planning.fitting import Fitter
-from satisfit.databases.planning.study import EVIDENCE, Study
+from satisfit.databases.planning.study import EVIDENCE, NEARLY, Study
 
 _SCREEN = 40
 """The parents on which every candidate is tried."""
-_NEARLY = 0.98
 
 
 def find_totals(study: Study, plan: Plan) -> list[Total]:
@@ -97,7 +96,7 @@ def _equal(study: Study, name: str, total: Total) -> Same | None:
     misses, size = np.abs(numbers - sums.numbers[known]), float(np.median(np.abs(numbers)))
     unit = 1e-6 * (1 + size) if own.column.precision is None else 10.0**-own.column.precision
     rounded = unit * len(total.factors) * study.degrees[total.link].children[-1]
-    for least, within in product((1, _NEARLY), [0.51 * unit, *[rounded] * (0 < rounded < size / 100)]):
+    for least, within in product((1, NEARLY), [0.51 * unit, *[rounded] * (0 < rounded < size / 100)]):
         if (share := float((misses <= within).mean())) >= least:
             return Same(Reach((), name), total, share, float(f"{within:.3g}"), late=True)
     return None
