@@ -99,7 +99,7 @@ def insert(connection: Connection, name: str, rows: pa.Table) -> None:
 
 @contextmanager
 def declared_checks(layout: Layout) -> Iterator[dict[str, list[Check]]]:
-    """CHECKs, which are run in a scratch database (SQLite's in SQLite, others in DuckDB); and types' limits."""
+    """The limits of types, and CHECKs. SQLite's are run in a scratch SQLite, and the others in DuckDB."""
     dialect: Dialect = "sqlite" if layout.dialect == "sqlite" else "duckdb"
     needed = any(table.checks for table in layout.tables.values())
     with connect(dialect, name="a CHECK") if needed else nullcontext() as scratch:
