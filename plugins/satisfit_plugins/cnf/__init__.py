@@ -20,7 +20,7 @@ def satisfit_counters() -> list[Part]:
 
 @hookimpl
 def satisfit_generators() -> list[Part]:
-    summary = "exactly uniform paths through a decision diagram"
+    summary = "exactly uniform, from a decision diagram of all the clauses or of most"
     return [Part("cnf-bdd", f"{__name__}.counting:sampler", concept="cnf", spaces=_SPACES, summary=summary)]
 
 

@@ -19,4 +19,4 @@ def satisfit_counters() -> list[Part]:
 
 @hookimpl
 def satisfit_generators() -> list[Part]:
-    return _part("generate", "exactly uniform by a diagram or by rejection, else a Markov chain")
+    return _part("generate", "exactly uniform, unless it warns that it used a Markov chain")

@@ -6,7 +6,7 @@ from typing import Any
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath
 from satisfit.base.seeds import settle, stream
-from satisfit.conditions import is_rules_file
+from satisfit.conditions import is_check, is_rules_file
 from satisfit.data.table import Table
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.learning.api import learn
@@ -26,7 +26,7 @@ from satisfit.tables import read_table
 
 _LEAST_TO_HOLD_OUT, _CHECKED = 200, 5
 _ENDINGS = {
-    "settled": "stopped as they no longer changed the rule, which foresaw the last {foreseen:,}",
+    "settled": "stopped as every constraint had been tested, and the rule foresaw the last {foreseen:,}",
     "budget": "stopped at the budget, before the rule had settled; it foresaw the last {foreseen:,}",
     "exhausted": "stopped as no row in the rule or next to it was left to ask about",
     "waiting": "{open:,} questions are waiting for an answer",
@@ -67,7 +67,11 @@ def refine(
     batch = batch or min(100, max(20, budget // 30))
     if require is not None and not isinstance(require, Model) and not is_rules_file(require):
         require = load(require, registry=registry)
-    required = () if require is None else tuple(requirements(require, table.schema))
+    stated = () if require is None else requirements(require, table.schema)
+    checks = [
+        each for each in stated if each.standing == "tendency" or is_check(each.condition, table.schema)
+    ]
+    required = tuple(each for each in stated if each not in checks)
     known = Answers(table.schema, answers, stream(seed, "keys"))
     if questions and Path(questions).exists():
         known.collect(questions)
@@ -110,6 +114,9 @@ def refine(
     stopped = "waiting" if asked else "settled" if loop.settled else "budget" if left <= 0 else "exhausted"
     rule, (labelled, valid) = loop.final(), loop.labelled(len(known))
     model = model_of(rule, labelled[valid], table, parts, loop.missed, first.concept_class, context)
+    # The answers say nothing of keys and text, so what was learned of those stands.
+    checks += [each for each in first.checks if is_check(each.condition, table.schema) and each not in checks]
+    model.checks = tuple(checks)
     facts = {
         "answers": len(known),
         "valid": int(known.valid.sum()),
