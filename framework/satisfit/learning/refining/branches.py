@@ -29,10 +29,12 @@ _CHOICES = (0.1, 0.4, 0.5)
 """The chance that 0, 1 or 2 choices go."""
 _HEADS = ((0, 0.6, 0.3, 0.1), (0, 0.45, 0.45, 0.1), (0, 0.1, 0.45, 0.45))
 """Then, that 0 to 3 options go that are always on: mostly one to head each choice, or one more."""
-_NEW = ((0.05, 0.01, 0, 0), (0.5, 0.05, 0.02, 0.01), (0.12, 0.1, 0.08, 0.06))
+_NEW = ((0.03, 0, 0, 0, 0), (0.45, 0.02, 0, 0, 0), (0.15, 0.12, 0.1, 0.08, 0.06))
 """That 0, 1 or 2 new options come, and that it is the first, second... try at them that succeeds."""
 _UNRELATED = 0.1
 """Two choices that share no constraint go together this much less often."""
+_SEEN_ALREADY = 0.4
+"""The factor on a swap's chance if the option that comes in is in some valid row."""
 
 
 class Options:
@@ -47,24 +49,44 @@ class Options:
 def swaps(
     rule: Sequence[Constraint], starts: Table, valid: Table, refused: Table, rng: Rng
 ) -> tuple[Table, Floats]:
-    """Valid rows in which an option that is never on replaces one that they need, with chances."""
-    options, width = Options(valid), len(valid.schema.discrete)
-    if not len(options.never) or not len(options.varying):
-        return valid[:0], np.zeros(0)
-    rows = starts[np.flatnonzero(starts.codes[:, options.varying].any(axis=1))]
-    noise = rng.random((len(rows), len(options.varying)))
-    old = options.varying[(noise + rows.codes[:, options.varying]).argmax(axis=1)]
+    """Rejected rows made from valid ones, by replacing an option with one that it was never seen beside.
+
+    Such options are often alternatives, whatever the rule has made of it. Each row comes with its chance.
+    """
+    options, on = Options(valid), valid.codes.astype(np.float32)
+    olds, news = options.varying, np.union1d(options.varying, options.never)
+    apart = on[:, olds].T @ on[:, news] == 0
+    rows = starts[np.flatnonzero((starts.codes[:, olds] * apart.any(axis=1)).any(axis=1))]
+    if not len(rows):
+        return rows, np.zeros(0)
+    old = (rng.random((len(rows), len(olds))) + rows.codes[:, olds] * apart.any(axis=1)).argmax(axis=1)
+    old, new = olds[old], news[(rng.random((len(rows), len(news))) + apart[old]).argmax(axis=1)]
     rows.codes[np.arange(len(rows)), old] = 0
-    rows, old = rows[needed := rejected(rule, rows)], old[needed]
-    rows.codes[np.arange(len(rows)), new := rng.choice(options.never, len(rows))] = 1
-    # A refused row was such a swap if undoing it gives a valid row. Sums of random weights tell rows apart.
-    weights, tried = rng.integers(1 << 40, size=width), np.zeros((width, width))
-    which, added = np.nonzero(refused.codes[:, options.never])
-    undone = (refused.codes[which] @ weights - weights[options.never[added]])[:, None] + weights
-    np.add.at(tried, options.never[added], np.isin(undone, valid.codes @ weights))
-    first = np.sort(np.unique(rows.keys(), return_index=True)[1])
-    turns = tried[new[first], old[first]] + turns_of((new * width + old)[first], rng.random(len(first)))
-    return rows[first], of_new_option(turns)
+    needed = rejected(rule, rows)
+    rows.codes[np.arange(len(rows)), new] = 1
+    kept = np.intersect1d(
+        np.flatnonzero(needed & rejected(rule, rows)), np.unique(rows.keys(), return_index=True)[1]
+    )
+    pairs, width = (old * on.shape[1] + new)[kept], on.shape[1]
+    tried = np.bincount(_earlier_swaps(valid, refused, news, rng), minlength=width**2)[pairs]
+    chances = of_new_option(tried + turns_of(pairs, rng.random(len(pairs))))
+    return rows[kept], chances * np.where(np.isin(new[kept], options.never), 1, _SEEN_ALREADY)
+
+
+def _earlier_swaps(valid: Table, refused: Table, options: Ints, rng: Rng) -> Ints:
+    """For the refused rows that are a valid one with an option replaced, `old * columns + new`.
+
+    Without those two options the rows are the same, which sums of random weights tell.
+    """
+    weights = rng.integers(1 << 40, size=valid.codes.shape[1])
+
+    def less_one(table: Table) -> tuple[Ints, Ints]:
+        rows, places = np.nonzero(table.codes[:, options])
+        return (table.codes @ weights)[rows] - weights[options[places]], options[places]
+
+    (sums, old), (others, new) = less_one(valid), less_one(refused)
+    _, here, there = np.intersect1d(sums, others, return_indices=True)
+    return old[here] * len(weights) + new[there]
 
 
 def plainest(rule: ex.Expression, valid: Table, rng: Rng) -> Table:

@@ -95,6 +95,8 @@ class Outside:
             own = tried[new, pool.codes[rows, place]]
             rarest = np.minimum(rarest, own + 0.3)
             novelty += np.where(self._related[first, place], 1, _UNRELATED) / (1 + own) ** 2
+        # A new option can fill a gap, but not mend an excess.
+        novelty -= (ban >= 0) * ((pool.codes[rows] > 0) & self._own[first]).sum(axis=1)
         repeats = turns_of(new, -novelty)
         turns = np.bincount(old, minlength=len(kinds))[new] + repeats + rng.random(len(rows)) / 10
         hastened = np.where(
