@@ -19,8 +19,6 @@ _ROWS_PER_BIN, _MOST_OWN_BINS = 40, 64
 """A value of so many rows gets a bin of its own, as does a spike of a fifth as many."""
 _LABEL_BINS = 100
 """Labels share about so many bins at most, so that the time does not grow with their number."""
-_MARKED = 0.01
-"""The share of the rows from which a number is a signal of its own."""
 
 
 def is_ordered(column: Column) -> bool:
@@ -69,14 +67,19 @@ def _of_numbers(margin: Numbers, numbers: Floats) -> Stage:
     )
     apart = (rows >= max(_ROWS_PER_BIN, len(numbers) / 200)) | (spike & (rows >= _ROWS_PER_BIN / 5))
     own = values[np.argsort(-rows * apart, kind="stable")[: min(apart.sum(), _MOST_OWN_BINS)]]
-    quantiles = scale.nearest(margin.entries_at(np.arange(1, bins) / bins))
+    # The tails, which decide correlations, are halved for as long as some rows remain.
+    tails = 0.5 ** np.arange(1, 5) / bins
+    tails = tails[(tails * len(numbers) >= _ROWS_PER_BIN / 4) & (not column.private)]
+    quantiles = scale.nearest(
+        margin.entries_at(np.concatenate([np.arange(1, bins) / bins, tails, 1 - tails]))
+    )
     points = np.unique(np.concatenate([scale.nearest(own), scale.nearest(own) + 1, quantiles]))
     cuts = scale.number(points[(points > scale.edges[0]) & (points < scale.edges[-1])])
     starts = margin.span(cuts)[0] * len(numbers)
     # What lies between two spikes is seldom worth an output.
     cuts = cuts[np.minimum(starts, np.diff(starts, append=len(numbers))) >= LEAST_RECURRENCE]
     blank = values[np.isnan(margin.numbers(values))]
-    marked = np.union1d(own[margin.span(own)[1] >= _MARKED], blank)
+    marked = np.union1d(own, blank)
     return Stage(margin, tuple(cuts.tolist()), tuple((value, value) for value in marked.tolist()), ramps)
 
 

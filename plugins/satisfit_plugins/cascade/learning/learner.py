@@ -20,14 +20,14 @@ _LEAST_HELD, _MOST_HELD = 80, 2000
 _STEPS = (300, 1200)
 """The least and the most that a column is allowed. Between them, narrow and long tables get more."""
 _FEW_STEPS = 100
-_ADVANTAGE = 0.15
+_ADVANTAGE = 0.13
 """How much higher its own rows may score than new ones, in standard deviations, before it grows cautious.
 
 Scores then tell the two apart with an AUC of about 0.54.
 """
 _MOST_CAUTION = 2.5
 """Higher penalties would begin to cost relations that many rows share."""
-_PER_REPORT = 16
+_PER_REPORT = 12
 """The columns between two reports of progress."""
 
 
@@ -82,7 +82,7 @@ def fit(
             else lesson
         )
 
-    lessons = _each(finish, course.lessons, rng, lambda done: progress(f"settling column {done}"))
+    lessons = _each(finish, course.lessons, rng, lambda done: progress(f"settling the columns, {done}"))
     return Cascade(
         table.schema, tuple(lesson.taught() for lesson in lessons), Course(lessons, course.caution)
     )
@@ -92,7 +92,7 @@ def _each(work: Callable[[Lesson, Rng], T], lessons: Sequence[Lesson], rng: Rng,
     """On all cores. Later columns take longer, so they start first."""
     jobs, results = list(zip(lessons, rng.integers(2**63, size=len(lessons)), strict=True))[::-1], []
     for first in range(0, len(jobs), _PER_REPORT):
-        report(f"{first + 1} of {len(jobs)}")
+        report(f"{first} of {len(jobs)} done")
         results += parallel_map(
             lambda job: work(job[0], np.random.default_rng(job[1])), jobs[first : first + _PER_REPORT]
         )
@@ -116,7 +116,7 @@ def _begun(table: Table, whole: Table | None, rng: Rng, quick: bool, progress: P
         return Trainer(lesson.stage, table, shown, rng).begin(held, most)
 
     lessons, gains = zip(
-        *_each(begin, list(map(Lesson, stages)), rng, lambda done: progress(f"learning column {done}")),
+        *_each(begin, list(map(Lesson, stages)), rng, lambda done: progress(f"learning the columns, {done}")),
         strict=True,
     )
     if not held:

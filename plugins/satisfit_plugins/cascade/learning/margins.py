@@ -133,6 +133,8 @@ def _smoothed(counts: Floats, room: Floats) -> Floats:
     inside, widths = np.maximum(rows - rows[:, None], 1e-9), np.maximum(below - below[:, None], room.min())
     fits = inside * np.log(inside / widths) - (np.log1p(inside) + 1) / 2
     fits[np.tril_indices(size + 1)] = -np.inf
+    # A flat block over the ever wider cells of a long tail would carry its mass outwards.
+    fits[np.triu((rows > 0.997 * rows[-1]) | (rows[:, None] < 0.003 * rows[-1]), 2)] = -np.inf
     before, after = np.zeros(size + 1), np.zeros(size + 1)
     for end in range(1, size + 1):
         before[end] = _log_sum(before[:end] + fits[:end, end])

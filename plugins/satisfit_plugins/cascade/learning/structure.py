@@ -77,11 +77,15 @@ def _order(stages: Sequence[Stage], information: Floats, glance: "_Glance") -> l
     """Given columns; dates, whose rhythm no network could draw; discrete columns; numbers.
 
     Of each kind, the best foretold comes first. But a column that is plainly computed from others, as by a
-    map or a formula, waits for them: it is far easier to learn that way round.
+    map or a formula, waits for them: it is far easier to learn that way round. So does a two-valued last
+    column, which by custom is the outcome that the others are used to predict.
     """
     ranks = [
         0 if each.column.given else 1 if each.column.unit else 2 + each.column.numeric for each in stages
     ]
+    last = glance.table.schema.columns[-1]
+    if len(last.levels) == 2 and not last.given:
+        ranks[glance.names.index(last.name)] = 4
     needs = glance.needs()
     order: list[int] = []
     while rest := [place for place in range(len(stages)) if place not in order]:
