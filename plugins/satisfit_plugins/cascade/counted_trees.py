@@ -216,7 +216,8 @@ class TreeStage:
     @property
     def parents(self) -> tuple[str, ...]:
         """The columns that it reads, those nearest the trees' roots first."""
-        asked = Counter({name: 0 for each in self.questions for name, *_ in ((each.column,), *each.line)})
+        asked = Counter({each.column: 0 for each in self.questions})
+        asked.update({name: 0 for each in self.questions for name, _, _ in each.line})
         for tree in self.trees:
             for node in np.flatnonzero(tree.questions >= 0).tolist():
                 asked[self.questions[tree.questions[node]].column] += 1000 // (node + 1)

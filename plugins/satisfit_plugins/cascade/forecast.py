@@ -59,7 +59,7 @@ class Forecast:
 
     @property
     def sources(self) -> list[str]:
-        return [name for name, *_ in (*self.effects, *self.terms)]
+        return [name for name, _ in self.effects] + [name for name, _, _ in self.terms]
 
     def total(self, shown: Mapping[str, Shown], rows: int) -> Floats:
         total = np.full(rows, self.constant)

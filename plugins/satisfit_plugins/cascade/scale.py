@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from satisfit import Floats, Ints
 
@@ -96,7 +97,7 @@ class Scale:
             points += np.floor((rest - self._steps[beats]) / self.rhythm[beats])
         return self.number(np.clip(points, self.edges[cells], self.edges[cells + 1] - 1))
 
-    def number(self, points: Floats | Ints) -> Floats:
+    def number(self, points: NDArray[Any]) -> Floats:
         whole = self.origin + self.step * points.astype(float)
         return whole / 10.0**self.decimals if self.decimals >= 0 else whole * 10.0**-self.decimals
 

@@ -63,6 +63,10 @@ class Stage:
         """Its cells and the inputs that were kept. The weights are too far shrunk to count one by one."""
         return len(self.margin.counts) + (3 * self.network.sizes[0] if self.network else 0)
 
+    @property
+    def _date_parts(self) -> dict[Any, int]:
+        return {} if self.column.private else _DATE_PARTS.get(self.column.unit, {})
+
     def _span(self, entries: Any) -> tuple[Floats, Floats]:
         return self.margin.span(np.array(entries, float if self.column.numeric else int))
 
@@ -149,12 +153,12 @@ class Stage:
             median = self.margin.numbers(self.margin.entries_at(np.array([0.5 + span[1][blank][0] / 2])))
             numbers[blank], scores[blank] = np.nan_to_num(median), 0
         low, high = self._marked
-        signals = [((low <= places) & (places < high)) - (high - low).astype(np.float32)]
+        signals: list[Array] = [((low <= places) & (places < high)) - (high - low).astype(np.float32)]
         if self.ramps:
             signals += [scores[None], self._ramps(places), self._copied(entries, expected)]
             if self.forecasts:
                 signals.append(np.arcsinh((scores - expected.scores[:1]) / self.forecasts[0].error) / 2)
-        for part, count in ({} if self.column.private else _DATE_PARTS.get(self.column.unit, {})).items():
+        for part, count in self._date_parts.items():
             signals.append(
                 values(DatePart(part, self.column.name), table) % count == np.arange(count)[:, None]
             )
@@ -215,9 +219,8 @@ class Stage:
     @cached_property
     def signals(self) -> int:
         """How many it shows."""
-        parts = {} if self.column.private else _DATE_PARTS.get(self.column.unit, {})
         placing = 1 + self.ramps + len(self.copies) + bool(self.forecasts) if self.ramps else 0
-        return len(self._marked[0]) + placing + sum(parts.values())
+        return len(self._marked[0]) + placing + sum(self._date_parts.values())
 
     def _is_sound(self, earlier: Mapping[str, "Stage"]) -> bool:
         inputs = bool(self.forecasts) + sum(map(len, self.reads.values()))

@@ -42,7 +42,7 @@ def fit_numbers(column: Column, numbers: Floats, weights: Floats) -> Numbers:
     scale = replace(_with_rhythm(replace(plain, edges=broad), column, values, rows), edges=edges)
     cells = np.searchsorted(edges[1:-1], values, side="right")
     evidence = rows.sum() / masses.sum() if column.private else 1
-    counts = _smoothed(np.bincount(cells, masses * evidence, scale.size), scale.room)
+    counts = _smoothed(np.bincount(cells, masses * evidence, scale.size).astype(float), scale.room)
     return Numbers(column, counts.round(2), scale)
 
 

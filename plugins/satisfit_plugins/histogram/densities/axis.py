@@ -122,8 +122,8 @@ def fit_axis(column: Column, numbers: Floats, weights: Floats, cells: int) -> Ax
     decimals = column.precision if lattice else decimals
     step = 0.0 if decimals is None else 10.0**-decimals
     if column.private:
-        edges = _impersonal_edges(values, column.blank, step)
-        return Axis(edges, np.diff(edges), integer, decimals, lattice)
+        bounds = _impersonal_edges(values, column.blank, step)
+        return Axis(bounds, np.diff(bounds), integer, decimals, lattice)
     heavy = _heavy(values, counts, step)
 
     def after(points: Floats, gap: float) -> Floats:

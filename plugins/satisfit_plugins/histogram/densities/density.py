@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from satisfit import EmptySetError, Floats, Ints, Rng, resample
 
-Cells = NDArray[np.int16]
+Cells = NDArray[np.int16 | np.int32]
 """One cell index for each row and column of a `Grid`, or `MISSING`."""
 CellSampler = Callable[[int, Rng], Cells]
 Factors = dict[int, Floats]
