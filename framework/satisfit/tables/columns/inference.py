@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from satisfit.base.arrays import Ints
 from satisfit.data.schema import MOST_BITS, Column, Schema
 from satisfit.plugin.registry import Registry
 from satisfit.tables.columns.carried import carried_column, with_pool, with_shape
+from satisfit.tables.columns.ids import counts_off, is_a_catalogue, is_an_event
 from satisfit.tables.columns.labels import (
     KEY_NAME,
     SHORT_LIST,
@@ -23,19 +23,17 @@ from satisfit.tables.columns.labels import (
     is_named_so,
     numbers_the_rows,
 )
-from satisfit.tables.columns.links import comes_in_bursts, determines, recurs
+from satisfit.tables.columns.links import recurs
 from satisfit.tables.columns.numbers import date_column, number_column
-from satisfit.tables.columns.openness import is_open
+from satisfit.tables.columns.openness import is_open, time_order
 from satisfit.tables.columns.people import linked_to_people
-from satisfit.tables.columns.quantities import MARKS, PLAIN, Conventions, numbers_like, read_as, settle
+from satisfit.tables.columns.quantities import MARKS, PLAIN, Conventions, read_as, settle
 from satisfit.tables.columns.recognition import Finding, Recogniser
 from satisfit.tables.limits import MAX_LEVELS
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.spelling import as_argument, boolean_pair, boolean_word, show, truth
 
 Pair = tuple[str, str]
-_MANY_IDS = 64
-"""Fewer codes that recur are categories, even if each has its own day."""
 _THIN = 5
 """With fewer rows for each of its values, a column seldom gives a lookup enough evidence."""
 
@@ -146,7 +144,7 @@ class _Reading:
         elif way and not (found or name in self.things or KEY_NAME.fullmatch(name) or _are_codes(cells, way)):
             usual = _column(self.sheet, name, cells, way, name in self.numeric, True)
             column = number_column(self.sheet, name, cells, way, True) if usual.values else usual
-            column = None if numbered and name not in self.numeric and _counts_off(cells) else column
+            column = None if numbered and name not in self.numeric and counts_off(cells) else column
         if column is None or not column.numeric:
             key = holds_codes(cells) or bool(found and found.kind.check)
             column = carried_column(self.sheet, name, cells, key)
@@ -170,9 +168,9 @@ class _Reading:
         for column, cells in table.items():
             if column in changed or column.private or column.content or column.name not in self.ways:
                 continue
-            if column.discrete and column.name not in self.public and _is_an_event(column, table):
+            if column.discrete and column.name not in self.public and is_an_event(column, table):
                 changed[column] = carried_column(self.sheet, column.name, cells, True)
-            elif column.name not in self.numeric and _is_a_catalogue(column, table):
+            elif column.name not in self.numeric and is_a_catalogue(column, table):
                 changed[column] = category_column(self.sheet, column.name, cells)
         return self._pooled_together([changed.get(column, column) for column in columns])
 
@@ -198,7 +196,7 @@ class _Reading:
         """With each key's shape, each pool of things, and whether each category is open."""
         table = dict(zip(columns, self.sheet.columns, strict=True))
         modelled = {own: cells for own, cells in table.items() if own.discrete or own.numeric}
-        order, finished = _time_order(modelled), []
+        order, finished = time_order(modelled), []
         for column, cells in table.items():
             found = self.findings.get(column.name)
             if column in modelled:
@@ -237,46 +235,6 @@ def _column(sheet: Sheet, name: str, cells: Cells, way: str | None, numeric: boo
     if keys and not declared and identifies(sheet, name, cells):
         return carried_column(sheet, name, cells, holds_codes(cells) or bool(KEY_NAME.fullmatch(name)))
     return category_column(sheet, name, cells, verbatim=declared)
-
-
-def _counts_off(cells: Cells) -> bool:
-    numbers = cells.numbers[~cells.empty]
-    return bool(len(numbers) >= 8 and not (numbers % 1).any() and np.ptp(numbers) < 1.1 * len(numbers))
-
-
-def _is_an_event(column: Column, table: dict[Column, Cells]) -> bool:
-    """Whether recurring codes are the ids of orders or cases: each has its moment, and is not seen again."""
-    cells = table[column]
-    if len(cells.values) <= _MANY_IDS or column.unit or not holds_codes(cells):
-        return False
-    dated = any(own.unit and determines(cells, other) for own, other in table.items())
-    return dated or (20 * len(cells.values) > len(cells.index) and comes_in_bursts(cells))
-
-
-def _is_a_catalogue(column: Column, table: dict[Column, Cells]) -> bool:
-    """Whether whole numbers are codes, as postcodes are: many, of one length, and the key of some label."""
-    cells = table[column]
-    if column.kind != "integer" or column.spelling or not MOST_BITS < len(cells.values) <= MAX_LEVELS:
-        return False
-    numbers = np.sort(cells.numbers[~np.isnan(cells.numbers)])
-    if len(numbers) < 2 or numbers[0] < 1000 or len(str(int(numbers[0]))) != len(str(int(numbers[-1]))):
-        return False
-    # Measurements would seldom meet in so wide a range. A price recurs too, but because its product does.
-    room = (numbers[-1] - numbers[0]) / np.gcd.reduce(np.diff(numbers).astype(np.int64))
-    labels = [other for own, other in table.items() if not own.numeric and len(other.values) > 1]
-    if room < 3 * len(numbers) or len(cells.index) < 2 * len(numbers):
-        return False
-    if any(len(other.values) >= len(numbers) and determines(other, cells) for other in labels):
-        return False
-    return any(determines(cells, other) for other in labels)
-
-
-def _time_order(modelled: dict[Column, Cells]) -> Ints | None:
-    """The rows in the order of the first date that every one has."""
-    for column, cells in modelled.items():
-        if column.unit not in ("", "clock") and not (column.private or column.blanks):
-            return np.argsort(numbers_like(cells, column)[cells.index], kind="stable")
-    return None
 
 
 def _are_codes(cells: Cells, way: str) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from satisfit.base.arrays import Floats, Ints
 from satisfit.data.schema import Column
+from satisfit.tables.columns.quantities import numbers_like
 from satisfit.tables.sheet import Cells, Index
 
 NEW_RATE = 1 / 2000
@@ -20,6 +21,14 @@ _CYCLES = {
 }
 """The levels that a part of the calendar has once it has gone round."""
 _WEEKDAYS = re.compile(r"(?i)mon|tue|wed|thu|fri|sat|sun")
+
+
+def time_order(modelled: dict[Column, Cells]) -> Ints | None:
+    """The rows in the order of the first date that every one has."""
+    for column, cells in modelled.items():
+        if column.unit not in ("", "clock") and not (column.private or column.blanks):
+            return np.argsort(numbers_like(cells, column)[cells.index], kind="stable")
+    return None
 
 
 def is_open(column: Column, cells: Cells, weights: Floats, order: Ints | None) -> bool:

@@ -1,0 +1,45 @@
+"""Telling ids, which are new in draws, from the codes of a catalogue and from measurements."""
+
+import numpy as np
+
+from satisfit.data.schema import MOST_BITS, Column
+from satisfit.tables.columns.labels import holds_codes
+from satisfit.tables.columns.links import comes_in_bursts, determines
+from satisfit.tables.limits import MAX_LEVELS
+from satisfit.tables.sheet import Cells
+
+_MANY_IDS = 64
+"""Fewer codes that recur are categories, even if each has its own day."""
+
+
+def counts_off(cells: Cells) -> bool:
+    """Whether the values are a run of whole numbers with hardly a gap, as 1 to 40 are."""
+    numbers = cells.numbers[~cells.empty]
+    return bool(len(numbers) >= 8 and not (numbers % 1).any() and np.ptp(numbers) < 1.1 * len(numbers))
+
+
+def is_an_event(column: Column, table: dict[Column, Cells]) -> bool:
+    """Whether recurring codes are the ids of orders or cases: each has its moment, and is not seen again."""
+    cells = table[column]
+    if len(cells.values) <= _MANY_IDS or column.unit or not holds_codes(cells):
+        return False
+    dated = any(own.unit and determines(cells, other) for own, other in table.items())
+    return dated or (20 * len(cells.values) > len(cells.index) and comes_in_bursts(cells))
+
+
+def is_a_catalogue(column: Column, table: dict[Column, Cells]) -> bool:
+    """Whether whole numbers are codes, as postcodes are: many, of one length, and the key of some label."""
+    cells = table[column]
+    if column.kind != "integer" or column.spelling or not MOST_BITS < len(cells.values) <= MAX_LEVELS:
+        return False
+    numbers = np.sort(cells.numbers[~np.isnan(cells.numbers)])
+    if len(numbers) < 2 or numbers[0] < 1000 or len(str(int(numbers[0]))) != len(str(int(numbers[-1]))):
+        return False
+    # Measurements would seldom meet in so wide a range. A price recurs too, but because its product does.
+    room = (numbers[-1] - numbers[0]) / np.gcd.reduce(np.diff(numbers).astype(np.int64))
+    labels = [other for own, other in table.items() if not own.numeric and len(other.values) > 1]
+    if room < 3 * len(numbers) or len(cells.index) < 2 * len(numbers):
+        return False
+    if any(len(other.values) >= len(numbers) and determines(other, cells) for other in labels):
+        return False
+    return any(determines(cells, other) for other in labels)
