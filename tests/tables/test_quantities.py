@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from satisfit import BLANK, Column, SatisfitError, Schema
+from satisfit.data import amounts
 from satisfit.tables import describe_columns, read_cells, read_like, read_table, to_array
 from satisfit.tables.conversion import to_arrow
 from satisfit.tables.sheet import distinct
@@ -354,3 +355,13 @@ def test_counting_finds_the_same_values_as_sorting(scale, dtype):
     found, index = distinct(values)
     assert (found.dtype, found.tolist()) == (dtype, np.unique(values).tolist())
     assert np.array_equal(found[index], values)
+
+
+@settings(deadline=None, derandomize=True, max_examples=100)
+@given(
+    st.lists(st.floats(-1e18, 1e18) | st.integers(0, 10**9).map(lambda cents: cents / 100), max_size=5),
+    st.sampled_from(["", "0.0", "$#,##0.00;($#)", "#.##0,000 €", "# ##0, kg"]),
+)
+def test_amounts_are_spelt_together_as_they_are_alone(values, spelling):
+    column = Column("x", "real", (), spelling=spelling)
+    assert amounts.spelt(np.array(values), spelling, column.spell) == list(map(column.spell, values))

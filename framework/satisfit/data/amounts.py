@@ -8,10 +8,12 @@ dress of a negative number, if that is not a leading minus: `$0.00;($#)`.
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
+
+from satisfit.base.arrays import Floats
 
 CURRENCIES = "$€£¥₹₩₽₺₪฿₫₱¢"
 
@@ -69,14 +71,26 @@ def read(text: str, spelling: str) -> float:
 
 def spell(value: float, spelling: str) -> str:
     prefix, group, mark, zeros, suffix, *negative = parts(spelling)
-    if value > 0 and not group and float(digits := f"{value:.{len(zeros)}f}") == value and len(digits) < 16:
-        return f"{prefix}{digits.replace('.', mark)}{suffix}"
     digits = repr(abs(value))
     whole, _, fraction = (np.format_float_positional(abs(value)) if "e" in digits else digits).partition(".")
     fraction = fraction.rstrip("0").ljust(len(zeros), "0")
     whole = f"{int(whole):,}".replace(",", group) if group else whole
     before, after = negative if value < 0 else (prefix, suffix)
     return f"{before}{whole}{mark if fraction else ''}{fraction}{after}"
+
+
+def spelt(values: Floats, spelling: str, otherwise: Callable[[float], str]) -> list[str]:
+    """Many at once. Those that are negative, tiny or huge are left to `otherwise`."""
+    prefix, group, mark, zeros, suffix, *_ = parts(spelling)
+    padded, shortest = f"{',' * bool(group)}.{len(zeros)}f", "," * bool(group)
+    usual = (values >= 1e-4) & (values < 10.0 ** (14 - len(zeros)))
+    short = np.round(values[usual], len(zeros)) == values[usual]
+    digits = "\n".join(map(format, values[usual].tolist(), np.where(short, padded, shortest).tolist()))
+    texts = np.empty(len(values), object)
+    digits = digits.replace(",", "\0").replace(".", mark).replace("\0", group)
+    texts[usual] = (prefix + digits.replace("\n", f"{suffix}\n{prefix}") + suffix).split("\n")[: len(short)]
+    texts[~usual] = list(map(otherwise, values[~usual].tolist()))
+    return texts.tolist()
 
 
 def are_versions(texts: Sequence[str]) -> bool:

@@ -40,10 +40,8 @@ def number_texts(
     texts = np.where(np.isnan(values), unknown, column.blank).astype(object)
     if column.unit:
         texts[known] = dates.spelt(values[known], column.spelling, column.unit)
-    elif column.spelling:
-        texts[known] = list(map(column.spell, values[known].tolist()))
     else:
-        texts[known] = [repr(value).removesuffix(".0") for value in (values[known] + 0).tolist()]
+        texts[known] = amounts.spelt(values[known], column.spelling, column.spell)
     return np.array(quote(texts.tolist()), object)[index]
 
 
