@@ -209,8 +209,13 @@ class Miner:
                 RowSets(draws[~sets.mask(sets.breaking(chosen))]),
                 partial(_price_of, prices),
             )
-            chosen += choice.among(offers, 0, lambda clause: len(clause) > 1)
+            chosen += choice.among(offers, 0, self._is_plausible)
         return chosen
+
+    def _is_plausible(self, clause: Clause) -> bool:
+        """Skew between two columns empties many cells of three, so those need the rows' own word for it."""
+        least = {2: 0.5, 3: self.price(3)}.get(len(clause), math.inf)
+        return self.data.by_chance([clause]) >= least
 
 
 def _price_of(prices: dict[int, float], gap: Clause) -> float:
