@@ -1,8 +1,8 @@
 """Conditions on a table's columns: the language of constraints, `.rules` files and `--given`."""
 
+from satisfit.conditions.arithmetic import decimals
 from satisfit.conditions.constraint import Constraint
 from satisfit.conditions.evaluation import (
-    decimals,
     determined_codes,
     determined_numbers,
     holds,

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
-from re import _parser  # type: ignore[attr-defined]
+from re import _parser
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -157,7 +157,7 @@ class _Thompson:
                     lasts = [self._sequence(own, self._state(state), flags, ends) for own in value[1]]
                     state = self._joined(lasts)
                 case "MAX_REPEAT" | "MIN_REPEAT":
-                    state = self._repeated(*value, state, flags)
+                    state = self._repeated(value[0], value[1], value[2], state, flags)
                 case _:
                     state = self._state(state, _characters(operator.name, value, flags))
         return state

@@ -10,7 +10,8 @@ from satisfit import expression as ex
 from satisfit.base.errors import TooHardError
 from satisfit.base.graphs import fold
 from satisfit.conditions import nodes as n
-from satisfit.conditions.evaluation import FALSE, TRUE, linear, truths, values
+from satisfit.conditions.arithmetic import linear
+from satisfit.conditions.evaluation import FALSE, TRUE, truths, values
 from satisfit.conditions.wording import to_text
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table

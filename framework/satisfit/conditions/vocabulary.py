@@ -1,7 +1,6 @@
 """The columns, values, numbers and dates that a rule's words stand for."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
@@ -112,9 +111,9 @@ class Vocabulary:
             return text
         else:
             if column.name not in self._folded:
-                self._folded[column.name] = folded = defaultdict(list)
+                folded = self._folded[column.name] = {}
                 for level in column.levels:
-                    folded[level.casefold()].append(level)
+                    folded.setdefault(level.casefold(), []).append(level)
             fitting = self._folded[column.name].get(text.casefold(), [])
         return fitting[0] if len(fitting) == 1 else None
 

@@ -10,7 +10,8 @@ from typing import Any
 
 from satisfit.base.text import printable
 from satisfit.conditions import nodes as n
-from satisfit.conditions.evaluation import OPPOSITE, unit_of
+from satisfit.conditions.arithmetic import unit_of
+from satisfit.conditions.evaluation import OPPOSITE
 from satisfit.data.schema import Schema
 
 EPOCH = datetime(1970, 1, 1)

@@ -13,7 +13,8 @@ from typing import TypeAlias
 from satisfit.base.errors import SatisfitError
 from satisfit.conditions import Constraint, is_discrete, lift
 from satisfit.conditions import nodes as n
-from satisfit.conditions.evaluation import FALSE, OPPOSITE, TRUE, decimals, linear, operands
+from satisfit.conditions.arithmetic import decimals, linear
+from satisfit.conditions.evaluation import FALSE, OPPOSITE, TRUE
 from satisfit.conditions.lowering import by_level, row_cases, row_test, where
 from satisfit.conditions.wording import name_text, reason_text
 from satisfit.data.schema import Column, Schema
@@ -238,12 +239,14 @@ class Program:
         return Fraction(1, 10 ** (_FINEST if places is None else places))
 
     def _blanks_of(self, *terms: n.Term) -> list[Linear]:
-        names = dict.fromkeys(name for term in terms for name in operands(term))
-        blanks: list[n.Condition] = [*map(n.Blank, names)]
-        for lookup in (own for term in terms for own in _factors(term) if isinstance(own, n.Lookup)):
-            listed = (row_test(lookup.keys, row, self.schema) for row in lookup.rows if row[-1])
-            blanks.append(n.Compare(n.Indicator(n.AnyOf(tuple(listed))), "=", n.Number(0)))
-        return [flag for blank in blanks if (flag := self.truth(blank))]
+        blanks: list[n.Condition] = []
+        for factor in (own for term in terms for own in _factors(term)):
+            if isinstance(factor, n.Lookup):
+                listed = (row_test(factor.keys, row, self.schema) for row in factor.rows if row[-1])
+                blanks.append(n.Compare(n.Indicator(n.AnyOf(tuple(listed))), "=", n.Number(0)))
+            elif not isinstance(factor, n.Indicator):
+                blanks += map(n.Blank, n.columns_of(factor))
+        return [flag for blank in dict.fromkeys(blanks) if (flag := self.truth(blank))]
 
     def truth(self, condition: n.Condition) -> Linear:
         """1 where it is true, else 0. It may add variables and rows, which rule no row out."""

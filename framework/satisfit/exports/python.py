@@ -6,7 +6,8 @@ from importlib.resources import files
 
 from satisfit.conditions import Constraint, columns_of
 from satisfit.conditions import nodes as n
-from satisfit.conditions.evaluation import OPPOSITE, rounding
+from satisfit.conditions.arithmetic import rounding
+from satisfit.conditions.evaluation import OPPOSITE
 from satisfit.conditions.functions import function_of
 from satisfit.conditions.wording import number_text, reason_text
 from satisfit.data.schema import Column, Schema

@@ -6,13 +6,12 @@ So a stray word among numbers is one bad row, and a table of one row is read lik
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from satisfit.conditions.meaning import DATE_PARTS
 from satisfit.conditions.parsing import RulesFile
 from satisfit.conditions.syntax import Node
+from satisfit.conditions.terms import DATE_PARTS
 from satisfit.conditions.vocabulary import Vocabulary, number
 from satisfit.data import amounts, dates
 from satisfit.data.schema import Column, Schema
@@ -41,10 +40,6 @@ _ARITHMETIC = ("sum", "product", "signed", "scaled", "multiple", "between")
 _ARGUMENTS = {"clock_minutes": "number", "lookup": ""}
 _TIMED = (*dates.ORDERS, "clock")
 _UNITS = ("second", "day", "month", "clock")
-
-
-def read_for_rules(data: Data, rules: RulesFile, **reading: Any) -> Table:
-    return sheet_for_rules(data, rules, **reading)[1]
 
 
 def sheet_for_rules(

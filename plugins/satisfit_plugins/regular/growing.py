@@ -43,7 +43,8 @@ class _Futures:
     def tally(self, places: Ints) -> Floats:
         features = self.cells.shape[1]
         weights = np.repeat(self.weights[places], features)
-        return np.bincount(self.cells[places].ravel(), weights, features * self.width).reshape(features, -1)
+        sums = np.bincount(self.cells[places].ravel(), weights, features * self.width)
+        return sums.astype(float).reshape(features, -1)
 
 
 def _likeness(tallies: Floats, own: Floats) -> Floats:

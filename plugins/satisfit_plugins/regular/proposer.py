@@ -34,7 +34,9 @@ _SETTLED = 10
 _NOVELTY = 0.0005
 """The share of later values that may be expected to have a new form: half of what a pattern may refuse."""
 _ROOM = 5_000_000
+"""Draws count on from a counter's last value and keep the pattern, so it leaves room for so many."""
 _MOST_WORDS, _WORD_SHARE = 4, 0.02
+"""Where a field has more words, or a rare one, later values are likely to bring another."""
 
 
 def propose_patterns(contrast: Contrast) -> Iterator[Constraint]:
@@ -207,14 +209,14 @@ def _counts_on(cells: Sequence[str]) -> bool:
     if len(numbers) < 0.5 * len(cells) and high >= 0.9 * 10**width:
         return False  # It has come round again, in a field that is full.
     half = len(numbers) // 2
-    rising = np.mean(numbers[-half:] > numbers[:half])
+    rising = float(np.mean(numbers[-half:] > numbers[:half]))
     density = len(numbers) / (high - low + 1)
-    return bool(density > 0.5 and len(numbers) > 60) or (max(rising, 1 - rising) > 0.9 and density > 0.02)
+    return (density > 0.5 and len(numbers) > 60) or (max(rising, 1 - rising) > 0.9 and density > 0.02)
 
 
 def _alphabet(seen: set[str], cells: Sequence[str]) -> str:
     digits = "0-9" * bool(seen & set(string.digits))
-    letters = [own for own in ("AZ", "az") if any(own[0] <= sign <= own[1] for sign in seen)]
+    letters = [own for own in (("A", "Z"), ("a", "z")) if any(own[0] <= sign <= own[1] for sign in seen)]
     # By chance, a long run of other letters would have passed F.
     hexadecimal = digits and max(map(str.upper, seen)) <= "F" and sum(map(len, cells)) > 100
     return (

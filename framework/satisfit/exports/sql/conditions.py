@@ -7,7 +7,7 @@ from itertools import combinations
 
 from satisfit.base.errors import TooHardError
 from satisfit.conditions import nodes as n
-from satisfit.conditions.evaluation import linear, rounding
+from satisfit.conditions.arithmetic import linear, rounding
 from satisfit.conditions.wording import number_text
 from satisfit.data.schema import Schema
 from satisfit.exports.cells import cell_of
