@@ -5,35 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from satisfit.base.arrays import Bools, Floats, batches
 from satisfit.base.errors import SatisfitError
-from satisfit.data.schema import BLANK, Column, Schema
-from satisfit.data.table import MISSING, Table
-from satisfit.tables.columns.numbers import denoised
-from satisfit.tables.columns.quantities import blanks_among, numbers_like
+from satisfit.data.schema import Schema
+from satisfit.data.table import Table
+from satisfit.tables.encoding import a_number, encode
 from satisfit.tables.formats.spur import fill_free_bits
 from satisfit.tables.lookup import NameIndex, find_levels, unknown_in
 from satisfit.tables.margins import without_margins
 from satisfit.tables.memory import numbered, text_of
 from satisfit.tables.opening import Data, open_sheet, open_sheets
 from satisfit.tables.selection import Weight, Where, select
-from satisfit.tables.sheet import CACHE_CELLS, Cells, Index, Sheet, made_up_names
+from satisfit.tables.sheet import Cells, Sheet, made_up_names
 from satisfit.tables.spelling import (
-    BLANK_WORDS,
-    NULL_WORDS,
-    UNKNOWN,
-    boolean_pair,
-    folded,
     listing,
     show,
-    truth,
 )
-
-EXAMPLES = {"month": 648, "day": 19_753, "second": 1_706_711_400, "clock": 52_200}
-"""Half past two on 31 January 2024, to show a spelling by."""
 
 
 def read_like(
@@ -65,28 +51,23 @@ def read_like(
     if isinstance(data, Table) and data.schema == schema and weight is None and not (len(drop) or len(where)):
         return data
     found = open_sheet(data, header, encoding, sheet, schema)
-    return encode(matched(found, schema, drop, where, weight, blank_rows, partial), schema, partial)
+    return encode(_matched(found, schema, drop, where, weight, blank_rows, partial), schema, partial)
 
 
 def open_like(
     data: Data,
     schema: Schema,
     *,
-    drop: Sequence[str] = (),
-    where: Where = (),
-    weight: Weight = None,
     header: bool | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
-    blank_rows: bool = True,
-    partial: bool = True,
+    **options: Any,
 ) -> list[Sheet]:
     """The cells that `read_like` would `encode`. A workbook gives each sheet with the schema's columns."""
-    sheets = open_sheets(data, header, encoding, sheet, schema)
-    return [matched(each, schema, drop, where, weight, blank_rows, partial) for each in sheets]
+    return [_matched(each, schema, **options) for each in open_sheets(data, header, encoding, sheet, schema)]
 
 
-def matched(
+def _matched(
     sheet: Sheet,
     schema: Schema,
     drop: Sequence[str] = (),
@@ -129,7 +110,7 @@ def read_cells(cells: Mapping[str, object], schema: Schema) -> Table:
         table = encode(numbered("--given", [column.name], [Cells.of_texts([text])]), Schema((column,)))
         if not table.complete().all():
             holds = (
-                f"Its values are {listing(column.levels)}" if column.levels else f"Give {_a_number(column)}"
+                f"Its values are {listing(column.levels)}" if column.levels else f"Give {a_number(column)}"
             )
             raise SatisfitError(f"--given: column {show(column.name)} has no value {show(text)}. {holds}.")
     row = [Cells.of_texts([texts.get(at, unknown_in(column))]) for at, column in enumerate(schema.columns)]
@@ -206,134 +187,3 @@ def _in_order(sheet: Sheet, spent: set[int], schema: Schema, names: list[str]) -
 def _made_up(names: list[str]) -> bool:
     """Whether these names say no more than the columns' positions."""
     return names in (made_up_names(len(names)), [str(place) for place in range(len(names))])
-
-
-def encode(sheet: Sheet, schema: Schema, partial: bool = True) -> Table:
-    """The table of a sheet whose columns are the schema's, in order. Keys and free text may be absent."""
-    sheet.require_results()
-    discrete, numeric, texts = [], [], {}
-    faults = None
-    for name, cells in zip(sheet.names, sheet.columns, strict=True):
-        column = schema.column(name)
-        meanings, unfit = _translate(cells, column, partial)
-        if column.numeric:
-            numeric.append((meanings, cells.index))
-        elif not column.discrete:
-            texts[name] = meanings[cells.index]
-        else:
-            discrete.append(
-                (None if np.array_equal(meanings, np.arange(len(meanings))) else meanings, cells.index)
-            )
-        if unfit.any():
-            faults = np.full(len(sheet), "", object) if faults is None else faults
-            phrases = np.full(len(unfit), "", object)
-            phrases[unfit] = [_fault(cells.text(at), column) for at in np.flatnonzero(unfit)]
-            rows = cells.rows(unfit) & ((faults == "") | (not partial))
-            faults[rows] += np.where(faults[rows] == "", "", "\n").astype(object) + phrases[cells.index[rows]]
-    codes, numbers = (
-        _side_by_side(discrete, len(sheet), schema.code_type, partial),
-        _side_by_side(numeric, len(sheet), float, partial),
-    )
-    place = (sheet.lines, faults, sheet.source, sheet.unit)
-    return Table(schema, codes, numbers, sheet.weights, *place, texts, sheet.notes)
-
-
-def _translate(cells: Cells, column: Column, partial: bool) -> tuple[NDArray[Any], Bools]:
-    """The code, number or text of each value, and which values the column cannot hold."""
-    if column.numeric:
-        meanings = _numbers(cells, column if partial else replace(column, blanks=True))
-        unknown = np.isnan(meanings)
-    elif column.discrete:
-        meanings = _codes(cells, column)
-        unknown = meanings == MISSING
-    else:
-        meanings, unknown = np.array(cells.texts, object), cells.empty & (not column.blanks)
-        if partial:
-            unknown = unknown | (meanings == UNKNOWN) | (meanings == 2 * UNKNOWN)
-        meanings[unknown] = None
-    if partial and unknown.any():
-        unknown[unknown] = [bool(cells.text(at).strip(UNKNOWN)) for at in np.flatnonzero(unknown)]
-    return meanings, unknown
-
-
-def _numbers(cells: Cells, column: Column) -> Floats:
-    numbers = numbers_like(cells, column)
-    blank = blanks_among(cells, numbers, (BLANK_WORDS - {UNKNOWN}) | {column.blank.lower()})
-    if not column.unit:
-        numbers = denoised(numbers, column)
-    if column.kind == "integer":
-        numbers = np.where(numbers % 1 == 0, numbers, np.nan)
-    elif column.decimals is None and column.dtype in ("float16", "float32"):
-        numbers = numbers.astype(column.dtype).astype(np.float64)
-    return np.where(blank, BLANK, numbers) if column.blanks else numbers
-
-
-def _codes(cells: Cells, column: Column) -> NDArray[Any]:
-    levels = column.levels
-    found = find_levels(cells.texts, levels, column.kind == "boolean", cells.holds_numbers)
-    if None in found and column.kind != "boolean":
-        meant = _meant(cells, column)
-        found = [other if code is None else code for code, other in zip(found, meant, strict=True)]
-    dtype = np.int8 if len(levels) < 128 else np.int32
-    return np.array([MISSING if code is None else code for code in found], dtype)
-
-
-def _meant(cells: Cells, column: Column) -> list[int | None]:
-    """The level that each value means in another spelling: of an amount, a blank, a Boolean or a word."""
-    if column.values and not column.caseless:
-        numbers = denoised(numbers_like(cells, column), column)
-        blank = blanks_among(cells, numbers, (NULL_WORDS - {UNKNOWN}) | {column.blank.lower()})
-        if set(column.values) == {BLANK, 0, 1}:
-            numbers = np.array([truth(text) for text in cells.texts], float)
-        codes = {value: code for code, value in enumerate(column.values)}
-        return [codes.get(value) for value in np.where(blank, BLANK, numbers).tolist()]
-    truths = "" in column.levels and boolean_pair(filter(None, column.levels))
-    meaning = truth if truths else folded
-    known: dict[object, int | None] = {}
-    for code, level in enumerate(column.levels):
-        if level and (truths or column.caseless or not _is_cased_code(level)):
-            known[meaning(level)] = None if meaning(level) in known else code
-    return [known.get(meaning(text)) for text in cells.texts]
-
-
-def _is_cased_code(level: str) -> bool:
-    """Whether its letter case seems to mean something, as in mW and Aa."""
-    return sum(map(str.isalpha, level)) <= 2 and not (level.islower() or level.isupper())
-
-
-def _a_number(column: Column) -> str:
-    if column.unit:
-        return (
-            f"a {'time' if column.unit == 'clock' else 'date'} such as {column.spell(EXAMPLES[column.unit])}"
-        )
-    return "a whole number" if column.kind == "integer" else "a finite number"
-
-
-def _fault(text: str, column: Column) -> str:
-    if not text:
-        return f"column {show(column.name)} is blank"
-    if column.numeric:
-        return f"value {show(text)} in column {show(column.name)} is not {_a_number(column)}"
-    return f"unseen value {show(text)} in column {show(column.name)}"
-
-
-def _side_by_side(
-    columns: Sequence[tuple[Any, Index]], rows: int, dtype: type, by_rows: bool
-) -> NDArray[Any]:
-    """A matrix, from each column's meanings and index. With no meanings, the index stands for itself.
-
-    Learners read a row at a time. A gate reads a column at a time, and is spared turning them over.
-    """
-    if not by_rows:
-        turned: NDArray[Any] = np.empty((len(columns), rows), dtype)
-        for line, (of, at) in zip(turned, columns, strict=True):
-            if of is None:
-                line[:] = at
-            else:
-                of.astype(dtype, copy=False).take(at, out=line, mode="clip")
-        return turned.T
-    matrix: NDArray[Any] = np.empty((rows, len(columns)), dtype)
-    if columns:
-        for part in batches(rows, len(columns), max(CACHE_CELLS, 2048 * len(columns))):
-            matrix[part] = np.array([at[part] if of is None else of.take(at[part]) for of, at in columns]).T
-    return matrix

@@ -26,7 +26,7 @@ from satisfit.tables.formats.text import NAME_THE_ENCODING, Text
 from satisfit.tables.formats.weka import holds_arff, read_arff
 from satisfit.tables.formats.workbook import SIGNATURES, read_workbook, several_sheets
 from satisfit.tables.limits import MAX_BYTES
-from satisfit.tables.memory import sheet_of
+from satisfit.tables.objects import sheet_of
 from satisfit.tables.sheet import Sheet
 from satisfit.tables.spelling import show
 

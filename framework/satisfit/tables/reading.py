@@ -13,10 +13,10 @@ from satisfit.plugin.registry import Registry
 from satisfit.tables.columns.inference import infer_schema
 from satisfit.tables.columns.numbers import require_no_stray_words
 from satisfit.tables.columns.quantities import Conventions, blanks_among, read_as, ways_of
+from satisfit.tables.encoding import encode
 from satisfit.tables.formats.spur import fill_free_bits
 from satisfit.tables.limits import check_size
 from satisfit.tables.margins import without_margins
-from satisfit.tables.matching import encode
 from satisfit.tables.opening import Data, open_sheet
 from satisfit.tables.selection import Weight, Where, places_of, select
 from satisfit.tables.sheet import Sheet

@@ -14,7 +14,7 @@ from satisfit.data.table import Table
 from satisfit.tables.conversion import to_arrow
 from satisfit.tables.dtypes import NULLABLE
 from satisfit.tables.limits import check_size
-from satisfit.tables.memory import from_arrow
+from satisfit.tables.objects import from_arrow
 from satisfit.tables.sheet import Sheet
 
 

@@ -50,7 +50,7 @@ def repeated_headers(first: Sequence[str], body: Sequence[Cells]) -> Bools | Non
         isinstance(cells.values, list) and text in cells.values for text, cells in pairs
     ):
         return None
-    holders = [cells.index == cells.texts.index(text) for text, cells in pairs if text]
+    holders = [cells.rows(np.array(cells.texts, object) == text) for text, cells in pairs if text]
     if not holders or holders[0].all() or any((rows != holders[0]).any() for rows in holders):
         return None
     typed = all(
