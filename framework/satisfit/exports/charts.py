@@ -88,9 +88,17 @@ def pair_chart(across: Column, up: Column, sides: Sides) -> str:
             for row, at in np.argwhere(shares).tolist()
         ]
         parts += [f'</g><path class="axis" d="M{left} 0v{_PANEL}"/>', _below(x, left, _PANEL, _PANEL)]
-    foot = 20 if isinstance(x, Scale) else 10 + _LETTER * max(len(label(name, 15)) for name in x.names)
+    foot = (
+        20
+        if isinstance(x, Scale) or not _is_crowded(x)
+        else 10 + _LETTER * max(len(label(name, 15)) for name in x.names)
+    )
     title = f"{printable(up.name)} (up) and {printable(across.name)} (across)"
     return _figure(title, _svg(title, _MARGIN + 2 * _PANEL + 12, _PANEL + foot, "".join(parts)))
+
+
+def _is_crowded(axis: Labels) -> bool:
+    return len(axis) * (1 + max(len(printable(name)) for name in axis.names)) * _LETTER > _PANEL
 
 
 def _below(axis: Axis, left: float, width: float, top: float) -> str:
@@ -98,13 +106,19 @@ def _below(axis: Axis, left: float, width: float, top: float) -> str:
     if isinstance(axis, Labels):
         for place, name in enumerate(axis.names):
             middle = left + width * (place + 0.5) / len(axis)
-            parts.append(_name(name, f'transform="translate({middle + 4:.1f} {top + 4}) rotate(-90)"'))
+            flat = _centred(printable(name), middle, top)
+            turned = _name(name, f'transform="translate({middle + 4:.1f} {top + 4}) rotate(-90)"')
+            parts.append(turned if _is_crowded(axis) else flat)
         return "".join(parts)
     for share, text in axis.ticks(width / _LETTER):
         middle = left + sum(label_span(share * width, len(text) * _LETTER, width)) / 2
         parts.append(f'<path class="axis" d="M{left + share * width:.1f} {top}v4"/>')
-        parts.append(f'<text x="{middle:.1f}" y="{top + 15}" text-anchor="middle">{escape(text)}</text>')
+        parts.append(_centred(text, middle, top))
     return "".join(parts)
+
+
+def _centred(text: str, middle: float, top: float) -> str:
+    return f'<text x="{middle:.1f}" y="{top + 15}" text-anchor="middle">{escape(text)}</text>'
 
 
 def _beside(axis: Axis) -> str:

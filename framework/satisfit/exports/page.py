@@ -39,7 +39,7 @@ def page_parts(model: Fitted, table: Table | None) -> list[str]:
         verdict[1:] = [fact for fact in verdict[1:] if not _tells(fact[1].rsplit(": ", 1)[0], model.schema)]
         parts += [facts(leading_facts(model), "answers"), facts(verdict)]
     parts += [tag("h2", "The rules"), *_rules(model)]
-    parts += _charts(model, table)
+    parts += _charts(model, table) if model.schema.modelled else []
     if model.verdict:
         reading = [tuple(line.split(": ", 1)) for line in describe_columns(model.schema)]
         parts += [
