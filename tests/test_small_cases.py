@@ -82,7 +82,7 @@ def test_a_rare_condition_gives_every_row_and_an_impossible_one_is_an_error(cli,
     assert [row[:61] for row in rows] == ["0" + ",1" * 30] * 100
     outcome = cli("sample", formula, *given, "--given", "x1=1")
     assert (outcome.code, outcome.out) == (2, "")
-    assert "impossible" in outcome.err
+    assert "no valid row has" in outcome.err and "it breaks x1 excludes x2" in outcome.err
 
 
 def test_a_measurement_is_refused_by_a_rule_class_and_modelled_by_auto(learned, cli):

@@ -46,7 +46,7 @@ def test_the_summary_of_an_everyday_table_says_what_was_read_and_what_holds():
         pd.DataFrame({"id": range(1, 401), "net": net, "tax": tax, "total": net + tax}), seed=0
     )
     verdict, rule, *_ = model.summary().split("\n\n")
-    assert "Holds:" in verdict
+    assert verdict.startswith("Rules:     expect") and "to 100% of new valid rows" in verdict
     assert "total" in rule
     assert "keys: id" in model.summary()
 

@@ -25,7 +25,9 @@ def exported(module):
     "name", ["satisfit", "satisfit.expression", "satisfit.conditions", "satisfit.testing"]
 )
 def test_every_exported_name_is_documented(name):
-    pages = "\n".join((DOCS / page).read_text() for page in ("api.md", "hooks.md", "plugins.md", "text.md"))
+    pages = "\n".join(
+        (DOCS / page).read_text() for page in ("api.md", "hooks.md", "plugins.md", "text.md", "patterns.md")
+    )
     quoted = " ".join(re.findall(r"^```py\n.*?^```|(?<!`)`[^`\n]+`", pages, re.MULTILINE | re.DOTALL))
     module = importlib.import_module(name)
     assert sorted(exported(module) - set(re.findall(r"\w+", quoted))) == []

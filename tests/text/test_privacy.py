@@ -247,3 +247,17 @@ def test_the_filter_of_real_cells_holds_them_all_and_most_others_too():
     taken = filter_of(real)
     assert may_be_real([text.lower() for text in real], taken).all()
     assert may_be_real(others, taken).mean() == pytest.approx(1 - np.exp(-1), abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("labels", "private"),
+    [
+        (["Okonkwo", "Brzezinski", "Achterberg", "Mbeki", "Oyelaran", "Petrakis"], True),
+        (["Sales", "Marketing", "Finance", "Legal", "Support", "Research"], False),
+    ],
+)
+def test_unlisted_surnames_are_known_by_the_first_names_beside_them(labels, private):
+    rng = np.random.default_rng(0)
+    first = rng.choice(["Ingrid", "Gustavo", "Mehmet", "Marisol", "Oliver", "Hannah"], 300)
+    rows = pd.DataFrame({"a": first, "b": rng.choice(labels, 300), "fee": rng.integers(0, 500, 300)})
+    assert satisfit.read_table(rows).schema.column("b").private == private

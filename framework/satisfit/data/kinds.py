@@ -20,6 +20,8 @@ class ColumnSample:
     """The number of different cells in the whole column."""
     rows: float
     """The number of cells that are not blank."""
+    beside: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By kind, the style of the columns on either side. Labels of no kind get a second look with these."""
 
     def mostly(self, test: Callable[[str], object], share: float = 0.9) -> bool:
         """Whether that share of the `values` pass. It stops as soon as too many have failed."""

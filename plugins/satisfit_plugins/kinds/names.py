@@ -143,6 +143,11 @@ def _of_single_words(sample: ColumnSample) -> float:
     if sample.mostly(lambda text: _is_single_name(text, "first"), 0.7):
         return GUESSED
     capitalised = sample.distinct > 4 and sample.mostly(lambda text: not text.islower())
+    # Next to half of a name, words that are neither ordinary nor places are its other half.
+    if capitalised and set(sample.beside.get("name", {}).get("forms", ())) & {"{first}", "{last}"}:
+        usual = words.ordinary_words() | words.places()
+        if sample.mostly(lambda text: text.casefold() not in usual, 0.7):
+            return GUESSED
     return GUESSED * (
         capitalised and sample.mostly(_is_any_name, 0.35 if sample.distinct > 2 * _MANY else 0.6)
     )

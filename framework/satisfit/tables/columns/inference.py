@@ -74,7 +74,9 @@ def infer_schema(
             column = reading.alone(name, cells, settle(sheet, place, conventions))
         columns.append(_in_declared_order(column, cells) if cells.categories and column.discrete else column)
     if any(column.kind != "boolean" for column in columns):
-        columns = reading.finished(reading.together(columns) if only is None else columns)
+        columns = reading.finished(
+            reading.together(reading.beside_details(columns)) if only is None else columns
+        )
     schema = Schema(tuple(columns), sheet.named, sheet.header, sheet.frame)
     # People's details and keys beside other text can still be checked and made up.
     known = any(own.content or (own.kind == "key" and len(columns) > 1) for own in columns)
@@ -130,6 +132,19 @@ class _Reading:
             key = own_key if name in self.things else bool(found and found.kind.check)
             column = carried_column(sheet, name, cells, key)
         return found.mark(column) if found else column
+
+    def beside_details(self, columns: list[Column]) -> list[Column]:
+        """A second look at labels of no kind that stand next to somebody's details, as surnames do."""
+        seen = list(columns)
+        for place, (column, cells) in enumerate(zip(columns, self.sheet.columns, strict=True)):
+            name, near = column.name, columns[max(0, place - 1) : place + 2]
+            settled = name in self.findings or name in self.public or self.ways.get(name, "") is not None
+            if not settled and not column.private and (beside := [own for own in near if own.private]):
+                found = self.recognise(self.sheet, name, cells, None, beside)
+                if found and found.kind.personal:
+                    self.findings[name] = found
+                    seen[place] = self.hidden(name, cells)
+        return seen
 
     def hidden(self, name: str, cells: Cells, numbered: bool = False) -> Column:
         """As somebody's details: a number that is never a level, or else a key or a text.

@@ -3,7 +3,7 @@
 import json
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -48,9 +48,11 @@ class Recogniser:
     def __init__(self, registry: Registry | None, settled: Collection[str]) -> None:
         self._registry, self._settled = registry, settled
 
-    def __call__(self, sheet: Sheet, name: str, cells: Cells, way: str | None) -> Finding | None:
+    def __call__(
+        self, sheet: Sheet, name: str, cells: Cells, way: str | None, beside: Sequence[Column] = ()
+    ) -> Finding | None:
         """The surest kind. A tie goes to a personal one, and then by the alphabet."""
-        sample = _sample(sheet, name, cells, way)
+        sample = replace(_sample(sheet, name, cells, way), beside={own.content: own.style for own in beside})
         if not sample.values:
             return None
         registry = self._registry = self._registry or Registry.installed()
