@@ -129,6 +129,8 @@ TICKETS = [
     ["T-5", "Oslo", "10", ""],
     ["T-6", "Oslo", "2.5", ""],
     ["T-7", "Oslo", "3", ""],
+    ["T-8", "#REF!", "3", ""],
+    ["T-9", "Lima", "03", ""],
 ]
 
 
@@ -139,10 +141,10 @@ def test_exports_enforce_the_laws_on_keys_and_let_new_labels_pass(engine, tmp_pa
     for suffix in ("sql", "py", "rules"):
         model.export(tmp_path / f"rule.{suffix}")
     for found in (model.validate(frame), satisfit.validate(tmp_path / "rule.rules", frame)):
-        assert {row.line - 1 for row in found.bad} == set(range(10)) - set(good)
+        assert {row.line - 1 for row in found.bad} == set(range(len(TICKETS))) - set(good)
         assert [row.line - 1 for row in found.unusual] == [1, 9]
     module = runpy.run_path(str(tmp_path / "rule.py"))
-    assert {place for place, _ in module["bad_rows"](TICKETS)} == set(range(10)) - set(good)
+    assert {place for place, _ in module["bad_rows"](TICKETS)} == set(range(len(TICKETS))) - set(good)
     assert module["accepts"]({"city": "Oslo", "size": 1})
     with connected(engine, model.schema, TICKETS) as database:
         assert selected(database, (tmp_path / "rule.sql").read_text()) == good

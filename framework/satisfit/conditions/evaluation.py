@@ -84,10 +84,8 @@ def _truths(condition: n.Condition, table: Table, known: Known) -> Truths:
             return _called(condition, table)
         case n.Unique(columns):
             return _decided(first_alike(columns, table) == np.arange(len(table)), lacking(columns, table))
-        case n.Fixes(names, column):
-            firsts, cells = first_alike(names, table), first_alike((column,), table)
-            unsure = unknown((column,), table)
-            return _decided(cells == cells[firsts], lacking(names, table) | unsure | unsure[firsts])
+        case n.Fixes():
+            return _agreeing(condition, table)
         case n.Not(inner):
             return (TRUE - _truths(inner, table, known)).astype(np.int8)
         case n.AllOf(parts) | n.AnyOf(parts):
@@ -125,6 +123,18 @@ def _weight(term: n.Term) -> float:
     if isinstance(term, n.Sum):
         return sum(abs(float(weight)) * _weight(part) for weight, part in term.terms)
     return abs(float(term.value)) if isinstance(term, n.Number) else 1.0
+
+
+def _agreeing(rule: n.Fixes, table: Table) -> Truths:
+    """A cell that its column cannot hold is no model for the later rows."""
+    column = table.schema.column(rule.column)
+    unfit = unknown((column.name,), table) | (
+        blank(column.name, table) & column.numeric & (not column.blanks)
+    )
+    rows, agrees = np.flatnonzero(~unfit), np.zeros(len(table), bool)
+    cells = first_alike((column.name,), own := table[rows] if unfit.any() else table)
+    agrees[rows] = cells == cells[first_alike(rule.keys, own)]
+    return _decided(agrees, unfit | lacking(rule.keys, table))
 
 
 def _called(call: n.Call, table: Table) -> Truths:

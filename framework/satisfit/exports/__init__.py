@@ -39,7 +39,9 @@ def export(model: Fitted, path: StrPath, table: str, discrete_only: bool = False
     """
     suffix, form = Path(path).suffix.lower(), model.registry.format_of(path)
     remarks = []
-    if model.verdict == "rejected":
+    # A density is mostly rejected for how often it draws each row, which is nothing against its rules.
+    refuses_valid_rows = (model.report.get("coverage") or 1) < 1 - model.report.get("epsilon", 0)
+    if model.verdict == "rejected" and (model.distribution is model.distribution.rule or refuses_valid_rows):
         remarks.append(
             f"this rule is not to be trusted: its verdict is 'rejected' ({model.report['reason']})"
         )

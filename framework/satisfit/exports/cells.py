@@ -15,6 +15,7 @@ from satisfit.tables.sheet import Cells
 from satisfit.tables.spelling import (
     BLANK_WORDS,
     BOOLEAN_PAIRS,
+    FAILED_NUMBERS,
     NULL_WORDS,
     UNKNOWN,
     boolean_pair,
@@ -40,7 +41,7 @@ class Reading:
     blanks: tuple[str, ...] = ()
     """In lower case, the texts of a blank number. There are none if it may not be blank."""
     refused: tuple[str, ...] = ()
-    """In lower case, the texts that are no new label, as they stand for a blank."""
+    """In lower case, the texts that are no new label, as they stand for a blank or an error."""
     aliases: dict[str, str | float] = field(default_factory=dict)
     """What other texts stand for, by their lower case. A label's may end with dots."""
     whole: bool = False
@@ -82,7 +83,11 @@ def reading_of(column: Column) -> Reading:
     if not (column.numeric or column.discrete):
         return Reading("label", aliases={column.blank.lower(): ""} if column.blank else {})
     if column.discrete and not column.values:
-        refused = () if closed else tuple(sorted({"", *BLANK_WORDS} - {own.lower() for own in column.levels}))
+        refused = (
+            ()
+            if closed
+            else tuple(sorted({"", *BLANK_WORDS, *FAILED_NUMBERS} - {own.lower() for own in column.levels}))
+        )
         aliases: dict[str, str | float] = dict(_aliases(column))
         return Reading("label", allowed, closed, refused=refused, aliases=aliases)
     words = (BLANK_WORDS if column.numeric else NULL_WORDS) - {UNKNOWN} | {"", column.blank.lower()}

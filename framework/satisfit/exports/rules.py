@@ -1,12 +1,13 @@
 """A rule as a `.rules` file, for a person to edit and commit."""
 
+import re
 from collections.abc import Sequence
 
 from satisfit.conditions import Constraint, to_text
 from satisfit.conditions import nodes as n
 from satisfit.conditions.wording import level_text, name_text
 from satisfit.data.schema import Column, Schema
-from satisfit.exports.cells import caseless_levels
+from satisfit.exports.cells import caseless_levels, reading_of
 
 
 def to_rules(constraints: Sequence[Constraint], schema: Schema) -> str:
@@ -24,13 +25,15 @@ def to_rules(constraints: Sequence[Constraint], schema: Schema) -> str:
 
 
 def _domain(column: Column) -> list[n.Condition]:
-    """An open column's values are a tendency, so it needs the laws that a column of numbers has."""
+    """An open column's values are a tendency, so laws must say what no new value may be."""
     listed: list[n.Condition] = [n.Among(column.name, column.levels)] * column.discrete
     if column.discrete and not column.open:
         return listed
     whole = n.Compare(n.Remainder(n.Value(column.name), n.Number(1)), "=", n.Number(0))
     counts = column.kind == "integer" or bool(column.values and not column.precision)
     filled = n.Not(n.Blank(column.name))
+    words = "|".join(re.sub(r"[.?+\\]", r"\\\g<0>", word) for word in reading_of(column).refused if word)
+    listed += [n.Not(n.Matches(column.name, f"(?i){words}"))] * bool(words)
     return listed + [filled] * (not column.holds_blanks) + [whole] * (counts and not column.unit)
 
 

@@ -99,6 +99,8 @@ def _amount(text: str, reading: dict[str, Any]) -> float:
     if group != "." or re.search(r",|\.\d{3}\b", text):
         text = text.replace(group, "")
     text = text.replace(reading.get("mark", "."), ".")
+    if re.match(r"[-+(]?0\d", text):
+        raise ValueError(text)
     return float(re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", text).replace("_", " ").encode("ascii"))
 
 
@@ -126,6 +128,8 @@ def _date(text: str, reading: dict[str, Any]) -> float:
     if unit == "clock":
         return round((seconds + reading.get("offset", 0)) % _DAY, 6)
     parts = dict(zip("ymd" if len(fields[0]) == 4 else reading["order"], fields, strict=False))
+    if len(parts["y"]) not in (2, 4) or max(len(parts["m"]), len(parts.get("d", ""))) > 2:
+        raise ValueError(text)
     year = int(parts["y"]) + (0 if len(parts["y"]) > 2 else 2000 if parts["y"] < "69" else 1900)
     when = date(year, int(parts["m"]), int(parts.get("d") or (1 if unit == "month" else 0)))
     if unit == "second":

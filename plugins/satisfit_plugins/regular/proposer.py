@@ -18,6 +18,7 @@ import numpy as np
 from satisfit import Column, Constraint, Contrast, Table, TooHardError
 from satisfit.conditions import Matches
 from satisfit.conditions.patterns import matches
+from satisfit.tables.spelling import BLANK_WORDS
 from satisfit_plugins.regular.machine import machine_of
 from satisfit_plugins.regular.printing import escaped, pattern_of, repetition
 
@@ -63,8 +64,11 @@ def _values(column: Column, table: Table) -> Counter[str]:
 def pattern_for(copies: Counter[str], spare: float = 0, *, private: bool = False) -> str:
     """The pattern of these values, or nothing. Those of rare forms may break it, in up to `spare` rows.
 
-    Of the patterns for the two ways to cut them, it is the one that refuses more cut and mistyped values.
+    Of the patterns for the two ways to cut them, it is the one that refuses fewer codes, and then more slips.
+    A word such as `NA` that stands for a blank in several rows is allowed too.
     """
+    blanks = sorted(value for value in copies if value.lower() in BLANK_WORDS and copies[value] > 1)
+    copies = Counter({value: count for value, count in copies.items() if value not in blanks})
     values = list(copies)
     if len(values) < _LEAST_VALUES or not _are_codes(values[:: len(values) // 1000 + 1]):
         return ""
@@ -82,7 +86,13 @@ def pattern_for(copies: Counter[str], spare: float = 0, *, private: bool = False
         )
         if slip != value
     ]
-    return min(found, key=lambda pattern: (matches(pattern, slips).sum(), len(pattern)), default="")
+    coded = [value for value in values if not _is_junk([value])]
+
+    def faults(pattern: str) -> tuple[int, int, int]:
+        return (~matches(pattern, coded)).sum(), matches(pattern, slips).sum(), len(pattern)
+
+    pattern = min(found, key=faults, default="")
+    return pattern and "|".join([pattern, *("".join(map(escaped, word)) for word in blanks)])
 
 
 def _pattern(copies: Counter[str], cutter: re.Pattern[str], spare: float, private: bool) -> str:

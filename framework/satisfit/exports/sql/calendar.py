@@ -65,8 +65,8 @@ def _fields(steps: Steps, text: str, gaps: dict[str, str]) -> str:
     return text
 
 
-def _short(field: str) -> str:
-    return whole(f"CASE WHEN LENGTH({field}) <= 4 THEN {field} END")
+def _short(field: str, lengths: str = "1, 2") -> str:
+    return whole(f"CASE WHEN LENGTH({field}) IN ({lengths}) THEN {field} END")
 
 
 def _year_month_day(steps: Steps, reading: Reading) -> None:
@@ -74,7 +74,7 @@ def _year_month_day(steps: Steps, reading: Reading) -> None:
     own, picks = dict(zip(reading.order, ("f1", "f2", "f3"), strict=False)), {}
     for role, iso in zip("ymd", ("f1", "f2", "f3"), strict=True):
         either = f"CASE WHEN LENGTH(f1) = 4 THEN {iso} ELSE {own.get(role, 'NULL')} END"
-        picks[role] = _short(iso if own.get(role) == iso else either)
+        picks[role] = _short(iso if own.get(role) == iso else either, "2, 4" if role == "y" else "1, 2")
     if reading.short_year:
         picks["y"] += f" + CASE WHEN {picks['y']} < 69 THEN 2000 WHEN {picks['y']} < 100 THEN 1900 ELSE 0 END"
     if reading.unit == "month":
@@ -110,7 +110,8 @@ def _offset(reading: Reading) -> str:
     """The seconds by which the zone after a time is ahead of UTC."""
     hours, minutes = real("SUBSTR(shift, 1, 3)"), real("SUBSTR(shift, 1, 1) || SUBSTR(shift || '00', 4, 2)")
     zones = cases("named", reading.zones.items())
-    signed = f"(shift LIKE '+__%' OR shift LIKE '-__%') AND LTRIM(SUBSTR(shift, 2), {DIGITS}) = ''"
+    signed = "SUBSTR(shift, 1, 1) IN ('+', '-') AND LENGTH(shift) IN (3, 5)"
+    signed += f" AND LTRIM(SUBSTR(shift, 2), {DIGITS}) = ''"
     return (
         f"CASE WHEN {signed} THEN 3600 * {hours} + 60 * {minutes}"
         f" WHEN LTRIM(named, 'apm') = '' THEN {reading.offset} ELSE {zones} END"

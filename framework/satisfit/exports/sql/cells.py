@@ -86,11 +86,12 @@ class CellReader:
 
 
 def _is_number(text: str) -> str:
-    """A cast of any other text would end the query, or give 0."""
+    """A cast of any other text would end the query, or give 0. With a leading zero it is a code."""
     unsigned = f"REPLACE(REPLACE(LTRIM({text}, '+-'), 'e-', 'e'), 'e+', 'e')"
     malformed = ("%.%.%", "%e%e%", "%e%.%", "_-%", "_+%")
     return (
         f"LTRIM({unsigned}, '.e0123456789') = ''"
         f" AND RTRIM(RTRIM({text}, '.'), {DIGITS}) <> RTRIM({text}, '.')"
         f" AND LTRIM({text}, '+-.') NOT LIKE 'e%'"
+        f" AND SUBSTR({unsigned}, 1, 2) NOT IN {listed(f'0{digit}' for digit in range(10))}"
     ) + "".join(f" AND {text} NOT LIKE '{shape}'" for shape in malformed)

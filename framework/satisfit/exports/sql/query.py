@@ -61,6 +61,10 @@ def _no_repeat(rule: n.Unique | n.Fixes, coder: "_QueryCoder") -> str:
     own = '"#row"' if isinstance(rule, n.Unique) else coder.reader(rule.column).value()
     cells = ", ".join(f"{value} AS {key}" for value, key in zip(values, keys, strict=True))
     filled = " AND ".join(f"CAST({key} AS VARCHAR) <> ''" for key in keys)
+    if isinstance(rule, n.Fixes):
+        reader = coder.reader(rule.column)
+        cells += f", {reader.is_blank() if reader.reading.blanks else '1 = 0'} AS blank"
+        filled += f" AND {reader.fits('own', 'blank') or '1 = 1'}"
     window = f'OVER (PARTITION BY {", ".join(keys)} ORDER BY "#row")'
     return (
         f'"#row" NOT IN (WITH "#spaces" AS (SELECT {_SPACES}),\n'
