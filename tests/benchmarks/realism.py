@@ -186,4 +186,5 @@ if __name__ == "__main__":
                         *("" if np.isnan(mean) else f"{mean:.3f}" for mean in means),
                     ]
                 )
+                print(*lines[-1], file=sys.stderr)
     print(markdown(HEADER, lines))
