@@ -224,8 +224,10 @@ class Fitter:
     def fit(self, recipe: Recipe, work: float, *, final: bool) -> Histogram | None:
         """A rough histogram for comparing recipes or, if `final`, a mix of as many as `work` pays for.
 
-        None if the rule would cut away most of it.
+        None if the rule would cut away most of it, or if it needs a rule and these rows have none.
         """
+        if recipe.form == "tilted" and self.rule is None:
+            return None
         grid, every, rule = self.grid, self.every, self.rule
         rows = every if recipe.cap == np.inf else Rows(every.cells, np.minimum(every.weights, recipe.cap))
         extra = every.weights - rows.weights

@@ -1,5 +1,0 @@
-"""Moved to `cell_rule`."""
-
-from .cell_rule import CellRule as Fence
-
-__all__ = ["Fence"]
