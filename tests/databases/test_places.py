@@ -13,7 +13,7 @@ import pytest
 
 import satisfit
 from made_up_databases import SHOP, shop, to_folder, to_sqlite
-from satisfit.databases.access import dialects, writing
+from satisfit.databases.access import dialects, extracts, writing
 from satisfit.databases.access.sources import open_database
 from satisfit.databases.drawing import blocks as drawing
 from satisfit.databases.layout import Definition, Field
@@ -198,7 +198,7 @@ def test_postgresql_declares_what_sqlite_did(cli, postgres, shop_file, shop_mode
         connection.rows("DELETE FROM order_lines")
 
 
-def test_postgresql_is_learned_and_filled_again(postgres, firm_model):
+def test_postgresql_is_sampled_learned_and_filled_again(postgres, firm_model, monkeypatch):
     import psycopg
 
     with pytest.warns(UserWarning, match="views were left out"):
@@ -210,8 +210,10 @@ def test_postgresql_is_learned_and_filled_again(postgres, firm_model):
             " at TIMESTAMPTZ DEFAULT now(), body JSONB NOT NULL);"
             " INSERT INTO log (mood, body) SELECT 'up', '[1]' FROM generate_series(1, 30)"
         )
+    monkeypatch.setattr(extracts, "MOST_ROWS", 300)
+    monkeypatch.setattr(extracts, "_ROWS_FOR_THOSE", 0)
     model, before = satisfit.learn(postgres, seed=0), declared(postgres)
-    assert "starts > previous.ends" in model.summary()
+    assert "starts > previous.ends" in model.summary() and "in whole families" in model.summary()
     with psycopg.connect(postgres) as server:
         names = ", ".join(f'"{name}"' for name in model.plans)
         server.execute(f"DROP TABLE {names} CASCADE")

@@ -4,12 +4,14 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import pandas as pd
 import pytest
 from scipy.stats import ks_2samp
 
 import satisfit
 from made_up_databases import BANK, ODD, ODD_VALUES, SHOP, STAFF, bank, shop, to_sqlite
 from satisfit.databases.access import extracts
+from satisfit.databases.checking import validation
 from satisfit.databases.drawing import blocks as drawing
 
 SHOP_BREACHES = {
@@ -226,3 +228,23 @@ def test_odd_tables_are_drawn_in_their_sizes(tmp_path):
     assert [(row.table, row.broken) for row in model.validate(source).bad] == 2 * [
         ("days", ("id is in ids(id)",))
     ]
+
+
+def test_a_short_table_of_people_is_never_kept_whatever_their_names():
+    names = ["山田太郎", "佐藤花子", "鈴木一郎", "高橋美咲", "田中健太", "伊藤直子"]
+    tables = {
+        "patients": {"id": range(1, 7), "name": names},
+        "wards": {"id": [11, 12], "name": ["East", "West"]},
+        "stays": {"patient_id": [1, 2, 3, 4, 5, 6] * 5, "ward_id": [11, 12, 12] * 10},
+    }
+    model = satisfit.learn({name: pd.DataFrame(own) for name, own in tables.items()}, seed=0)
+    new = model.sample(seed=0)
+    assert list(new["wards"].name) == ["East", "West"] and set(new["patients"].name).isdisjoint(names)
+    assert not any(name in str(model.to_json()) for name in names)
+
+
+def test_bad_rows_that_are_not_listed_still_fail(shop_file, shop_model, tmp_path, monkeypatch):
+    monkeypatch.setattr(validation, "MOST_LISTED", 5)
+    ask(path := shutil.copy(shop_file, tmp_path), "UPDATE orders SET total = total + 1")
+    found = satisfit.validate(shop_model, path, tolerate=0.1)
+    assert (len(found.bad), found.failing, found.passed) == (5, len(shop()["orders"]), False)

@@ -22,6 +22,11 @@ _KINDS: dict[str, Kind] = {
     r"DATE": "date",
     r".*(BLOB|BYTEA|BINARY).*": "blob",
 }
+_PEOPLE = re.compile(
+    "(user|customer|client|patient|employee|staff|member|person|people|student|teacher|guest|contact|owner"
+    "|applicant|candidate|donor|driver|doctor|subscriber|tenant|passenger|worker)s?$",
+    re.IGNORECASE,
+)
 
 
 def kind_of(sql_type: str) -> Kind:
@@ -75,6 +80,11 @@ class Definition:
     checks: tuple[str, ...] = ()
     found: bool = False
     """Whether the key was found from the values."""
+
+    @property
+    def of_people(self) -> bool:
+        """Whether its name says so, as `customers` does and `customer_types` does not."""
+        return bool(_PEOPLE.search(self.name))
 
     @property
     def keys(self) -> tuple[tuple[str, ...], ...]:

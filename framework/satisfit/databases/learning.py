@@ -15,7 +15,7 @@ from satisfit.databases.access.extracts import Extract, extract, fetch
 from satisfit.databases.access.keys import with_keys
 from satisfit.databases.access.sources import open_database
 from satisfit.databases.addresses import refuse
-from satisfit.databases.checking.validation import confirm
+from satisfit.databases.checking.validation import Checker
 from satisfit.databases.families.related import Related
 from satisfit.databases.families.series import Frame, Series, frame_of
 from satisfit.databases.layout import Definition, Layout
@@ -75,7 +75,7 @@ def learn_database(
         sampled = {name: int(own.sum()) for name, own in sample.chosen.items()}
         model = DatabaseModel(layout, plans, kept, {"seed": seed, "learned_from": sampled}, registry)
         progress("checking the rules on every row")
-        confirm(plans, layout, connection)
+        Checker(plans, layout, connection, layout).count_exceptions()
     return model
 
 
@@ -103,11 +103,23 @@ def _frame(
     plain |= {own for own in unique if table.fields[own].kind == "integer"}
     frame = {own: _as_key(rows[own]) for own in columns if own in plain or not len(rows)}
 
+    chosen = {
+        option: [*_columns_named(layout, name, reading.get(option, ())).values()] for option in _BY_COLUMN
+    }
+    # In a table of people a name is somebody's, in whatever script it is written.
+    people = [
+        own
+        for own in columns
+        if table.of_people and own.lower().endswith("name") and table.fields[own].kind == "text"
+    ]
+    chosen["private"] += [own for own in people if own not in (*chosen["public"], *chosen["categorical"])]
+
     def read(names: Sequence[str], **options: Any) -> Frame:
         cells = rows.select(names).append_column(_FILLER, pa.array(np.zeros(len(rows), np.int8)))
-        for option, value in reading.items():
-            named = option in _BY_COLUMN and _columns_named(layout, name, value).values()
-            options[option] = [own for own in named if own in names] if named is not False else value
+        options |= {
+            **reading,
+            **{option: [own for own in chosen[option] if own in names] for option in chosen},
+        }
         try:
             # With weights, no row is taken for a title or a row of totals.
             return frame_of(read_table(cells, weight=np.ones(len(rows)), registry=registry, **options))

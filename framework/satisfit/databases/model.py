@@ -71,7 +71,7 @@ class DatabaseModel:
 
     def export(self, path: StrPath) -> None:
         """`.sql` has a query for the rows that break each law, and `.rules` lists the rules for a reader."""
-        from satisfit.databases.checking.validation import to_sql
+        from satisfit.databases.checking.queries import to_sql
         from satisfit.databases.summary import to_rules
 
         suffix = Path(path).suffix.lower()
@@ -92,12 +92,12 @@ class DatabaseModel:
     ) -> "Validation":
         """The bad and the unusual rows of a database, each with its table, key and broken rules."""
         from satisfit.databases.access.sources import open_database
-        from satisfit.databases.checking.validation import validate_database
+        from satisfit.databases.checking.validation import Checker
         from satisfit.models.validation import require_rate
 
         require_rate(tolerate)
         with open_database(data, encoding) as (connection, stored):
-            found = validate_database(self.plans, self.layout, connection, stored, table)
+            found = Checker(self.plans, self.layout, connection, stored).validate(table)
         return replace(found, strict=strict, tolerate=tolerate)
 
     def sample(

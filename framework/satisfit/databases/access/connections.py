@@ -69,11 +69,6 @@ class Connection:
         columns = list(zip(*result.fetchall(), strict=True)) or [()] * len(names)
         return pa.table([array_of(column) for column in columns], names=names)
 
-    @property
-    def row_id(self) -> str:
-        """The hidden column by which the rows of a table without a key are stored."""
-        return "ctid" if self.dialect == "postgresql" else "rowid"
-
 
 def array_of(values: Sequence[Any]) -> pa.Array:
     """Values of several types, which SQLite and pandas allow in one column, become texts."""

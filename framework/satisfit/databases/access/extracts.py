@@ -117,19 +117,16 @@ def fetch(
     """A `share` of the rows of `t` that meet a condition, spread evenly by a multiplicative hash."""
     fields = [field for field in table.fields.values() if field.learned or blobs]
     cells = ", ".join(f"{_cell(field, connection)} AS {quoted(field.name)}" for field in fields) or "1"
-    order = listed(table.key, "t") or f"t.{connection.row_id}"
-    source = f"FROM {quoted(table.name)} t"
+    hidden = "t.ctid" if connection.dialect == "postgresql" else "t.rowid"
+    key = [f"t.{quoted(name)}" for name in table.key] or [hidden]
+    order, source = ", ".join(key), f"FROM {quoted(table.name)} t"
     if share < 1 and rng:
-        places = ", ".join(f"{place} AS k{at}" for at, place in enumerate(_places(table, connection)))
-        numbered = f"SELECT {places}, ROW_NUMBER() OVER (ORDER BY {order}) AS n {source} WHERE {where}"
+        names = [f"k{at}" for at in range(len(key))]
+        named = ", ".join(map(" AS ".join, zip(key, names, strict=True)))
+        numbered = f"SELECT {named}, ROW_NUMBER() OVER (ORDER BY {order}) AS n {source} WHERE {where}"
         hashed = f"(n * 2654435761 + {rng.integers(_PRIME)}) % {_PRIME} < {int(share * _PRIME)}"
-        keys = ", ".join(f"k{at}" for at in range(len(table.key) or 1))
-        where = f"({order}) IN (SELECT {keys} FROM ({numbered}) numbered WHERE {hashed})"
+        where = f"({order}) IN (SELECT {', '.join(names)} FROM ({numbered}) numbered WHERE {hashed})"
     return connection.arrow(f"SELECT {cells} {source} WHERE {where} ORDER BY {order}")
-
-
-def _places(table: Definition, connection: Connection) -> list[str]:
-    return [f"t.{quoted(name)}" for name in table.key] or [f"t.{connection.row_id}"]
 
 
 def _cell(field: Field, connection: Connection) -> str:

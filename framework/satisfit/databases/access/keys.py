@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import Any
 
-from satisfit.base.errors import SatisfitError
 from satisfit.base.lengths import log_choose
 from satisfit.databases.access.connections import Connection, filled, listed, matching, quoted
-from satisfit.databases.layout import Definition, Layout, Link, key_text
+from satisfit.databases.access.declaring import HEAD, is_unique, with_added, with_key, with_links, without
+from satisfit.databases.layout import Definition, Layout, Link
 
 _KEY_WORD = re.compile(r".*(id|key|code)|no|nr|num|number|ref|fk|pk|sku|by|to|via|of")
 _NOT_KEYS = {"paid", "valid", "void", "grid", "acid", "fluid", "liquid", "bid"}
@@ -22,8 +22,6 @@ _AMOUNT = re.compile(
     r"qty|quantity|count|amount|total|price|cost|size|units|stock|level|score|rating|rank|weight|length"
     r"|\b(age|year|month|week|day|hour|minute|second)s?\b"
 )
-_HEAD = 20_000
-"""The first rows, which rule most candidates out before a whole table is read."""
 _CONVINCING = 20.0
 """Nats by which the values alone make a link, whatever the names."""
 _ORPHANS = ((0.001, 0.05), (0.05, 0.2))
@@ -62,7 +60,7 @@ def with_keys(connection: Connection, layout: Layout, add: Sequence[str], remove
     """The declared keys, those that the values show where none are declared, and the user's corrections."""
     searching = not layout.links
     for text in add:
-        layout = _added(connection, layout, text)
+        layout = with_added(connection, layout, text)
     lacking = [table for table in layout.tables.values() if searching or not table.key]
     profiles = {table.name: {own.name: own for own in _profiles(connection, table)} for table in lacking}
     for table in lacking:
@@ -70,41 +68,22 @@ def with_keys(connection: Connection, layout: Layout, add: Sequence[str], remove
         first = next(iter(table.fields))
         for own in profiles[table.name].values():
             if own.unique and (own.name == first or (own.named_as_key and own.rows >= _FEW)):
-                layout = layout if own.name in linked else _keyed(layout, table.name, (own.name,))
+                layout = layout if own.name in linked else with_key(layout, table.name, (own.name,))
     if searching:
-        layout = _linked(layout, list(_single_links(connection, layout, profiles)))
+        layout = with_links(layout, list(_single_links(connection, layout, profiles)))
     for table in (layout.tables[own.name] for own in lacking):
         linked = {link.columns[0] for link in layout.parents(table.name)}
         if table.found and len(table.key) == 1 and len(linked) == 2 and linked == set(table.fields):
             # A link table, one side of which happens not to repeat.
             paired = replace(table, key=tuple(table.fields))
-            layout = _linked(replace(layout, tables={**layout.tables, table.name: paired}), layout.links)
+            layout = with_links(replace(layout, tables={**layout.tables, table.name: paired}), layout.links)
         elif not table.key:
-            layout = _keyed(layout, table.name, _composite_key(connection, layout, table.name, profiles))
+            layout = with_key(layout, table.name, _composite_key(connection, layout, table.name, profiles))
     if searching:
-        layout = _linked(layout, list(_composite_links(connection, layout, profiles)))
+        layout = with_links(layout, list(_composite_links(connection, layout, profiles)))
     for text in remove:
-        layout = _removed(layout, text)
+        layout = without(layout, text)
     return layout
-
-
-def _keyed(layout: Layout, name: str, key: tuple[str, ...]) -> Layout:
-    """With this primary key, unless the table has one."""
-    if (table := layout.tables[name]).key or not key:
-        return layout
-    fields = {
-        own: replace(field, nullable=field.nullable and own not in key) for own, field in table.fields.items()
-    }
-    return replace(layout, tables={**layout.tables, name: replace(table, fields=fields, key=key, found=True)})
-
-
-def _linked(layout: Layout, links: Sequence[Link]) -> Layout:
-    tables = dict(layout.tables)
-    for link in links:
-        parent = tables[link.parent]
-        if set(link.keys) not in map(set, parent.keys):
-            tables[link.parent] = replace(parent, uniques=(*parent.uniques, link.keys))
-    return replace(layout, tables=tables, links=tuple(dict.fromkeys([*layout.links, *links])))
 
 
 def _words(name: str) -> list[str]:
@@ -206,7 +185,7 @@ def _single_links(connection: Connection, layout: Layout, profiles: Profiles) ->
 
 def _included(connection: Connection, link: Link, orphans: float) -> bool:
     """Whether at most this share of the child's values name no parent."""
-    for limit in (f" LIMIT {_HEAD}", ""):
+    for limit in (f" LIMIT {HEAD}", ""):
         rows = f"SELECT {listed(link.columns)} FROM {quoted(link.table)} t WHERE {filled(link.columns, 't')}"
         values = f"SELECT DISTINCT * FROM ({rows}{limit}) head"
         joined = (
@@ -214,16 +193,6 @@ def _included(connection: Connection, link: Link, orphans: float) -> bool:
         )
         ((every, found),) = connection.rows(f"SELECT COUNT(*), COUNT(p.{quoted(link.keys[0])}) FROM {joined}")
         if every - found > orphans * every:
-            return False
-    return True
-
-
-def _is_unique(connection: Connection, table: str, columns: Sequence[str]) -> bool:
-    for limit in (f" LIMIT {_HEAD}", ""):
-        rows = f"SELECT {listed(columns)} FROM {quoted(table)}{limit}"
-        if connection.rows(
-            f"SELECT 1 FROM ({rows}) head GROUP BY {listed(columns)} HAVING COUNT(*) > 1 LIMIT 1"
-        ):
             return False
     return True
 
@@ -244,7 +213,7 @@ def _composite_key(connection: Connection, layout: Layout, table: str, profiles:
         for columns in combinations(parts, size):
             names, room = tuple(own.name for own in columns), math.prod(own.distinct for own in columns)
             repeats = columns[0].rows ** 2 / 2 / room
-            if room >= columns[0].rows and repeats >= 3 and _is_unique(connection, table, names):
+            if room >= columns[0].rows and repeats >= 3 and is_unique(connection, table, names):
                 return names
     return ()
 
@@ -284,54 +253,3 @@ def _composite_links(connection: Connection, layout: Layout, profiles: Profiles)
             ):
                 yield link
                 break
-
-
-def _named(layout: Layout, text: str, option: str) -> list[tuple[str, tuple[str, ...]]]:
-    """The one or two sides of `TABLE(COLUMN, ...) -> TABLE(COLUMN, ...)`. `TABLE.COLUMN` is taken too."""
-    sides: list[tuple[str, tuple[str, ...]]] = []
-    for side in text.split("->"):
-        found = re.fullmatch(r"\s*(.+?)\s*(?:\((.+)\)|\.([^.()]+?))\s*", side)
-        if not found or len(sides) == 2:
-            raise SatisfitError(
-                f"{option} {text}: expected TABLE(COLUMN, ...), or two of those joined by ->."
-            )
-        if found[1] not in layout.tables:
-            raise SatisfitError(
-                f"{option} {text}: no table is called that. There are {', '.join(layout.tables)}."
-            )
-        fields, columns = (
-            layout.tables[found[1]].fields,
-            tuple(map(str.strip, (found[2] or found[3]).split(","))),
-        )
-        if not set(columns) <= set(fields):
-            raise SatisfitError(f"{option} {text}: the columns of {found[1]} are {', '.join(fields)}.")
-        sides.append((found[1], columns))
-    if len(sides[0][1]) != len(sides[-1][1]):
-        raise SatisfitError(f"{option} {text}: give as many columns on each side.")
-    return sides
-
-
-def _added(connection: Connection, layout: Layout, text: str) -> Layout:
-    *child, (table, key) = _named(layout, text, "--key")
-    if not _is_unique(connection, table, key):
-        raise SatisfitError(
-            f"--key {text}: rows repeat in {key_text(table, key)}. Name columns in which none do."
-        )
-    if not child and layout.tables[table].key:
-        own = replace(layout.tables[table], uniques=(*layout.tables[table].uniques, key))
-        return replace(layout, tables={**layout.tables, table: own})
-    layout = _keyed(layout, table, key)
-    return _linked(layout, [Link(*side, table, key) for side in child])
-
-
-def _removed(layout: Layout, text: str) -> Layout:
-    """Without the links from these columns or, if there are none, without the key and the links to it."""
-    (table, columns), *parent = _named(layout, text, "--no-key")
-    links = [link for link in layout.parents(table) if link.found and link.columns == columns]
-    own = layout.tables[table]
-    if not links and not parent and own.found and own.key == columns:
-        links = [link for link in layout.children(table) if link.keys == columns]
-        layout = replace(layout, tables={**layout.tables, table: replace(own, key=(), found=False)})
-    elif not links:
-        raise SatisfitError(f"--no-key {text}: no such key was found from the values. Leave the option out.")
-    return replace(layout, links=tuple(link for link in layout.links if link not in links))

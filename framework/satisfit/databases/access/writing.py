@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from satisfit.base.errors import SatisfitError
-from satisfit.base.files import atomic_output, plain_suffix
+from satisfit.base.files import atomic_output
 from satisfit.base.text import printable
 from satisfit.databases.access import dialects
 from satisfit.databases.access.connections import Connection, connect, quoted
@@ -64,12 +64,13 @@ def new_folder(target: Path, layout: Layout) -> Iterator[Path]:
             raise SatisfitError(
                 f"table '{printable(name)}' cannot name a file. Write a .sqlite or .duckdb file."
             )
-    names = {name.lower() for name in layout.tables}
+    names = {
+        name.lower() + suffix
+        for name in layout.tables
+        for suffix in ("", ".csv", ".tsv", ".parquet", ".xlsx")
+    }
     for path in sorted(target.iterdir()) if target.is_dir() else ():
-        if names & {
-            path.name.lower(),
-            path.name.lower().rpartition(plain_suffix(path) or "/")[0],
-        } and plain_suffix(path) in ("", ".csv", ".tsv", ".parquet", ".xlsx"):
+        if path.name.lower().removesuffix(".gz") in names:
             raise SatisfitError(
                 f"{path}: it exists, and drawn rows never replace a table. Choose a new folder."
             )

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from satisfit.base.text import printable
 from satisfit.conditions import columns_of
 from satisfit.data.schema import Column, Schema
 from satisfit.databases.access import dialects
 from satisfit.databases.access.connections import filled, listed, matching, quoted
-from satisfit.databases.checking.statements import Cell, Declared, Found, Key, Rule
+from satisfit.databases.checking.statements import Cell, Declared, Found, Key, Rule, rules_of
 from satisfit.databases.families.plans import Plan, Quota, Same
 from satisfit.databases.families.related import Feature, Position, Reach, Sibling, Total
 from satisfit.databases.families.series import holds_numbers
@@ -29,14 +30,11 @@ class Query:
     """By a path or a total: its alias, and its JOIN."""
 
     @property
-    def row_id(self) -> str:
-        return "t.ctid" if self.stored.dialect == "postgresql" else "t.rowid"
-
-    @property
     def identity(self) -> list[str]:
-        """What tells its rows apart, even where the learned key repeats."""
-        key = self.stored.tables[self.table].key
-        return [f"t.{quoted(name)}" for name in key] or [self.row_id]
+        """What tells its rows apart, even where a key that was found from the values repeats."""
+        table = self.stored.tables[self.table]
+        hidden = "t.ctid" if self.stored.dialect == "postgresql" else "t.rowid"
+        return [f"t.{quoted(name)}" for name in table.key if not table.found] or [hidden]
 
     def select(self, cells: Sequence[str]) -> str:
         joins = "".join(f"\n  {join}" for _, join in self.joins.values())
@@ -192,3 +190,22 @@ class Query:
                 f"LEFT JOIN ({sums} GROUP BY {listed(link.columns, 't')}) {alias} ON {on}",
             )
         return self.joins[total][0]
+
+
+def to_sql(plans: dict[str, Plan], layout: Layout) -> str:
+    """A query for each law, in the source's dialect, that selects the keys of the rows which break it."""
+    parts = [f"-- Each query selects the rows that break one rule. Written for {layout.dialect}."]
+    for name, plan in plans.items():
+        key = [f"t.{quoted(own)}" for own in layout.tables[name].key] or ["t.*"]
+        for rule in (rule for rule in rules_of(plan, layout) if rule.standing == "law"):
+            query = Query(plans, name, layout, layout)
+            try:
+                test = query.breaks(rule)
+                flagged = (
+                    f"SELECT * FROM ({query.select([*key, f'{test} AS breaks_it'])}) flags WHERE breaks_it;"
+                )
+                sql = flagged if " OVER (" in test else f"{query.select(key)}\nWHERE {test};"
+            except NotExpressibleError as error:
+                sql = f"-- Left out: {printable(str(error))}."
+            parts.append(f"-- {printable(name)}: {rule.words}\n{sql}")
+    return "\n\n".join(parts) + "\n"

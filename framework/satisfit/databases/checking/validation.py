@@ -1,8 +1,8 @@
 """`validate`, for a database. It runs as SQL there, and fetches only counts and the rows it lists."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from satisfit.base.errors import SatisfitError
@@ -21,6 +21,9 @@ _EXAMPLES = 2
 _RULES_AT_ONCE = 200
 """Databases limit the columns of a query."""
 
+_Row = tuple[int, str, tuple[Any, ...]]
+"""A row's line, its key, and what the database knows it by."""
+
 
 @dataclass(frozen=True, repr=False)
 class DatabaseValidation(Validation):
@@ -32,193 +35,133 @@ class DatabaseValidation(Validation):
         return super().failing + self.unlisted[0] + self.strict * self.unlisted[1]
 
 
-@dataclass(frozen=True)
-class _Batch:
+@dataclass
+class _Pass:
     """Rules that one pass over a table checks."""
 
     query: Query
-    tests: Mapping[Rule, str]
+    tests: dict[Rule, str] = field(default_factory=dict)
 
     def flagged(self, cells: Sequence[str] = ()) -> str:
         flags = [
             f"CASE WHEN {test} THEN 1 ELSE 0 END AS b{at}" for at, test in enumerate(self.tests.values())
         ]
-        return self.query.select([*(f"{cell} AS c{at}" for at, cell in enumerate(cells)), *flags])
+        named = [f"{cell} AS c{at}" for at, cell in enumerate(cells)]
+        return f"FROM ({self.query.select([*named, *flags])}) flags"
 
-    def any_of(self, fails: bool) -> str:
-        flags = [f"b{at}" for at, rule in enumerate(self.tests) if (rule.standing == "law") == fails]
-        return f"{' + '.join(flags) or 0} > 0"
-
-    def counts(self, connection: Connection) -> list[int]:
+    def counts(self, connection: Connection) -> dict[Rule, int]:
         """Of the rows that break each rule."""
-        sums = ", ".join(f"SUM(b{at})" for at in range(len(self.tests)))
-        return [
-            int(count or 0) for count in connection.rows(f"SELECT {sums} FROM ({self.flagged()}) flags")[0]
-        ]
+        sums = ", ".join(f"COALESCE(SUM(b{at}), 0)" for at in range(len(self.tests)))
+        return dict(zip(self.tests, connection.rows(f"SELECT {sums} {self.flagged()}")[0], strict=True))
 
 
-def _batches(
-    plans: dict[str, Plan],
-    name: str,
-    rules: Sequence[Rule],
-    learned: Layout,
-    stored: Layout,
-    notes: list[str],
-) -> Iterator[_Batch]:
-    """A sort of the table is a pass of its own, so that no query holds more than it must."""
-    batches: dict[object, _Batch] = {}
-    for place, rule in enumerate(rules):
-        try:
-            sorts = " OVER (" in Query(plans, name, learned, stored).breaks(rule)
-        except NotExpressibleError as error:
-            notes.append(f"{printable(name)}: '{rule.words}' was not checked: {error}.")
-            continue
-        group = rule.test if isinstance(rule.test, Key) else (sorts, place // _RULES_AT_ONCE)
-        batch = batches.setdefault(group, _Batch(Query(plans, name, learned, stored), {}))
-        batch.tests[rule] = batch.query.breaks(rule)  # type: ignore[index]
-    yield from batches.values()
+@dataclass
+class Checker:
+    """The `stored` layout is that of the database which is asked."""
 
+    plans: dict[str, Plan]
+    learned: Layout
+    connection: Connection
+    stored: Layout
+    notes: list[str] = field(default_factory=list)
+    unlisted: Counter[bool] = field(default_factory=Counter)
 
-def _to_check(rules: Sequence[Rule], stored: Layout) -> list[Rule]:
-    """Without the keys that the database enforces itself."""
-    return [
-        rule
-        for rule in rules
-        if not (
-            isinstance(rule.test, Key) and set(rule.test.columns) in map(set, stored.tables[rule.table].keys)
-        )
-    ]
-
-
-def _as_declared(layout: Layout) -> Layout:
-    tables = {name: replace(own, key=()) if own.found else own for name, own in layout.tables.items()}
-    return replace(layout, tables=tables)
-
-
-def confirm(plans: dict[str, Plan], layout: Layout, connection: Connection) -> None:
-    """Count the exceptions to each rule in the database that it was learned from, outside the sample too."""
-    stored = _as_declared(layout)
-    for name, plan in plans.items():
-        laws = _to_check(rules_of(plan, layout), layout)
-        for batch in _batches(plans, name, laws, layout, stored, []):
-            counts = zip(batch.tests, batch.counts(connection), strict=True)
-            plan.exceptions |= {rule.words: count for rule, count in counts if count}
-
-
-def validate_database(
-    plans: dict[str, Plan], learned: Layout, connection: Connection, stored: Layout, only: str | None
-) -> Validation:
-    if only is not None and only not in plans:
-        raise SatisfitError(f"--table {only}: the model has no such table. It has {', '.join(plans)}.")
-    _require_columns(learned, stored, connection.name)
-    unlisted = [0, 0]
-    outcomes = {
-        name: _validate_table(plans, name, learned, connection, stored, unlisted)
-        for name in plans
-        if only in (None, name)
-    }
-    whole = Validation.of_several(outcomes)
-    if not whole.rows:
-        raise SatisfitError(
-            f"{connection.name}: it has no rows, so nothing was checked. Give a database with rows."
-        )
-    parts = {own.name: getattr(whole, own.name) for own in fields(whole)}
-    return DatabaseValidation(**parts, unlisted=(unlisted[0], unlisted[1]))
-
-
-def _require_columns(learned: Layout, stored: Layout, source: str) -> None:
-    for name, table in learned.tables.items():
-        if name not in stored.tables:
-            raise SatisfitError(
-                f"{source}: it has no table '{printable(name)}'. Give a database like the model's."
-            )
-        for field in table.fields.values():
-            if field.name not in stored.tables[name].fields:
-                raise SatisfitError(
-                    f"{source}: table '{printable(name)}' has no column '{printable(field.name)}'."
-                    " Give a database like the model's."
-                )
-
-
-def _validate_table(
-    plans: dict[str, Plan],
-    name: str,
-    learned: Layout,
-    connection: Connection,
-    stored: Layout,
-    unlisted: list[int],
-) -> Validation:
-    notes, causes = list[str](), list[Cause]()
-    broken: dict[bool, dict[tuple[Any, ...], list[Rule]]] = {
-        True: defaultdict(list),
-        False: defaultdict(list),
-    }
-    table, rules = learned.tables[name], _to_check(rules_of(plans[name], learned), stored)
-    key = table.key or tuple(dict.fromkeys(own for link in learned.parents(name) for own in link.columns))
-    numbered = not stored.tables[name].key and stored.dialect != "postgresql"
-
-    def row(cells: tuple[Any, ...], rules: Sequence[Rule] = ()) -> BadRow:
-        line = cells[len(key)] + (stored.dialect == "duckdb") if numbered else 0
-        columns = tuple(dict.fromkeys(own for rule in rules for own in rule.columns))
-        spelt = ", ".join("" if cell is None else str(cell) for cell in cells[: len(key)])
-        return BadRow(line, spelt, tuple(rule.words for rule in rules), columns)
-
-    for batch in _batches(plans, name, rules, learned, stored, notes):
-        counts, examples = (
-            dict(zip(batch.tests, batch.counts(connection), strict=True)),
-            defaultdict[Rule, list[str]](list),
-        )
-        cells = [*(f"t.{quoted(own)}" for own in key), *batch.query.identity]
-        for fails in {rule.standing == "law" for rule, count in counts.items() if count}:
-            breaking = f"FROM ({batch.flagged(cells)}) flags WHERE {batch.any_of(fails)}"
-            order = ", ".join(f"c{at}" for at in range(len(key), len(cells)))
-            rows = connection.rows(f"SELECT * {breaking} ORDER BY {order} LIMIT {MOST_LISTED}")
-            if len(rows) == MOST_LISTED and (
-                more := connection.value(f"SELECT COUNT(*) {breaking}") - len(rows)
-            ):
-                unlisted[not fails] += more
-                notes.append(
-                    f"{printable(name)}: {more:,} more {'bad' if fails else 'unusual'} rows are not listed."
-                )
-            for own in rows:
-                for rule, flag in zip(batch.tests, own[len(cells) :], strict=True):
-                    if (
-                        flag
-                        and (rule.standing == "law") == fails
-                        and rule not in broken[fails][own[: len(cells)]]
-                    ):
-                        broken[fails][own[: len(cells)]].append(rule)
-                        examples[rule] += [row(own).place("row").strip()] * (len(examples[rule]) < _EXAMPLES)
-        causes += [
-            Cause(rule.words, rule.columns, count, rule.standing == "law", tuple(examples[rule]))
-            for rule, count in counts.items()
-        ]
-    return Validation(
-        rows=connection.count(name),
-        bad=tuple(row(*pair) for pair in broken[True].items()),
-        unit="row",
-        notes=tuple(notes),
-        unusual=tuple(row(*pair) for pair in broken[False].items() if pair[0] not in broken[True]),
-        causes=tuple(causes),
-    )
-
-
-def to_sql(plans: dict[str, Plan], layout: Layout) -> str:
-    """A query for each law, in the source's dialect, that selects the keys of the rows which break it."""
-    parts = [f"-- Each query selects the rows that break one rule. Written for {layout.dialect}."]
-    stored = _as_declared(layout)
-    for name, plan in plans.items():
-        for rule in (rule for rule in rules_of(plan, layout) if rule.standing == "law"):
-            query, title = Query(plans, name, layout, stored), f"-- {printable(name)}: {rule.words}"
-            try:
-                test = query.breaks(rule)
-            except NotExpressibleError as error:
-                parts.append(f"{title}\n-- Left out: {printable(str(error))}.")
+    def _passes(self, name: str) -> Iterable[_Pass]:
+        """Each sort of the table is a pass of its own. A key that the database enforces needs none."""
+        passes, enforced = dict[object, _Pass](), [set(key) for key in self.stored.tables[name].keys]
+        for place, rule in enumerate(rules_of(self.plans[name], self.learned)):
+            if isinstance(rule.test, Key) and set(rule.test.columns) in enforced:
                 continue
-            key = [f"t.{quoted(own)}" for own in layout.tables[name].key] or ["t.*"]
-            if " OVER (" in test:
-                flagged = query.select([*key, f"{test} AS breaks_the_rule"])
-                parts.append(f"{title}\nSELECT * FROM ({flagged}) flags WHERE breaks_the_rule;")
-            else:
-                parts.append(f"{title}\n{query.select(key)}\nWHERE {test};")
-    return "\n\n".join(parts) + "\n"
+            query = Query(self.plans, name, self.learned, self.stored)
+            try:
+                sorts = " OVER (" in query.breaks(rule)
+            except NotExpressibleError as error:
+                self.notes.append(f"{printable(name)}: '{rule.words}' was not checked: {error}.")
+                continue
+            group = rule.test if isinstance(rule.test, Key) else (sorts, place // _RULES_AT_ONCE)
+            own = passes.setdefault(group, _Pass(query))
+            own.tests[rule] = own.query.breaks(rule)
+        return passes.values()
+
+    def count_exceptions(self) -> None:
+        """To each rule, in the database that it was learned from, outside the sample too."""
+        for name, plan in self.plans.items():
+            for own in self._passes(name):
+                plan.exceptions |= {
+                    rule.words: rows for rule, rows in own.counts(self.connection).items() if rows
+                }
+
+    def validate(self, only: str | None) -> Validation:
+        source = self.connection.name
+        if only is not None and only not in self.plans:
+            raise SatisfitError(
+                f"--table {only}: the model has no such table. It has {', '.join(self.plans)}."
+            )
+        for name, table in self.learned.tables.items():
+            stored = self.stored.tables.get(name)
+            lacking = (
+                [f"column {own} in " for own in table.fields if own not in stored.fields] if stored else [""]
+            )
+            if lacking:
+                raise SatisfitError(
+                    printable(
+                        f"{source}: it has no {lacking[0]}table {name}. Give a database like the model's."
+                    )
+                )
+        whole = Validation.of_several(
+            {name: self._table(name) for name in self.plans if only in (None, name)}
+        )
+        if not whole.rows:
+            raise SatisfitError(
+                f"{source}: it has no rows, so nothing was checked. Give a database with rows."
+            )
+        parts = vars(whole) | {
+            "notes": tuple(self.notes),
+            "unlisted": (self.unlisted[True], self.unlisted[False]),
+        }
+        return DatabaseValidation(**parts)
+
+    def _table(self, name: str) -> Validation:
+        bad, odd, causes = defaultdict[_Row, list[Rule]](list), defaultdict[_Row, list[Rule]](list), []
+        for own in self._passes(name):
+            counts, examples = own.counts(self.connection), defaultdict[Rule, list[str]](list)
+            for fails in {rule.standing == "law" for rule, rows in counts.items() if rows}:
+                for row, rule in self._breaches(own, fails):
+                    (bad if fails else odd)[row].append(rule)
+                    examples[rule] += [BadRow(*row[:2], ()).place("row")] * (len(examples[rule]) < _EXAMPLES)
+            for rule, rows in counts.items():
+                causes.append(
+                    Cause(rule.words, rule.columns, rows, rule.standing == "law", tuple(examples[rule]))
+                )
+        unusual = tuple(_listed(row, rules) for row, rules in odd.items() if row not in bad)
+        listed = tuple(_listed(row, rules) for row, rules in bad.items())
+        return Validation(self.connection.count(name), listed, "row", (), unusual, tuple(causes))
+
+    def _breaches(self, own: _Pass, fails: bool) -> Iterator[tuple[_Row, Rule]]:
+        """Of the laws, or of the other rules."""
+        name, identity = own.query.table, own.query.identity
+        key = self.learned.tables[name].key or sorted(self.plans[name].linked)
+        rules = {at: rule for at, rule in enumerate(own.tests) if (rule.standing == "law") == fails}
+        cells = [*identity, *(f"t.{quoted(column)}" for column in key)]
+        breaking = f"{own.flagged(cells)} WHERE {' + '.join(f'b{at}' for at in rules)} > 0"
+        rows = self.connection.rows(f"SELECT * {breaking} ORDER BY c0 LIMIT {MOST_LISTED}")
+        if len(rows) == MOST_LISTED and (
+            more := self.connection.value(f"SELECT COUNT(*) {breaking}") - len(rows)
+        ):
+            self.unlisted[fails] += more
+            self.notes.append(
+                f"{printable(name)}: {more:,} more {'bad' if fails else 'unusual'} rows are not listed."
+            )
+        for row in rows:
+            line = row[0] + (self.stored.dialect == "duckdb") if identity == ["t.rowid"] else 0
+            spelt = ", ".join("" if cell is None else str(cell) for cell in row[len(identity) : len(cells)])
+            yield from (
+                ((line, spelt, row[: len(identity)]), rule)
+                for at, rule in rules.items()
+                if row[len(cells) + at]
+            )
+
+
+def _listed(row: _Row, rules: Sequence[Rule]) -> BadRow:
+    columns = dict.fromkeys(name for rule in rules for name in rule.columns)
+    return BadRow(row[0], row[1], tuple(dict.fromkeys(rule.words for rule in rules)), tuple(columns))

@@ -20,7 +20,7 @@ def keep_if_reference(study: Study, plan: Plan) -> None:
     A short parent that is made up, such as the suppliers of products, keeps its size and its ids for it.
     """
     frame, attributes = study.data.frames[plan.name], study.attributes(plan.name)
-    private = any(column.private for column in plan.columns.values())
+    private = study.layout.tables[plan.name].of_people or any(own.private for own in plan.columns.values())
     if private or plan.copies or not plan.children or not study.data.chosen[plan.name].all():
         return
     names = [own for own in attributes if not (frame[own].quantity or frame[own].dated)]
