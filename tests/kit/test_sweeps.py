@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from satisfit import SatisfitError
-from satisfit.experiment import Result, Trial, run_trials, summarise, sweep, workers
+from satisfit.experiment import Result, Trial, run_trials, summarise, sweep
 from satisfit.experiment.journal import open_journal
 
 TRIALS = [Trial(target="dnf", n=8, rows=rows, seed=seed) for rows in (10, 100) for seed in (0, 1)]
@@ -133,7 +133,7 @@ def test_a_mistake_is_refused_before_any_trial(cli, ran, tmp_path, options, mess
 
 
 def test_an_absent_scheduler_is_one_clear_error(cli, ran, monkeypatch):
-    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("satisfit.base.cluster.CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         outcome = cli(

@@ -12,11 +12,11 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 from multiprocessing.connection import Connection
 
+from satisfit.base.cluster import dask_client
 from satisfit.base.errors import SatisfitError
 from satisfit.experiment.trial import Result, Trial
 
 Runner = Callable[[Trial], Result]
-CONNECT_SECONDS = 10
 
 
 def on_cores(run: Runner, trials: Sequence[Trial], jobs: int | None) -> Generator[Result, None, None]:
@@ -59,17 +59,9 @@ def _end_with(lifeline: Connection, scratch: str) -> None:
 
 def on_cluster(run: Runner, trials: Sequence[Trial], scheduler: str) -> Generator[Result, None, None]:
     """Run one trial per worker thread. The scheduler hands a lost worker's trials to the others."""
-    try:
+    with dask_client(scheduler) as client:
         import distributed
-    except ImportError:
-        raise SatisfitError("--scheduler needs Dask. Install satisfit with its 'cluster' extra.") from None
-    try:
-        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise SatisfitError(
-            f"no Dask scheduler answers at {scheduler}: {error}. Use the address that `dask scheduler` gave."
-        ) from None
-    with client:
+
         futures = {client.submit(run, _with_full_paths(trial), pure=False): trial for trial in trials}
         for future in distributed.as_completed(futures, loop=client.loop):
             trial = futures.pop(future)
