@@ -11,6 +11,8 @@ from satisfit.data.schema import BLANK
 from satisfit.databases.families.series import Frame, Series
 from satisfit.databases.layout import Layout, Link
 
+REFERENCE_ROWS = 300
+"""The most rows of a reference table, other than a calendar. The world's countries fit."""
 _CLOSE_FAMILY = 50
 """With more children on average, a parent is more a label of its rows than their owner."""
 _LARGEST_FAMILY = 5000
@@ -249,6 +251,9 @@ def owners_of(layout: Layout, links: Sequence[Link], degrees: Mapping[Link, Degr
 
     owners = {link.table: link for link in sorted((own for own in links if degrees[own].linked), key=rank)}
     for link in sorted(owners.values(), key=descendants):
-        if descendants(link) > _LARGEST_FAMILY and not keyed(link):
+        family, parents = descendants(link), sum(degrees[link].parents)
+        # A short table that has to be sampled could not be kept as a reference table.
+        unwieldy = family > _LARGEST_FAMILY or (parents <= REFERENCE_ROWS and family * parents > 100_000)
+        if family > 10 * _LARGEST_FAMILY or (unwieldy and not keyed(link)):
             del owners[link.table]
     return owners

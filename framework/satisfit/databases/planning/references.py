@@ -4,12 +4,10 @@ import numpy as np
 
 from satisfit.data.schema import Column
 from satisfit.databases.families.plans import Plan
-from satisfit.databases.families.related import Total
+from satisfit.databases.families.related import REFERENCE_ROWS, Total
 from satisfit.databases.families.series import Frame, Series
 from satisfit.databases.planning.study import Study
 
-REFERENCE_ROWS = 300
-"""The most rows of a reference table, other than a calendar. The world's countries fit."""
 _USES = 3
 """Rows that point to each row of a catalogue. With fewer, rows that belong to people may be their records."""
 
@@ -21,7 +19,7 @@ def keep_if_reference(study: Study, plan: Plan) -> None:
     """
     frame, attributes = study.data.frames[plan.name], study.attributes(plan.name)
     private = study.layout.tables[plan.name].of_people or any(own.private for own in plan.columns.values())
-    if private or plan.copies or not plan.children or not study.data.chosen[plan.name].all():
+    if private or plan.copies or not plan.children or len(study.rows(plan.name)) < plan.size:
         return
     names = [own for own in attributes if not (frame[own].quantity or frame[own].dated)]
     names = [own for own in names if frame[own].column.kind != "key"]
