@@ -36,6 +36,7 @@ def test_a_slip_is_restored_and_nothing_else_changes(shop, july, slip, reason):
     ("column", "cell", "why"),
     [
         ("shipping", None, "about as likely"),
+        ("shipping", "drone", "about as likely"),
         ("humidity", None, "no small change"),
         ("humidity", 9999.0, "no small change"),
         ("ticket", "T-01501", "unique"),

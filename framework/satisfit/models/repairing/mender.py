@@ -25,8 +25,8 @@ from satisfit.tables.spelling import show
 
 SURE = 0.8
 """The least share of the probability that a mending needs. Below it, one in five would be a new error."""
-_SURE_OF_A_LOST_CELL = 0.99
-"""Nothing of a blank hints at what it was, and a model is too sure of itself on later rows."""
+_SURE_OF_A_GUESS = 0.99
+"""The same for a cell that gives no hint, as a model is too sure of itself on later rows."""
 _ANOTHER_SLIP = 8.0
 """The nats that a mending pays for each fault that it leaves to another."""
 _ROWS_AT_ONCE = 500
@@ -154,7 +154,7 @@ class Mender:
     def _choose(self, row: int, options: Sequence[Option], law: Law) -> None:
         ranked = sorted((option for option in options if not option.width), key=lambda option: -option.score)
         vague = np.logaddexp.reduce([-np.inf, *(option.score for option in options if option.width)])
-        sure = _SURE_OF_A_LOST_CELL if ranked and self._is_lost(row, ranked[0]) else SURE
+        sure = _SURE_OF_A_GUESS if ranked and ranked[0].slip.guess else SURE
         if not ranked or ranked[0].score < vague:
             self.doubts[row] = f"no small change is known to mend it: {law.words}"
         elif ranked[0].score - np.logaddexp.reduce([option.score for option in options]) < math.log(sure):
@@ -168,9 +168,6 @@ class Mender:
             for name, text in self._texts(row, ranked[0]).items():
                 cells_of(self.table, name)[row] = ranked[0].cells[name]
                 self.edits[row][name] = text, f"{ranked[0].slip.words}: {law.words}"
-
-    def _is_lost(self, row: int, option: Option) -> bool:
-        return all(slips.unreadable(self.batch.text(row, name)) == slips.LOST for name in option.cells)
 
     def _texts(self, row: int, option: Option) -> dict[str, str]:
         """The new cells, spelt as the batch spells them."""

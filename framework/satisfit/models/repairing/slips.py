@@ -14,6 +14,8 @@ from satisfit.tables.spelling import BLANK_WORDS, FAILED_NUMBERS, folded
 class Slip(NamedTuple):
     cost: float
     words: str
+    guess: bool = False
+    """Whether nothing in the cell hints at what was meant."""
 
 
 LOST, GARBLED = 2.0, 10.0
@@ -42,7 +44,7 @@ def number_slip(text: str, old: float, new: float, column: Column, computed: boo
     """The likeliest way for `new` to have become `text`, whose number is `old` if it has one."""
     words = "recomputed" if computed else "worked out from the other cells"
     if not (math.isfinite(old) and math.isfinite(new)):
-        return Slip(GARBLED if new == BLANK else unreadable(text), "emptied" if new == BLANK else words)
+        return Slip(GARBLED if new == BLANK else unreadable(text), "emptied" if new == BLANK else words, True)
     step = step_of(column)
     any_value = ANY_VALUE + math.log(2 * abs(new - old) / step + 1)
     slips = [Slip(any_value - COMPUTED * computed, words)]
@@ -63,7 +65,9 @@ def label_slip(old: str, new: str, column: Column, computed: bool, known: bool) 
     any_value = ANY_VALUE + math.log(len(column.levels)) if known else unreadable(old)
     # A long text is garbled in just that way far less often than it is mistyped.
     any_value += 2 * min(len(old), 5) * (any_value == GARBLED)
-    slips = [Slip(any_value - COMPUTED * computed, "looked up" if computed else "the likeliest value")]
+    slips = [
+        Slip(any_value - COMPUTED * computed, "looked up" if computed else "the likeliest value", not known)
+    ]
     if old and new and (folded(old) == folded(new) or keystroke(folded(new), folded(old))):
         slips.append(Slip(_KEYSTROKE + math.log(26 * len(new)) * (folded(old) != folded(new)), "typo fixed"))
     return min(slips)
