@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from satisfit.base.errors import SatisfitError
-from satisfit.conditions import Condition, Constraint
+from satisfit.conditions import Condition, Constraint, columns_of
 from satisfit.distributions.distribution import Distribution
 from satisfit.learning.constraints.offers import Offer
 from satisfit.rules.proposers import Contrast, Proposer, Revision, failure_of
@@ -47,6 +47,8 @@ class Journal:
         later = [
             each for heard in self._heard.values() for each in heard.values() if each.condition not in known
         ]
+        # A direct learner's own search also sees free parts, such as groups, which are no columns.
+        later = [each for each in later if distribution.schema.places.keys() >= {*columns_of(each.condition)}]
         stated = {each.condition: each for each in checks}
         with suppress(SatisfitError):
             stated |= {each.condition: each for each in (distribution.statements() if known or later else ())}

@@ -20,6 +20,8 @@ from satisfit.rules.policy import Policy
 _MOST_EXCEPTIONS = 0.05
 """What more of the rows break is not worth showing, even as a tendency."""
 _LONE_DRAWS = 1000
+_EXACTLY = 100
+"""A chance that is taken as known counts for this many draws to a row."""
 _LISTS = c.Among, c.Listed, c.Determines, c.Lookup
 
 
@@ -30,6 +32,8 @@ class Offer:
     constraint: c.Constraint
     chance: float = 0.0
     """The share of the rows that would break it by chance."""
+    shuffled: bool = False
+    """Whether shuffling columns is what measured that."""
     junk: bool = False
     """Whether the rows that break it look like junk."""
     dropped: bool = False
@@ -67,12 +71,12 @@ def weigh(
 ) -> None:
     """Measure each one's evidence, and drop those that chance explains. `shuffler` has a sample of `table`.
 
-    On several columns, chance is those columns shuffled apart. One column is spoilt in several ways, and the
-    way that breaks the offer most often counts. An offer that claims less evidence is taken at its word.
+    On several columns, chance is those columns shuffled apart. Where that cannot tell, as on one, the cells
+    are spoilt in several ways, and the way that breaks the offer most often counts. An offer may claim less
+    evidence than that, but not more.
     """
     schema, stated = table.schema, {each.condition for each in required}
     for offer in sorted(offers, key=lambda offer: offer.constraint.standing != "law"):
-        own = offer.constraint
         if offer.condition in stated:
             offer.drop("it was offered already")
         elif all(schema.column(name).given for name in offer.columns):
@@ -81,29 +85,30 @@ def weigh(
             offer.drop("it would store keys or private values")
         else:
             stated.add(offer.condition)
-            check, lone = c.is_check(offer.condition, schema), len(offer.columns) == 1
-            rows = table if check else shuffler.rows
-            exceptions = float(rows.weights @ ~c.holds(offer.condition, rows))
-            if check or lone:
-                spoilt = _spoilt(offer, rows, shuffler.rng)
-                offer.chance = max(1 - float(c.holds(offer.condition, each).mean()) for each in spoilt)
-                claimed = np.inf if own.evidence is None else own.evidence / rows.total
-                offer.chance = min(offer.chance, claimed) if lone else offer.chance
-                breaks, draws = offer.chance * 100 * rows.total, 100 * rows.total
-            elif own.evidence and shuffler.has_constant(offer.columns):
-                # No shuffle can break `year = year(date)` within one year, so its claim has to do.
-                offer.chance = min(1.0, own.evidence / rows.total)
-                breaks, draws = offer.chance * rows.total, rows.total
-            else:
-                breaks, draws = shuffler.breaks_by_chance(offer.condition)
-                offer.chance = breaks / max(1, draws)
-            offer.constraint = replace(own, evidence=offer.chance * rows.total, exceptions=exceptions)
-            if surprise(exceptions, rows.total, breaks, draws) <= own.length + policy.margin:
-                offer.drop("its evidence does not pay for its length")
-            elif not lone and offer.chance * rows.total < min(2 * WEAK_BELOW, rows.total / 4):
-                offer.drop("too few rows would break it by chance")
-            elif not is_tendency(exceptions, rows.total, offer.chance, policy):
-                offer.drop("too many rows break it")
+            _measure(offer, table if c.is_check(offer.condition, schema) else shuffler.rows, shuffler, policy)
+
+
+def _measure(offer: Offer, rows: Table, shuffler: Shuffler, policy: Policy) -> None:
+    own = offer.constraint
+    claimed = np.inf if own.evidence is None else own.evidence / rows.total
+    offer.shuffled = len(offer.columns) > 1 and rows is shuffler.rows
+    if offer.shuffled:
+        breaks, draws = shuffler.breaks_by_chance(offer.condition)
+        # No shuffle breaks `year = year(date)` within one year, nor a lookup whose keys it makes unknown.
+        offer.shuffled = not (offer.equality and np.inf > claimed > 2 * breaks / draws)
+    if not offer.shuffled:
+        spoilt = _spoilt(offer, rows, shuffler.rng)
+        chance = min(claimed, max(1 - float(c.holds(offer.condition, each).mean()) for each in spoilt))
+        draws = _EXACTLY * rows.total
+        breaks = round(chance * draws)
+    offer.chance, exceptions = breaks / draws, float(rows.weights @ ~c.holds(offer.condition, rows))
+    offer.constraint = replace(own, evidence=offer.chance * rows.total, exceptions=exceptions)
+    if surprise(exceptions, rows.total, breaks, draws) <= own.length + policy.margin:
+        offer.drop("its evidence does not pay for its length")
+    elif offer.shuffled and offer.chance * rows.total < min(2 * WEAK_BELOW, rows.total / 4):
+        offer.drop("too few rows would break it by chance")
+    elif not is_tendency(exceptions, rows.total, offer.chance, policy):
+        offer.drop("too many rows break it")
 
 
 def is_tendency(exceptions: float, rows: float, chance: float, policy: Policy) -> bool:
@@ -128,7 +133,7 @@ def _lists_details(offer: Offer, schema: Schema) -> bool:
 
 
 def _spoilt(offer: Offer, rows: Table, rng: Rng) -> Iterator[Table]:
-    """Tables of its columns: each drawn apart from the others, and then with wrong cells in the last."""
+    """Tables of its columns: each drawn apart from the others, and then with wrong cells."""
     rows, batch = narrowed(rows, offer.columns), c.is_batch_rule(offer.condition)
     count = len(rows) if batch else _LONE_DRAWS
     apart = rows[rng.integers(len(rows), size=count)]
@@ -137,6 +142,8 @@ def _spoilt(offer: Offer, rows: Table, rng: Rng) -> Iterator[Table]:
         cells[:] = own[rng.integers(len(rows), size=count)]
     yield apart
     column = rows.schema.column(offer.columns[-1])
+    if offer.equality:
+        yield from (_shifted(rows[rng.integers(len(rows), size=count)], own) for own in rows.schema.modelled)
     if batch or len(offer.columns) > 1:
         return
     if column.name in rows.texts:
@@ -148,6 +155,17 @@ def _spoilt(offer: Offer, rows: Table, rng: Rng) -> Iterator[Table]:
         yield replace(apart, codes=rng.integers(len(column.levels), size=(count, 1)).astype(rows.codes.dtype))
     if not any(isinstance(node, (*_LISTS, c.Truth, c.Distinct)) for node in walk(offer.condition)):
         yield from _other_numbers(column, c.values(c.Value(column.name), apart), rng)
+
+
+def _shifted(rows: Table, column: Column) -> Table:
+    """With the next number, or the next level, in one column."""
+    if column.numeric or len(column.levels) > 1 or column.values is None:
+        cells = rows.cells(column.name)
+        cells[:] = cells + 1 if column.numeric else (cells + 1) % len(column.levels)
+        return rows
+    shifted = replace(column, levels=(c.cell_text(column.values[0] + 1),), spelling="", unit="")
+    columns = tuple(shifted if own is column else own for own in rows.schema.columns)
+    return replace(rows, schema=replace(rows.schema, columns=columns))
 
 
 def _mistyped(cells: np.ndarray, rng: Rng) -> Iterator[np.ndarray]:

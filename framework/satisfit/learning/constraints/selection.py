@@ -38,9 +38,7 @@ def select(
     def adds(offer: Offer, others: Sequence[Offer]) -> bool:
         beside = (other for other in others if _rank(other) <= _rank(offer) and not _hides(other, offer))
         rule = [*required, *(other.constraint for other in beside)]
-        if not shuffler.ties(rule, offer.columns) or (
-            offer.equality and shuffler.has_constant(offer.columns)
-        ):
+        if not offer.shuffled or not shuffler.ties(rule, offer.columns):
             return True
         breaks, trials = shuffler.breaks(offer.condition, rule)
         unexplained = ~shuffler.obeying([offer.constraint]) & shuffler.obeying(rule)

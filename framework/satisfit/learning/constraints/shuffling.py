@@ -54,9 +54,6 @@ class Shuffler:
         """Which rows break none of it."""
         return np.all([np.ones(len(self.rows), bool), *(self._obeys(c.condition) for c in rule)], axis=0)
 
-    def has_constant(self, columns: Sequence[str]) -> bool:
-        return any(np.ptp(np.nan_to_num(self.rows.cells(name), neginf=0)) == 0 for name in columns)
-
     def ties(self, rule: Sequence[Constraint], columns: Sequence[str]) -> bool:
         """Whether a chain of constraints leads from one of these columns to another."""
         return any(len(self._reach(rule, [name]).intersection(columns)) > 1 for name in columns[:-1])
