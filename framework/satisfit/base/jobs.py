@@ -12,9 +12,12 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import IO, Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from satisfit.base.errors import SatisfitError
 
@@ -30,14 +33,26 @@ _helping = False
 
 @contextmanager
 def limit_jobs(jobs: int | None) -> Iterator[None]:
-    """Inside it, at most this many processes work at once. None changes nothing."""
+    """Inside it, at most this many cores work at once. With None, the limit stays as it is."""
     if jobs is not None and (isinstance(jobs, bool) or not isinstance(jobs, int) or jobs < 1):
         raise SatisfitError(f"the number of jobs is {jobs!r}; it must be a whole number, 1 or more.")
     token = _limit.set(jobs or _limit.get())
     try:
-        yield
+        with _one_thread():
+            yield
     finally:
         _limit.reset(token)
+
+
+def _one_thread() -> AbstractContextManager[Any]:
+    """BLAS's own threads would fight the helpers for the cores, and round sums by how many there are."""
+    return _libraries(len(sys.modules)).limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=1)
+def _libraries(modules: int) -> Any:
+    """Those that were loaded with that many modules. Finding them takes milliseconds."""
+    return ThreadpoolController()
 
 
 def cores() -> int:
@@ -66,8 +81,13 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     whatever a helper could not finish or pickle, so an error is raised just as the plain loop would raise it.
     """
     items = list(items)
-    if len(items) < 2 or cores() < 2:
-        return [function(item) for item in items]
+    with _one_thread():
+        return (
+            _shared(function, items) if min(len(items), cores()) > 1 else [function(item) for item in items]
+        )
+
+
+def _shared(function: Callable[[T], R], items: list[T]) -> list[R]:
     with ExitStack() as stack:
         spare = _spare.get()
         if spare is None:

@@ -50,12 +50,13 @@ def _limits(column: Column, numbers: Floats) -> tuple[Exact, Exact]:
 def _upper(column: Column, numbers: Floats) -> Exact:
     """Past the largest of these sorted numbers by their whole width again, and further if they are few."""
     top, unit = float(numbers[-1]), 0.0 if column.precision is None else 10.0**-column.precision
-    if unit == 1 and not column.private and _ends_at_a_wall(numbers):
+    if unit == 1 and column.numeric and not column.private and _ends_at_a_wall(numbers):
         return exact(top)
     least, middle, most = np.quantile(numbers, [0.01, 0.5, 0.99])
     margin = max(most - least, top - middle, abs(top) / 5, unit) * (1 + 50 / len(numbers))
     if top > 0:
-        return roundest(top + margin, top + 1.25 * margin)[0]
+        bound = roundest(top + margin, top + 1.25 * margin)[0]
+        return math.ceil(bound) if unit == 1 else bound
     # The sign is kept. So is a tenth of the size, which still refuses a hundredth.
     near = min(top + margin, top / 10)
     return 0 if near > -2 * unit or column.private else roundest(near, near * 0.75)[0]

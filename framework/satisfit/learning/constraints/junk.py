@@ -51,8 +51,9 @@ def find_junk(
             offer.junk = _computes(offer, table) and weights @ rows <= policy.most_exceptions(table.total)
             untested |= {offer} if verdict == "unknown" else set()
             plain = rows.sum() <= 2 or offer.chance > 4 * _STRONG
-            # A bound or a set that only new rows break was fitted too tightly.
-            plain &= bool(offer.constraint.exceptions) or not _is_fitted(offer.condition)
+            # A bound or a set that only new rows break was fitted too tightly, and a delay has a long tail.
+            dated = any(table.schema.column(name).unit for name in offer.columns)
+            plain &= not _is_fitted(offer.condition) or (bool(offer.constraint.exceptions) and not dated)
             strays |= {offer} if plain and not isinstance(offer.condition, c.Determines) else set()
         junk |= rows & offer.junk
 

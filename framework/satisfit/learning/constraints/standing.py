@@ -9,7 +9,7 @@ import numpy as np
 
 from satisfit import conditions as c
 from satisfit.base.arrays import Bools
-from satisfit.conditions.nodes import parts_of, walk
+from satisfit.conditions.nodes import parts_of, rewritten, walk
 from satisfit.data.schema import Column, Schema
 from satisfit.data.table import Table
 from satisfit.learning.constraints.offers import Offer, is_tendency
@@ -61,6 +61,8 @@ def restate(offer: Offer, fresh: Sequence[c.Constraint], table: Table, draws: Ta
     offer.constraint = replace(offer.constraint, condition=new, exceptions=exceptions)
     if exceptions and len(offer.columns) == 1 and isinstance(new, c.Not | c.Among | c.Truth | c.Blank):
         offer.drop("a rare value is no exception")
+    elif exceptions and any(isinstance(node, c.Listed) for node in walk(new)):
+        offer.drop("rows break it, and a long list is no use as a tendency")
     elif exceptions:
         offer.demote("tendency", "")
         offer.why = "rows break it that do not look like junk"
@@ -131,7 +133,7 @@ def allow_for_advance(offer: Offer, moving: set[str]) -> None:
         if floor is None or offer.constraint.standing != "law":
             offer.drop("the column advances, so it has a window instead")
         else:
-            offer.constraint = replace(offer.constraint, condition=floor)
+            offer.constraint = replace(offer.constraint, condition=_sign_alone(floor))
     elif isinstance(condition, c.Determines):
         if read == {condition.column} and not any(isinstance(key, c.DatePart) for key in condition.keys):
             offer.demote("window", f"{condition.column} advances")
@@ -156,6 +158,13 @@ def allow_for_habit(offer: Offer, table: Table, order: TimeOrder | None, policy:
     changes = order.changes(table, offer.columns)
     if changes < len(table) / 2 and offer.chance * changes < offer.constraint.length + policy.margin:
         offer.demote("window", "its columns change too seldom for these rows to bear it out")
+
+
+def _sign_alone(floor: c.Condition) -> c.Condition:
+    """A month or a counter may start again, so of a lower bound on a number only the sign lasts."""
+    return rewritten(
+        floor, lambda n: replace(n, value=min(n.value, 0)) if isinstance(n, c.Number) and not n.unit else n
+    )
 
 
 def _is_floor(bound: c.Condition) -> bool:
