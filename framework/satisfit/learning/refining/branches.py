@@ -31,6 +31,8 @@ _HEADS = ((0, 0.6, 0.3, 0.1), (0, 0.45, 0.45, 0.1), (0, 0.1, 0.45, 0.45))
 """Then, that 0 to 3 options go that are always on: mostly one to head each choice, or one more."""
 _NEW = ((0.03, 0, 0, 0, 0), (0.45, 0.02, 0, 0, 0), (0.15, 0.12, 0.1, 0.08, 0.06))
 """That 0, 1 or 2 new options come, and that it is the first, second... try at them that succeeds."""
+_OPTIONAL = 0.05
+"""That some options which are always on can simply go, once all that may depend on them have gone."""
 _UNRELATED = 0.1
 """Two choices that share no constraint go together this much less often."""
 _SEEN_ALREADY = 0.4
@@ -125,6 +127,7 @@ def branches(rule: Sequence[Constraint], valid: Table, count: int) -> tuple[Tabl
     base_of = (rng.integers(len(bases), size=len(heads)) + np.arange(tries)[:, None]) % len(bases)
     of_new = np.array(_NEW[: len(options.never) + 1])
     chances = (of_new / of_new.sum())[:, :, None, None] * of_choices[base_of] * of_heads
+    chances[0, 0, :, 0] = _OPTIONAL * of_heads[:, 0]
     noise = rng.random(chances.shape)
     best = np.argsort(-(chances * (1 + noise / 100)), axis=None)[: min(count, np.count_nonzero(chances))]
     new, attempt, head, choice = np.unravel_index(best, chances.shape)
@@ -153,7 +156,7 @@ def _chances(rule: Sequence[Constraint], base: Table, chosen: Ints, subsets: Boo
     without = base[np.zeros(len(chosen), int)]
     without.codes[np.arange(len(chosen)), chosen] = 0
     widths = (broken(rule, without).T * [len(scope) for scope in scopes]).max(axis=1, initial=0)
-    weights, sizes = np.where(subsets, widths, 1.0).prod(axis=1), subsets.sum(axis=1)
+    weights, sizes = np.where(subsets, widths, 1.0).prod(axis=1) ** 0.5, subsets.sum(axis=1)
     for at in np.flatnonzero(sizes == 2):
         pair = {names[place] for place in np.flatnonzero(subsets[at])}
         weights[at] *= 1 if any(pair <= scope for scope in scopes) else _UNRELATED

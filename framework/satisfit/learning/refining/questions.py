@@ -21,7 +21,7 @@ _MUTANTS, _MOST_CELLS, _DRAWS, _SOLVED, _HALVED, _HALVINGS = 12_000, 1_000_000, 
 _LEAST_WEIGHTS = {"draws": 0.04, "mutants": 0.03, "bisections": 0.2, "edges": 0.03, "outside": 0.5}
 """A source's part of a batch is this, plus a multiple of the share of its last answers that surprised."""
 _PER_SURPRISE = 3
-_BRANCH_STAKE = 20
+_BRANCH_STAKE = 30
 """A branch is worth this many ordinary corrections, as each of those gives a lead to the next."""
 _REACH = 4.0
 """Numbers are tried up to this many times the width of their column's range beyond it."""
