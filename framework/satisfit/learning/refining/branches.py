@@ -17,22 +17,22 @@ import numpy as np
 from satisfit import expression as ex
 from satisfit.base.arrays import Bools, Floats, Ints, Rng
 from satisfit.base.errors import EmptySetError, TooHardError
-from satisfit.conditions import Constraint, columns_of
+from satisfit.conditions import Constraint
 from satisfit.data.space import Space
 from satisfit.data.table import Table
 from satisfit.engines.counting.solving import draw_roughly
 from satisfit.learning.refining.explaining import broken, rejected
-from satisfit.learning.refining.outside import of_new_option, turns_of
+from satisfit.learning.refining.outside import of_new_option, scopes_of, turns_of
 
 _BASES, _MOST_SUBSETS = 8, 1000
 _CHOICES = (0.1, 0.4, 0.5)
 """The chance that 0, 1 or 2 choices go."""
 _HEADS = ((0, 0.6, 0.3, 0.1), (0, 0.45, 0.45, 0.1), (0, 0.1, 0.45, 0.45))
 """Then, that 0 to 3 options go that are always on: mostly one to head each choice, or one more."""
-_NEW = ((0.03, 0, 0, 0, 0), (0.45, 0.02, 0, 0, 0), (0.15, 0.12, 0.1, 0.08, 0.06))
+_NEW = ((0.02, 0, 0), (0.75, 0.02, 0), (0.1, 0.07, 0.04))
 """That 0, 1 or 2 new options come, and that it is the first, second... try at them that succeeds."""
 _OPTIONAL = 0.05
-"""That some options which are always on can simply go, once all that may depend on them have gone."""
+"""That some options which are always on can simply go, with nothing in their place."""
 _UNRELATED = 0.1
 """Two choices that share no constraint go together this much less often."""
 _SEEN_ALREADY = 0.4
@@ -57,36 +57,41 @@ def swaps(
     """
     options, on = Options(valid), valid.codes.astype(np.float32)
     olds, news = options.varying, np.union1d(options.varying, options.never)
-    apart = on[:, olds].T @ on[:, news] == 0
+    together = on.T @ on
+    apart, counts = together[olds][:, news] == 0, together.diagonal()
+    # With an option goes what the rule ties to it, if that is on less often and never without it.
+    scopes = scopes_of(rule, valid.schema).astype(np.float32)
+    goes = (together == counts) & (counts < counts[:, None]) & (scopes.T @ scopes > 0)
+    goes = goes & np.isin(range(len(counts)), olds) | np.eye(len(counts), dtype=bool)
     rows = starts[np.flatnonzero((starts.codes[:, olds] * apart.any(axis=1)).any(axis=1))]
     if not len(rows):
         return rows, np.zeros(0)
     old = (rng.random((len(rows), len(olds))) + rows.codes[:, olds] * apart.any(axis=1)).argmax(axis=1)
     old, new = olds[old], news[(rng.random((len(rows), len(news))) + apart[old]).argmax(axis=1)]
-    rows.codes[np.arange(len(rows)), old] = 0
+    rows.codes[goes[old]] = 0
     needed = rejected(rule, rows)
     rows.codes[np.arange(len(rows)), new] = 1
     kept = np.intersect1d(
         np.flatnonzero(needed & rejected(rule, rows)), np.unique(rows.keys(), return_index=True)[1]
     )
     pairs, width = (old * on.shape[1] + new)[kept], on.shape[1]
-    tried = np.bincount(_earlier_swaps(valid, refused, news, rng), minlength=width**2)[pairs]
+    tried = np.bincount(_earlier_swaps(valid, refused, news, goes, rng), minlength=width**2)[pairs]
     chances = of_new_option(tried + turns_of(pairs, rng.random(len(pairs))))
     return rows[kept], chances * np.where(np.isin(new[kept], options.never), 1, _SEEN_ALREADY)
 
 
-def _earlier_swaps(valid: Table, refused: Table, options: Ints, rng: Rng) -> Ints:
+def _earlier_swaps(valid: Table, refused: Table, options: Ints, goes: Bools, rng: Rng) -> Ints:
     """For the refused rows that are a valid one with an option replaced, `old * columns + new`.
 
     Without those two options the rows are the same, which sums of random weights tell.
     """
-    weights = rng.integers(1 << 40, size=valid.codes.shape[1])
+    weights = rng.integers(1 << 32, size=valid.codes.shape[1])
 
-    def less_one(table: Table) -> tuple[Ints, Ints]:
+    def less_one(table: Table, gone: Bools) -> tuple[Ints, Ints]:
         rows, places = np.nonzero(table.codes[:, options])
-        return (table.codes @ weights)[rows] - weights[options[places]], options[places]
+        return ((table.codes * weights).astype(float) @ ~gone[options].T)[rows, places], options[places]
 
-    (sums, old), (others, new) = less_one(valid), less_one(refused)
+    (sums, old), (others, new) = less_one(valid, goes), less_one(refused, np.eye(len(weights), dtype=bool))
     _, here, there = np.intersect1d(sums, others, return_indices=True)
     return old[here] * len(weights) + new[there]
 
@@ -128,6 +133,9 @@ def branches(rule: Sequence[Constraint], valid: Table, count: int) -> tuple[Tabl
     of_new = np.array(_NEW[: len(options.never) + 1])
     chances = (of_new / of_new.sum())[:, :, None, None] * of_choices[base_of] * of_heads
     chances[0, 0, :, 0] = _OPTIONAL * of_heads[:, 0]
+    chances[0, 0] += (
+        _OPTIONAL * np.outer(sizes == 1, choices.sum(axis=1) == 1) * of_heads / max(1, chosen.shape[1])
+    )
     noise = rng.random(chances.shape)
     best = np.argsort(-(chances * (1 + noise / 100)), axis=None)[: min(count, np.count_nonzero(chances))]
     new, attempt, head, choice = np.unravel_index(best, chances.shape)
@@ -151,13 +159,11 @@ def _chances(rule: Sequence[Constraint], base: Table, chosen: Ints, subsets: Boo
     """Of each subset of a row's choices. A choice among many is likelier to go, as a branch that no row has
     shown is small beside the one that it replaces.
     """
-    names = [base.schema.discrete[at].name for at in chosen]
-    scopes = [set(columns_of(each.condition)) for each in rule]
+    scopes = scopes_of(rule, base.schema)
     without = base[np.zeros(len(chosen), int)]
     without.codes[np.arange(len(chosen)), chosen] = 0
-    widths = (broken(rule, without).T * [len(scope) for scope in scopes]).max(axis=1, initial=0)
-    weights, sizes = np.where(subsets, widths, 1.0).prod(axis=1) ** 0.5, subsets.sum(axis=1)
+    widths = (broken(rule, without).T * scopes.sum(axis=1)).max(axis=1, initial=0)
+    weights, sizes = np.where(subsets, widths, 1.0).prod(axis=1), subsets.sum(axis=1)
     for at in np.flatnonzero(sizes == 2):
-        pair = {names[place] for place in np.flatnonzero(subsets[at])}
-        weights[at] *= 1 if any(pair <= scope for scope in scopes) else _UNRELATED
+        weights[at] *= 1 if scopes[:, chosen[subsets[at]]].all(axis=1).any() else _UNRELATED
     return np.array(_CHOICES)[sizes] * weights / np.maximum(np.bincount(sizes, weights), 1)[sizes]

@@ -6,13 +6,14 @@ The candidates are the constraints that `learn` found, the proposers' offers, pa
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from satisfit import expression as ex
 from satisfit.base.arrays import Bools, Rng
 from satisfit.base.errors import EmptySetError, TooHardError
-from satisfit.conditions import AllOf, Condition, Constraint, columns_of, holds, is_discrete, lower
+from satisfit.conditions import AllOf, Constraint, columns_of, holds, is_discrete, lower
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.engines.counting.solving import draw_roughly
@@ -53,6 +54,37 @@ def evenly(rule: Sequence[Constraint], schema: Schema, rng: Rng) -> Table | None
     return replace(Table.unknown(schema, _DRAWS), codes=schema.to_codes(bits))
 
 
+class _Facts:
+    """The answers so far, and what constraints make of them. A set of rows is the bits of an integer."""
+
+    def __init__(self, rows: Table, valid: Bools, rng: Rng) -> None:
+        self.pool, self.patterns = Pool(rows), Patterns(rows, valid, rng)
+        self.refused = self.pool.set_of(~valid)
+        self.hard = ~valid
+        """The refused rows that no plain constraint explains. A new pattern should match many of them."""
+
+    def breaking(self, constraint: Constraint) -> int:
+        return self.pool.everything ^ self.pool.obeying([constraint])
+
+    def true(self, constraints: Iterable[Constraint]) -> list[Constraint]:
+        """The distinct ones that no valid row breaks."""
+        found = {each.condition: each for each in constraints}
+        return [each for each in found.values() if not self.breaking(each) & ~self.refused]
+
+    def unexplained(self, rule: Iterable[Constraint]) -> int:
+        return self.refused & self.pool.obeying(rule)
+
+    def around(self, seed: int, rows: int) -> list[Constraint]:
+        """Patterns for one of these refused rows."""
+        return self.true(self.patterns.around(seed, self.hard | self.pool.mask(rows)))
+
+    def explaining(self, left: int) -> Iterator[list[Constraint]]:
+        """Patterns for one row after another, until these are all explained."""
+        while left:
+            yield (found := self.around(left.bit_length() - 1, left))
+            left &= self.unexplained(found)
+
+
 class Explainer:
     """It keeps its candidates from one call to the next, until a valid row breaks them."""
 
@@ -62,85 +94,55 @@ class Explainer:
         self.rule, self.offers, self.heard = list(self.learned), list[Constraint](), 0
 
     def explain(self, rows: Table, valid: Bools, *, thorough: bool = False) -> list[Constraint]:
-        pool = Pool(rows)
-        good = pool.set_of(valid)
-        bad, breaking = pool.everything ^ good, dict[Condition, int]()
-
-        def true(constraints: Iterable[Constraint]) -> list[Constraint]:
-            found = {each.condition: each for each in constraints}
-            breaking.update({key: pool.everything ^ pool.obeying([each]) for key, each in found.items()})
-            return [each for key, each in found.items() if not breaking[key] & good]
-
-        def unexplained(rule: Iterable[Constraint]) -> int:
-            return bad & pool.obeying(rule)
-
-        kept = true(self.rule)
+        facts = _Facts(rows, valid, self.rng)
+        kept = facts.true(self.rule)
         # A constraint that has been tested and then fails most likely lacked a case, and has a successor.
-        failed = [each for each in self.rule if each not in kept]
-        failed = [each for each in failed if (breaking[each.condition] & bad).bit_count() >= _TESTED // 2]
-        scopes = [set(columns_of(each.condition)) for each in failed if each.kind != KIND]
-        if thorough or scopes or valid.sum() >= _GROWTH * self.heard:
-            self.offers, self.heard = [*self.offers, *self._proposed(rows[valid])], int(valid.sum())
-        self.learned, self.offers = true(self.learned), true(self.offers)
-        plain = [each for each in kept if each.kind != KIND and len(columns_of(each.condition)) < 3]
-        plain += [each for each in kept if each in self.offers]
-        patterns, hard = Patterns(rows, valid, self.rng), pool.mask(unexplained(plain))
-
-        def around(left: int) -> Iterator[Constraint]:
-            while left:
-                yield from (found := true(patterns.around(left.bit_length() - 1, hard | pool.mask(left))))
-                left &= unexplained(found)
-
-        # A plane of many weights can explain away any few rows, so pairs have the first pick.
-        new = list(around(pool.set_of(patterns.paired(hard))))
-        hard &= pool.mask(unexplained(each for each in new if len(columns_of(each.condition)) < 3))
-        new += true(self.inequalities.search(rows[valid | hard], valid[valid | hard]))
-        new += around(unexplained([*kept, *new]))
-        again = [breaking[each.condition] for each in kept if each.kind in ("answers", KIND)]
-        for own in filter(
-            None, self.rng.permutation(np.array(again, object))[: None if thorough else _LOOKS]
-        ):
-            new += true(
-                patterns.around(self.rng.choice(np.flatnonzero(pool.mask(own))), hard | pool.mask(own))
-            )
-
-        untested = [each for each in self.learned if breaking[each.condition].bit_count() < _TESTED]
-        if bad.bit_count() > _TESTED * (10 + len(self.learned)):
-            untested = []
-
-        def cover(candidates: list[Constraint]) -> list[Constraint]:
-            sets = {each: breaking[each.condition] for each in candidates}
-            starts = ([], [each for each in sets if each in kept])
-            return min((_cover(sets, start, unexplained(untested)) for start in starts), key=length)
-
-        candidates = true([*new, *kept, *self.offers, *self.learned])
-        best = cover(candidates)
-        # A sum of many options can stand in for a few clauses, and hide them. So it has to be far shorter.
-        if spare := length([each for each in best if _weighs_options(each, rows.schema)]):
-            candidates = [each for each in candidates if not _weighs_options(each, rows.schema)]
-            left = unexplained(candidates)
-            at_first, spent = left.bit_count(), 0.0
-            while left and (
-                spent < spare / 2 or spent * at_first < 4 * spare * (at_first - left.bit_count())
-            ):
-                candidates += (found := true(patterns.around(left.bit_length() - 1, hard | pool.mask(left))))
-                left, spent = left & unexplained(found), spent + min(each.length for each in found)
-            if not left and length(rival := cover(candidates)) < length(best) + _SUM_SURCHARGE * spare:
-                best = rival
-        self.rule = untested + best
-        # Few refusals need few constraints, so a stated one goes only if that makes no difference.
-        stated = [each for each in kept if each not in self.rule and each.kind not in ("answers", KIND)]
-        stated += [
-            each for each in self.offers if any(map(set(columns_of(each.condition)).issuperset, scopes))
+        failed = [
+            set(columns_of(each.condition))
+            for each in self.rule
+            if each not in kept and each.kind != KIND
+            if (facts.breaking(each) & facts.refused).bit_count() >= _TESTED // 2
         ]
-        while stated and (draws := evenly([*self.context.required, *self.rule], rows.schema, self.rng)):
+        if thorough or failed or valid.sum() >= _GROWTH * self.heard:
+            self.offers, self.heard = [*self.offers, *self._proposed(rows[valid])], int(valid.sum())
+        self.learned, self.offers = facts.true(self.learned), facts.true(self.offers)
+        new = self._candidates(facts, kept, valid, thorough)
+        untested = [each for each in self.learned if facts.breaking(each).bit_count() < _TESTED]
+        if facts.refused.bit_count() > _TESTED * (10 + len(self.learned)):
+            untested = []
+        candidates = facts.true([*new, *kept, *self.offers, *self.learned])
+        self.rule = untested + _shortest(facts, candidates, kept, facts.unexplained(untested))
+        stated = [each for each in kept if each not in self.rule and each.kind not in ("answers", KIND)]
+        stated += [own for own in self.offers if any(map(set(columns_of(own.condition)).issuperset, failed))]
+        self._restore(stated, rows.schema)
+        return self.rule
+
+    def _candidates(
+        self, facts: _Facts, kept: list[Constraint], valid: Bools, thorough: bool
+    ) -> list[Constraint]:
+        """New patterns and inequalities for what is unexplained, and other patterns for what is not."""
+        pool, rows = facts.pool, facts.pool.table
+        plain = [each for each in kept if each.kind != KIND and len(columns_of(each.condition)) < 3]
+        facts.hard = pool.mask(facts.unexplained([*plain, *(each for each in kept if each in self.offers)]))
+        # A plane of many weights can explain away any few rows, so pairs have the first pick.
+        new = [*chain(*facts.explaining(pool.set_of(facts.patterns.paired(facts.hard))))]
+        facts.hard &= pool.mask(facts.unexplained(own for own in new if len(columns_of(own.condition)) < 3))
+        new += facts.true(self.inequalities.search(rows[valid | facts.hard], valid[valid | facts.hard]))
+        new += chain(*facts.explaining(facts.unexplained([*kept, *new])))
+        again = np.array([facts.breaking(each) for each in kept if each.kind in ("answers", KIND)], object)
+        for own in filter(None, self.rng.permutation(again)[: None if thorough else _LOOKS]):
+            new += facts.around(self.rng.choice(np.flatnonzero(pool.mask(own))), own)
+        return new
+
+    def _restore(self, stated: list[Constraint], schema: Schema) -> None:
+        """Few refusals need few constraints, so a stated one goes only if that makes no difference."""
+        while stated and (draws := evenly([*self.context.required, *self.rule], schema, self.rng)):
             lines = broken(stated, draws)
             if lines.mean(axis=1).max() <= _NO_DIFFERENCE:
                 break
             while stated and lines.mean(axis=1).max() > _NO_DIFFERENCE:
                 self.rule.append(stated.pop(best := lines.sum(axis=1).argmax()))
                 lines = np.delete(lines & ~lines[best], best, axis=0)
-        return self.rule
 
     def _proposed(self, rows: Table) -> Iterator[Constraint]:
         """Any gap is worth offering, as the answers decide, and not the rows' frequencies."""
@@ -159,8 +161,32 @@ class Explainer:
             yield from (part for offer in hearing.constraints for part in _parts(offer))
 
 
-def _weighs_options(constraint: Constraint, schema: Schema) -> bool:
-    return constraint.kind == KIND and is_discrete(constraint.condition, schema)
+def _shortest(
+    facts: _Facts, candidates: list[Constraint], kept: list[Constraint], needed: int
+) -> list[Constraint]:
+    """A short cover of the `needed` rows.
+
+    A weighted sum of many options can stand in for a few clauses, and hide them. So patterns are sought in
+    its place, while they look like being short enough, and it stays only if it is far shorter.
+    """
+
+    def cover(candidates: list[Constraint]) -> list[Constraint]:
+        sets = {each: facts.breaking(each) for each in candidates}
+        starts = ([], [each for each in sets if each in kept])
+        return min((_cover(sets, start, needed) for start in starts), key=length)
+
+    best, schema = cover(candidates), facts.pool.table.schema
+    sums = [each for each in candidates if each.kind == KIND and is_discrete(each.condition, schema)]
+    if not (spare := length([each for each in best if each in sums])):
+        return best
+    others = [each for each in candidates if each not in sums]
+    left, spent = facts.unexplained(others), 0.0
+    for found in facts.explaining(left):
+        others, spent = others + found, spent + min(each.length for each in found)
+        done = 1 - facts.unexplained(others).bit_count() / left.bit_count()
+        if spent > max(1 / 2, 4 * done) * spare:
+            return best
+    return rival if length(rival := cover(others)) < length(best) + _SUM_SURCHARGE * spare else best
 
 
 def _parts(whole: Constraint) -> list[Constraint]:

@@ -33,13 +33,13 @@ class Outside:
         self._rule = rule
         negated = (each.condition.condition if isinstance(each.condition, Not) else None for each in rule)
         self._bans = np.array([isinstance(test, Truth) for test in negated], bool)
-        names = [own.name for own in schema.modelled]
-        scopes = np.array([np.isin(names, list(columns_of(each.condition))) for each in rule], np.float32)
-        scopes = scopes.reshape(len(rule), len(names))
-        shared = (scopes @ scopes.T).astype(int)
+        scopes = [set(columns_of(each.condition)) for each in rule]
+        shared = np.array([len(one & other) for one in scopes for other in scopes], int).reshape(
+            len(rule), len(rule)
+        )
         self._factors = np.where(np.eye(len(rule), dtype=bool), 1.0, _TOGETHER[np.minimum(shared, 2)])
-        places = [names.index(own.name) for own in schema.discrete]
-        self._own, self._related = scopes[:, places] > 0, (shared @ scopes > 0)[:, places]
+        self._own = scopes_of(rule, schema)
+        self._related = shared @ self._own > 0
         """For each constraint, the discrete columns of those that overlap it, on which exceptions hinge."""
 
     def _questions(self, lines: Bools) -> tuple[Ints, Ints, Ints, Ints]:
@@ -117,6 +117,13 @@ class Outside:
             rows.codes[lines, (rng.random(off.shape) + off).argmax(axis=1)] |= off.any(axis=1)
             mended[culprits[~broken(self._rule, rows)[culprits, lines]]] = True
         return np.where(mended, np.where(self._own.sum(axis=1) > 2, 3, 0.5), 0.1)
+
+
+def scopes_of(rule: Sequence[Constraint], schema: Schema) -> Bools:
+    """A line for each constraint, with the discrete columns that it reads."""
+    names = [own.name for own in schema.discrete]
+    lines = [np.isin(names, list(columns_of(each.condition))) for each in rule]
+    return np.array(lines, bool).reshape(len(rule), len(names))
 
 
 def of_new_option(turns: Floats) -> Floats:

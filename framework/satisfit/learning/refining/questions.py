@@ -81,10 +81,8 @@ class Questions:
         elif not self.owed and "outside" in weights:
             weights["outside"] = _LEAST_WEIGHTS["draws"] + _LEAST_WEIGHTS["mutants"]
         chosen = dict.fromkeys(sources, pool[:0])
-        for name, share in [
-            *weights.items(),
-            *((name, math.inf) for name in [*reversed(weights), "outside"]),
-        ]:
+        to_fill_up = [(name, math.inf) for name in [*reversed(weights), "outside"]]
+        for name, share in [*weights.items(), *to_fill_up]:
             left = count - sum(map(len, chosen.values()))
             new = self._new(sources[name], math.ceil(min(count * share / sum(weights.values()), left)))
             chosen[name] = Table.concatenate([chosen[name], new])
