@@ -27,6 +27,8 @@ _CAPPED = 0.1
 """The share of the rows on a bound that makes it one, however odd its number."""
 _SPREAD = 0.6
 """The rows on an edge come from at least this share of the stretches of time that as many others do."""
+_FILLED = 0.8
+"""Of the draws that a bound on two columns of few values allows, the share whose pair must occur in rows."""
 _OFTEN, _NEARLY = 0.06, 0.4
 
 
@@ -189,6 +191,18 @@ def beats_correlation(bound: Constraint, sample: Sample, often: float = _OFTEN) 
         shares.append(1 - float(holds(bound.condition, drawn).mean()))
     tied, free = shares
     return tied >= min(often, _NEARLY * free) and tied * len(known) >= 2 * bound.length + 2
+
+
+def is_filled(bound: Constraint, sample: Sample) -> bool:
+    """Two columns of few values that keep to a narrow band, as month and season do, are better tabulated."""
+    columns = [sample.rows.schema.column(name) for name in columns_of(bound.condition)]
+    if len(columns) != 2 or any(column.numeric for column in columns) or sample.uniform:
+        return True
+    seen, drawn = (
+        table.cells(columns[0].name).astype(np.int64) * len(columns[1].levels) + table.cells(columns[1].name)
+        for table in (sample.rows, sample.draws[holds(bound.condition, sample.draws)])
+    )
+    return bool(np.isin(drawn, seen).sum() >= _FILLED * len(drawn) or len(np.unique(drawn)) > len(sample) / 5)
 
 
 def runs_along(slack: Floats, columns: list[Floats], most: float = 0.75) -> bool:

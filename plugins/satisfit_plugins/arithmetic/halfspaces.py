@@ -13,7 +13,15 @@ from scipy.special import expit
 
 from satisfit import Column, Constraint, Floats, subset_length
 from satisfit.conditions import Compare, Number, Value
-from satisfit_plugins.arithmetic.edges import SHARP, beats_correlation, gain, recurs, runs_along, upper_bound
+from satisfit_plugins.arithmetic.edges import (
+    SHARP,
+    beats_correlation,
+    gain,
+    is_filled,
+    recurs,
+    runs_along,
+    upper_bound,
+)
 from satisfit_plugins.arithmetic.regression import least_squares, residuals
 from satisfit_plugins.arithmetic.sample import Sample, proposer
 from satisfit_plugins.arithmetic.writing import Exact, digits_length, exact, total
@@ -62,7 +70,9 @@ def propose(sample: Sample) -> Iterator[Constraint]:
         if found and found not in seen:
             seen.add(found)
             bound = Constraint(_written(*_restated(found[0], found[1], sums, names)), found[2])
-            yield from [bound] if sums or beats_correlation(bound, sample) else []
+            yield from (
+                [bound] if is_filled(bound, sample) and (sums or beats_correlation(bound, sample)) else []
+            )
 
 
 def _sums(names: list[str], rows: Floats, sample: Sample) -> dict[str, tuple[Floats, float]]:

@@ -104,7 +104,7 @@ def _bounds(
             end = upper_bound(sign * own, sign * drawn, sample, nats)
             if end is None and len(own) < RANKED_ROWS / 10 and column.numeric:
                 end = cut_off_at(sign * own, sign * numbers[known & (split.codes != code)][:RANKED_ROWS])
-            if end is not None and sample.periods is not None:
+            if end is not None and sample.periods is not None and not sample.uniform:
                 end = end if recurs(float(end) - sign * own, sample.periods[rows]) else None
             ends.append(None if end is None else sign * end)
         low, high = _closed(ends[0], ends[1], own, sample)

@@ -10,11 +10,12 @@ import numpy as np
 from scipy.special import ndtr
 
 from satisfit import Column, Constraint, Floats
-from satisfit.conditions import Compare, Product, Sum, Term, Value, columns_of, holds
+from satisfit.conditions import Compare, Product, Sum, Term, Value, columns_of
 from satisfit_plugins.arithmetic.cases import Cases, strongest
 from satisfit_plugins.arithmetic.edges import (
     SHARP,
     beats_correlation,
+    is_filled,
     only_junk_is_below_zero,
     recurs,
     runs_along,
@@ -29,8 +30,6 @@ _LEAST_SHARE, _PLAIN_SHARE = 0.05, 0.16
 """The share of the draws that an order must rule out; and if correlation explains it, with few ties."""
 _FLAT_BAND = 0.03
 """A normal curve with the spread of a flat band has only 4% beyond each of its ends."""
-_FILLED = 0.8
-"""Of the draws that a bound on two columns of few values allows, the share whose pair must occur in rows."""
 
 Pair = tuple[Column, Column, float]
 """Two columns and their correlation."""
@@ -110,18 +109,7 @@ def _of_pair(pair: Pair, nats: float, sample: Sample) -> Iterator[Constraint]:
     # Shares of a whole crowd each other out, which hides what a bound on their ratio does.
     if amounts and (strength > 0 or (not sample.case and len(sample.free) < len(sample.amounts))):
         found += _ratios(small, large, sample, choice + 2, nats)
-    yield from (bound for bound in found if _is_filled(bound, small, large, sample))
-
-
-def _is_filled(bound: Constraint, first: Column, second: Column, sample: Sample) -> bool:
-    """Two columns of few values that keep to a narrow band, as month and season do, are better tabulated."""
-    if first.numeric or second.numeric or sample.uniform:
-        return True
-    seen, drawn = (
-        table.cells(first.name).astype(np.int64) * len(second.levels) + table.cells(second.name)
-        for table in (sample.rows, sample.draws[holds(bound.condition, sample.draws)])
-    )
-    return bool(np.isin(drawn, seen).sum() >= _FILLED * len(drawn) or len(np.unique(drawn)) > len(sample) / 5)
+    yield from (bound for bound in found if is_filled(bound, sample))
 
 
 def _bounds(
@@ -148,7 +136,7 @@ def _bound(
 
 def _stated(low: Exact | None, term: Term, high: Exact | None, choice: float) -> Iterator[Constraint]:
     if low is not None:
-        yield Constraint(between(low, term, None), choice + digits_length(low))
+        yield Constraint(between(low, term, None), choice + digits_length(low) + 0.5)
     if high is not None:
         yield Constraint(between(None, term, high), choice + digits_length(high))
 

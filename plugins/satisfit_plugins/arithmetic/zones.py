@@ -60,6 +60,10 @@ def local_zone(stamp: Column, sample: Sample) -> str:
 
 
 def _rarer(witnesses: list[tuple[str, Floats]]) -> list[str]:
-    """Only an hour can tell so many zones apart."""
+    """Only an hour can tell so many zones apart. Abbreviations are other names for the same zones."""
     hourly = any(part == "hour" for part, _ in witnesses)
-    return sorted(zone for zone in available_timezones() if "/" in zone) if hourly else []
+    return (
+        sorted(zone for zone in available_timezones() if "/" in zone and not zone[-3:].isupper())
+        if hourly
+        else []
+    )

@@ -76,7 +76,7 @@ def _offers(rows: Table, a: int, b: int, contrast: Contrast) -> Iterator[Constra
     if (first.open or second.open) and sizes[0] > 2 and sizes[1] > _FEW_VALUES and not uniform:
         return
     counts = _counts(rows, a, b, rows.weights) if uniform else _occasions(a, b, contrast)
-    choice = log_choose(len(contrast.schema.discrete), 2) + 2
+    choice = log_choose(len(contrast.schema.discrete), 2)
     ordered = [len(column.levels) for column in pair if column.values and len(column.levels) > 2]
     if len(ordered) < 2 and sum(ordered) <= _FEW_VALUES and (skewed or sizes[1] > _CLAUSE_LEVELS):
         copies = _are_copies(rows, 1.0) and not contrast.keep_records
@@ -89,7 +89,7 @@ def _offers(rows: Table, a: int, b: int, contrast: Contrast) -> Iterator[Constra
     if length is None or (skewed and counts[banned].any() and banned.sum() > SHORT_LIST):
         return
     if contrast.keep_records or not _lists_records(banned, rows, a, b, measure):
-        yield Constraint(_condition(banned, first, second), length + choice)
+        yield Constraint(_condition(banned, first, second), length + choice + 2)
 
 
 def _occasions(a: int, b: int, contrast: Contrast) -> Floats:
