@@ -66,7 +66,9 @@ def test_a_wide_table_loses_no_rule_of_its_last_columns():
     }
     rows |= {"net": net, "fee": (net * np.where(way == "van", 0.1, 0.04)).round(2)}
     rules = between_columns(noise | rows)
-    assert {"way=van requires sent - ordered <= 2", "way=van requires fee = 0.1*net"} <= set(rules)
+    assert {"way=van requires sent - ordered <= 2", "way=van requires fee = 0.1*net within 0.005"} <= set(
+        rules
+    )
 
 
 def test_a_search_says_what_it_had_no_time_for():

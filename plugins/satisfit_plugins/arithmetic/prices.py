@@ -28,6 +28,7 @@ from satisfit_plugins.arithmetic.writing import exact
 _FEWEST_PRODUCTS = 5
 """Fewer are better stated as a formula for each."""
 _PAIRS, _MOST_FACTORS, _MOST_PAIRED = 200, 60, 5
+_MOST_DIGITS, _MOST_WRONG = 6, 0.04
 _AGREEING = 0.85
 """Of the pairs. A few products may have two prices, which a second key may tell apart."""
 
@@ -113,28 +114,41 @@ def _is_said_otherwise(target: Column, factor: Term, sample: Sample) -> bool:
 
 
 def _priced(target: Column, factor: Term, key: Key, sample: Sample) -> tuple[float, Compare] | None:
-    """Its cost in entries and exceptions, and the rule, with the fewest digits in a price that will do."""
+    """Its cost in entries and exceptions, and the rule, with the fewest digits in a price that will do.
+
+    A key is left out if rounding leaves its price open or, where no row is junk, if it has several.
+    """
     table, unit = sample.contrast.table, unit_of(target)
     amounts, factors = values(Value(target.name), table), values(factor, table)
     known = np.isfinite(amounts + factors) & (factors != 0)
     amounts, factors = amounts[known], factors[known]
-    listed, codes = np.unique(_codes(key, table)[known], return_inverse=True)
-    if 2 * len(listed) > len(codes) and not sample.policy.may_list(len(listed)):
+    seen, codes = np.unique(_codes(key, table)[known], return_inverse=True)
+    if 2 * len(seen) > len(codes) and not sample.policy.may_list(len(seen)):
         return None
     middles, slack = _medians(amounts / factors, codes), 0.5001 * unit or 1e-6 * float(np.abs(amounts).max())
-    options = [np.round(middles, digits) for digits in range(7)]
-    misses = [np.abs(amounts - factors * prices[codes]) for prices in options]
-    wrong = np.array([np.count_nonzero(own > slack) for own in misses])
-    digits = int(np.argmax(wrong <= 1.5 * wrong.min()))
-    if wrong[digits] > 2 * sample.policy.most_exceptions(len(codes)):
+    for digits in range(_MOST_DIGITS + 1):
+        options = np.round(np.round(middles, digits) + np.arange(-1, 2)[:, None] * 10.0**-digits, digits)
+        wrong = np.array(
+            [np.bincount(codes, np.abs(amounts - factors * own[codes]) > slack) for own in options]
+        )
+        exceptions = wrong.min(axis=0)
+        # A few prices in cents among whole ones are no exceptions.
+        if exceptions.sum() <= _MOST_WRONG * len(codes) * (digits >= min(2, target.precision or 0)):
+            break
+    else:
         return None
-    places = np.unravel_index(listed, [len(column.levels) for column in key])
+    prices = options[wrong.argmin(axis=0), np.arange(len(seen))]
+    listed = ((wrong == exceptions).sum(axis=0) == 1) & ((exceptions == 0) | (sample.policy.junk_rate > 0))
+    if listed.mean() < 0.5:
+        return None
+    places = np.unravel_index(seen[listed], [len(column.levels) for column in key])
     cells = [[column.levels[code] for code in own.tolist()] for column, own in zip(key, places, strict=True)]
-    entries = tuple(zip(*cells, map(cell_text, options[digits].tolist()), strict=True))
-    rounded = misses[digits][misses[digits] <= slack].max() > 1e-6 * unit
+    entries = tuple(zip(*cells, map(cell_text, prices[listed].tolist()), strict=True))
+    misses = np.abs(amounts - factors * prices[codes])
+    rounded = misses[misses <= slack].max() > 1e-6 * unit
     within = exact(unit / 2 or float(f"{2 * slack:.0e}")) if rounded else 0
     price = Lookup(tuple(column.name for column in key), entries)
-    cost = len(entries) + sample.policy.evidence_per_exception * wrong[digits]
+    cost = len(seen) + sample.policy.evidence_per_exception * exceptions.sum()
     return cost, Compare(Value(target.name), "=", Product(factor, price), within)
 
 

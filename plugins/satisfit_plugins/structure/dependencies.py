@@ -13,7 +13,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import bdtrc
 
-from satisfit import Bools, Column, Constraint, Contrast, Floats, Ints, Table, log_choose
+from satisfit import SHORT_LIST, Bools, Column, Constraint, Contrast, Floats, Ints, Table, log_choose
 from satisfit.conditions import Determines, cell_text, holds
 from satisfit_plugins.structure.rows import once, sample
 
@@ -27,7 +27,7 @@ _FEWEST_PAIRS, _MOST_PAIRS = 128, 1024
 _DOUBLED = 40
 """Keys of two columns are sought among this many, the widest."""
 _TABULATED_ROWS = 100_000_000
-_SAMPLED_NATS = 100
+_SAMPLED_NATS, _WITNESSES = 100, 2
 
 
 @dataclass(frozen=True)
@@ -207,7 +207,11 @@ def _candidates(some: _Coded, columns: list[Column], contrast: Contrast) -> Iter
 
 def _usable(mapping: _Mapping, contrast: Contrast) -> _Mapping | None:
     """Without the few keys that have several codes, if it then nearly holds."""
-    policy, settled = contrast.policy, mapping.settled()
+    policy = contrast.policy
+    settled = mapping.settled() if policy.junk_rate else mapping.obeying == mapping.totals
+    if not settled.all() and len(mapping.keys) > SHORT_LIST and np.median(mapping.totals) >= 2 * _WITNESSES:
+        # Where some keys have several codes, a single row does not show that another has one.
+        settled &= mapping.totals >= _WITNESSES
     if not settled.any() or mapping.exceptions * policy.evidence_per_exception > mapping.evidence():
         return None
     rest = mapping[settled]
