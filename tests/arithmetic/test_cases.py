@@ -42,7 +42,7 @@ def test_a_small_case_that_merely_lies_low_has_no_bound():
 @pytest.mark.parametrize(
     ("obeys", "rules"),
     [
-        (lambda a, b, c, d: (a + b <= 65) & (d <= 2 * c), {"a + b <= 65", "d <= 2*c"}),
+        (lambda a, b, c, d: (a + b <= 65) & (d <= 2 * c), {"c + d >= 35", "d <= 2*c"}),
         (lambda a, b, c, d: (a <= b) & (c <= d + 10), {"a <= b", "c <= d + 10"}),
     ],
 )

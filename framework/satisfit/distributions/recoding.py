@@ -55,10 +55,12 @@ class Lookup:
         table.cells(self.column)[:] = codes
 
     def log_chance(self, table: Table) -> Floats:
-        return -np.log(np.maximum(self.allowed(table).sum(axis=0), 1))
+        return -np.log(np.maximum(self.allowed(table).sum(axis=0), 1), dtype=float)
 
     def log_astray(self, table: Table) -> Floats:
-        return ~unknown_cells(table, self.column) * -math.log(len(table.schema.column(self.column).levels))
+        return np.where(
+            unknown_cells(table, self.column), 0, -math.log(len(table.schema.column(self.column).levels))
+        )
 
 
 @dataclass(frozen=True)
@@ -248,8 +250,8 @@ class Recoding:
                 step.fill(table, rng)
             elif isinstance(step, Grouped):
                 drawn = step.levels(free.cells(self.free_names[step.column]), rng)
-                own = drawn if given is None else given.cells(step.column)
-                table.cells(step.column)[:] = np.where(own == MISSING, drawn, own)
+                wanted = drawn if given is None else given.cells(step.column)
+                table.cells(step.column)[:] = np.where(wanted == MISSING, drawn, wanted)
             else:
                 own = np.zeros(len(free)) if step.exact else free.cells(self.free_names[step.column])
                 table.cells(step.column)[:] = step.numbers(table, own)

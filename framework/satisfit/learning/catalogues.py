@@ -21,7 +21,7 @@ _MOST_SMOOTHING = 100.0
 def tabulated(name: str, keys: tuple[str, ...], table: Table) -> Tabulated:
     """The column's frequencies with each combination of the keys. The widest says most, so it is first."""
     keys = tuple(sorted(keys, key=lambda key: -len(table.schema.column(key).levels)))
-    cells, numbers = table.cells(name).astype(float), ()
+    cells, numbers = table.cells(name).astype(float), tuple[str, ...]()
     if table.schema.column(name).numeric:
         distinct, cells = np.unique(cells, return_inverse=True)
         numbers = tuple(map(cell_text, distinct.tolist()))
@@ -59,7 +59,7 @@ def completed(name: str, formula: Term, table: Table) -> Term:
             implied = np.round((values(Value(name), table) - rest) / (whole - rest), 6)
         levels = [table.schema.column(key).levels for key in keys]
         middling = sorted(lookup.rows, key=lambda row: float(row[-1] or 0))[len(lookup.rows) // 2][-1]
-        entries = dict.fromkeys(zip(levels[0]), middling) if len(keys) == 1 else {}
+        entries: dict[tuple[str, ...], str] = {(level,): middling for level in levels[0] if len(keys) == 1}
         for row in np.flatnonzero(np.isnan(values(lookup, table)) & np.isfinite(implied)).tolist():
             key = tuple(own[table.cells(column)[row]] for column, own in zip(keys, levels, strict=True))
             entries[key] = cell_text(implied[row])
@@ -71,7 +71,7 @@ def completed(name: str, formula: Term, table: Table) -> Term:
 def grouped(column: Column, table: Table) -> Grouped:
     """Group the levels that go with like cells in the other columns, by splitting at means. A heuristic."""
     codes = table.cells(column.name).astype(np.int64)
-    counts = np.bincount(codes, table.weights, len(column.levels))
+    counts = np.bincount(codes, table.weights, len(column.levels)).astype(float)
     rows = np.bincount(codes, minlength=len(column.levels))
     profiles = [_profile(codes, rows, feature) for feature in _features(column, table)]
     telling = np.array([own for own in profiles if own.any()]).reshape(-1, len(rows))
@@ -94,10 +94,10 @@ def _features(column: Column, table: Table) -> Iterator[Floats]:
 
 def _profile(codes: Ints, rows: Ints, feature: Floats) -> Floats:
     """How far each level's mean is from the whole's, less what chance explains (one-way random effects)."""
-    feature, levels = feature - feature.mean(), np.count_nonzero(rows)
+    feature, levels = feature - feature.mean(), int(np.count_nonzero(rows))
     sums = np.bincount(codes, feature, len(rows))
     between = float((np.square(sums) / np.maximum(rows, 1)).sum())
-    noise = max(0.0, feature @ feature - between) / max(1, len(codes) - levels)
+    noise = max(0.0, float(feature @ feature) - between) / max(1, len(codes) - levels)
     # Without an effect, `between` is `noise` times a chi-square. Ask for four standard deviations more.
     if between <= noise * (levels + 4 * (2 * levels) ** 0.5) + 1e-9:
         return np.zeros(len(rows))

@@ -65,16 +65,10 @@ class Split:
         """A few rare values of a number, or values with others between them, are nobody's idea of a case."""
         if self.test or not self.column.values or self.size <= 3:
             return True
-        places = np.flatnonzero(
-            chosen[np.argsort(self.column.values)][
-                self.totals[np.argsort(self.column.values)] >= _FEWEST_ROWS
-            ]
-        )
-        return bool(
-            len(places)
-            and np.ptp(places) < len(places)
-            and self.totals[chosen].sum() >= _USUAL_ZERO * len(self.codes)
-        )
+        rising = np.argsort(self.column.values)
+        places = np.flatnonzero(chosen[rising][self.totals[rising] >= _FEWEST_ROWS])
+        common = self.totals[chosen].sum() >= _USUAL_ZERO * len(self.codes)
+        return bool(common and len(places) and np.ptp(places) < len(places))
 
     def condition(self, chosen: Bools) -> Condition:
         """True in these cases and false in the others."""
@@ -117,12 +111,10 @@ class Cases:
         found = [split for column in schema.numeric for split in self._of_number(column)]
         narrow = [column for column in schema.discrete if len(column.levels) <= _MOST_LEVELS]
         found += [Split(column, sample.rows.cells(column.name).astype(np.int64)) for column in narrow]
-        found = sorted(
-            (split for split in found if np.count_nonzero(split.totals) > 1), key=lambda own: own.size
-        )
-        self.splits = found[
-            : np.searchsorted(np.cumsum([split.size for split in found]), _MOST_CASES, "right")
-        ]
+        found = [split for split in found if np.count_nonzero(split.totals) > 1]
+        found.sort(key=lambda split: split.size)
+        sizes = np.cumsum([split.size for split in found])
+        self.splits = found[: np.searchsorted(sizes, _MOST_CASES, "right")]
         sample.skipped("rules within the cases of {} columns", len(found) - len(self.splits), len(found))
         self.every = [Case(split, code) for split in self.splits for code in range(split.size)]
 
@@ -144,30 +136,24 @@ class Cases:
     @cached_property
     def searched(self) -> list[Case]:
         """Those that have rows enough, inside and outside, for a search of their own. A trial has no time."""
-        few = [case for case in self.every if case.split.size <= FEW_CASES]
-        few = [
-            case
-            for case in few
-            if self.sample.uniform or case.split.is_plain(np.arange(case.split.size) == case.code)
-        ]
-        return [] if self.sample.contrast.quick else list(filter(self._is_sizeable, few))
+        few = [case for case in self.every if case.split.size <= FEW_CASES and self._is_searchable(case)]
+        return [] if self.sample.contrast.quick else few
 
     def notable_values(self) -> list[Case]:
-        """Where a count with many values is at its least, its greatest or its commonest."""
+        """Where a count with many values is 1, or at its least, its greatest or its commonest."""
         found, tests = [], {split.test for split in self.splits}
         for column in () if self.sample.contrast.quick else self.sample.amounts:
             if column.precision == 0 and not 0 < len(column.levels) <= FEW_CASES and not column.private:
                 distinct, counts = np.unique(self.sample.known(Value(column.name)), return_counts=True)
-                notable = sorted(
-                    {0, len(counts) - 1, int(counts.argmax()), int(distinct.searchsorted(1))} - {len(counts)}
-                )
+                notable = np.isin(distinct, [1, distinct[0], distinct[-1], distinct[counts.argmax()]])
                 found += [
-                    Case(self._at(column, distinct[at]), 1) for at in notable if counts[at] >= _FEWEST_ROWS
+                    Case(self._at(column, own), 1) for own in distinct[notable & (counts >= _FEWEST_ROWS)]
                 ]
-        return [case for case in found if case.split.test not in tests and self._is_sizeable(case)]
+        return [case for case in found if case.split.test not in tests and self._is_searchable(case)]
 
-    def _is_sizeable(self, case: Case) -> bool:
-        return bool(_FEWEST_ROWS <= case.split.totals[case.code] <= len(self.sample) - _FEWEST_ROWS)
+    def _is_searchable(self, case: Case) -> bool:
+        plain = self.sample.uniform or case.split.is_plain(np.arange(case.split.size) == case.code)
+        return bool(plain and _FEWEST_ROWS <= case.split.totals[case.code] <= len(self.sample) - _FEWEST_ROWS)
 
     def members(self, cases: list[Case], rows: int) -> NDArray[np.float32]:
         """A line for each case: 1 in those of the first rows that it has."""
@@ -204,16 +190,12 @@ class Cases:
             self._stated.add((split, found.condition))
             broken = split.count(~holds(found.condition, sample.rows))
             rate = (2 * broken[case.code] + 1) / split.totals[case.code]
-            chosen = obeying(broken, split.totals, 0.5, 4, sample.policy) & (
-                broken <= 1 + rate * split.totals
-            )
+            chosen = obeying(broken, split.totals, 0.5, 4, sample.policy)
+            chosen &= broken <= 1 + rate * split.totals
             chosen &= split.count(meets(found.condition, sample.rows)) > 0
             elsewhere = max(2 * sample.most_exceptions(len(sample)), 0.2 * split.totals[~chosen].sum())
-            if (
-                chosen[case.code]
-                and broken[~chosen].sum() > elsewhere
-                and (sample.uniform or split.is_plain(chosen))
-            ):
+            plain = sample.uniform or split.is_plain(chosen)
+            if chosen[case.code] and broken[~chosen].sum() > elsewhere and plain:
                 unseen = len(own) * math.log(len(sample.quantities) / max(1, len(part.quantities)))
                 length = found.length + max(0, unseen) + math.log(len(self.every) + 1) + split.length(chosen)
                 yield Constraint(Requires(split.condition(chosen), found.condition), length)
@@ -228,9 +210,8 @@ def strongest(offers: Iterable[Constraint], sample: Sample) -> list[Constraint]:
     for offer in offers:
         if isinstance(condition := offer.condition, Requires) and not sample.uniform:
             (cause,), effect = columns_of(condition.premise), columns_of(condition.consequence)
-            if is_quantity(sample.rows.schema.column(cause)) and not isinstance(
-                condition.consequence, Blank | Not
-            ):
+            about_blanks = isinstance(condition.consequence, Blank | Not)
+            if is_quantity(sample.rows.schema.column(cause)) and not about_blanks:
                 causes[offer] = cause, effect
                 weights[effect][cause] += int(sample.evidence(condition))
     best = {(cause, effect) for effect, own in weights.items() for cause, _ in own.most_common(2)}

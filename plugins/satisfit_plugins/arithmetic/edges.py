@@ -22,7 +22,14 @@ _JUNK_SPARSITY = 4.0
 """Junk is at least e to this power times as sparse as the rows at the edge."""
 _JUNK_DEPTH = 0.3
 """Junk lies at least this far beyond an edge, beside the draws that do."""
-_LEAST_EVIDENCE, _BEYOND_DOUBT, _ROUND, _CROWDED = 8, 6.0, 60, 0.4
+_LEAST_EVIDENCE = 8
+"""The rows that chance must put beyond a bound; and so many on one number are no coincidence."""
+_BEYOND_DOUBT = 6.0
+"""An edge that is so many times as sharp as it need be may lie at any number."""
+_ROUND = 60
+"""A number is strikingly round if its last digit is worth this many of the gaps between rows at the edge."""
+_CROWDED = 0.4
+"""With gaps this small, each whole number near the edge occurs a few times, so the last one is the edge."""
 _CAPPED = 0.1
 """The share of the rows on a bound that makes it one, however odd its number."""
 _SPREAD = 0.6
@@ -30,6 +37,7 @@ _SPREAD = 0.6
 _FILLED = 0.8
 """Of the draws that a bound on two columns of few values allows, the share whose pair must occur in rows."""
 _OFTEN, _NEARLY = 0.06, 0.4
+"""A share of a copula's draws; and a share of what independent draws give."""
 
 
 def upper_bound(
@@ -151,10 +159,8 @@ def cut_off_at(numbers: Floats, others: Floats) -> Exact | None:
     inside = others[others <= float(bound)]
     if len(inside) <= NEAR or step < _ROUND / 3 * spacing or not is_round(bound):
         return None
-    gaps = numbers.searchsorted(numbers, "right") / len(numbers) - inside.searchsorted(
-        numbers, "right"
-    ) / len(inside)
-    alike = kolmogorov(np.abs(gaps).max() / math.sqrt(1 / len(numbers) + 1 / len(inside))) > 0.02
+    own, theirs = (side.searchsorted(numbers, "right") / len(side) for side in (numbers, inside))
+    alike = kolmogorov(np.abs(own - theirs).max() / math.sqrt(1 / len(numbers) + 1 / len(inside))) > 0.02
     return bound if alike and flatness(numbers[-1] - numbers[-2 : -NEAR - 2 : -1]) > 0 else None
 
 
@@ -181,13 +187,11 @@ def beats_correlation(bound: Constraint, sample: Sample, often: float = _OFTEN) 
         return False
     order = np.argsort(numbers[:, rows], axis=1)
     scores = ndtri(np.clip([midranks(own) for own in numbers[:, rows]], 0.01, 0.99))
-    normal = sample.rng.normal(size=(len(names), DRAWS))
+    normal, ranks = sample.rng.normal(size=(len(names), DRAWS)), np.arange(DRAWS) * len(rows) // DRAWS
     drawn, shares = sample.within(bound.condition, np.zeros(DRAWS, np.int64), names).rows, []
     for points in (np.transpose(np.linalg.qr(scores.T, "r")) @ normal[: len(rows)], normal):
         for name, rising, own in zip(names, order, points.argsort(axis=1), strict=True):
-            drawn.cells(name)[own] = sample.rows.cells(name)[
-                rows[rising[np.arange(DRAWS) * len(rows) // DRAWS]]
-            ]
+            drawn.cells(name)[own] = sample.rows.cells(name)[rows[rising[ranks]]]
         shares.append(1 - float(holds(bound.condition, drawn).mean()))
     tied, free = shares
     return tied >= min(often, _NEARLY * free) and tied * len(known) >= 2 * bound.length + 2

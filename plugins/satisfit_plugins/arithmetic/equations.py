@@ -78,9 +78,9 @@ class Variables:
         """The equation that the fit comes close to, if nearly all the rows obey one."""
         places = [target, *(place for monomial in fit.monomials for place in monomial)]
         known = np.flatnonzero(np.isfinite(self.numbers[:, places].sum(axis=1)))
-        for count in (_GLANCE, _ROWS):
-            if (refitted := self._refitted(self.numbers[known[:count]], target, fit, count < _ROWS)) is None:
-                return None
+        glance = self._refitted(self.numbers[known[:_GLANCE]], target, fit, rough=True)
+        if not (refitted := glance and self._refitted(self.numbers[known[:_ROWS]], target, fit, rough=False)):
+            return None
         fit, numbers = refitted, self.numbers[known]
         scale, weights = self._shortened(numbers[:_ROWS], target, fit)
         if not all(weights[:-1]):

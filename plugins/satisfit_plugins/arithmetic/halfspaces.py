@@ -57,7 +57,7 @@ def propose(sample: Sample) -> Iterator[Constraint]:
     centre, spreads = usual.mean(axis=0), np.where(usual.std(axis=0) > 1e-100, usual.std(axis=0), 1.0)
     sizes, axes = np.linalg.eigh(np.cov((usual - centre) / spreads, rowvar=False))
     whitening = axes / np.sqrt(sizes.clip(min=_COLLINEAR)) / spreads[:, None]
-    white, drawn, seen = (usual - centre) @ whitening, (alive - centre) @ whitening, set()
+    white, drawn, seen = (usual - centre) @ whitening, (alive - centre) @ whitening, set[object]()
     for turn in range(_QUICK_FITS if sample.contrast.quick else _FITS):
         if turn >= _PATIENCE * (1 + len(seen)) or (start := _start(white, drawn)) is None:
             return
@@ -70,9 +70,8 @@ def propose(sample: Sample) -> Iterator[Constraint]:
         if found and found not in seen:
             seen.add(found)
             bound = Constraint(_written(*_restated(found[0], found[1], sums, names)), found[2])
-            yield from (
-                [bound] if is_filled(bound, sample) and (sums or beats_correlation(bound, sample)) else []
-            )
+            if is_filled(bound, sample) and (sums or beats_correlation(bound, sample)):
+                yield bound
 
 
 def _sums(names: list[str], rows: Floats, sample: Sample) -> dict[str, tuple[Floats, float]]:
@@ -87,9 +86,8 @@ def _sums(names: list[str], rows: Floats, sample: Sample) -> dict[str, tuple[Flo
         if column not in sample.free and len(known) == _FEWEST_ROWS:
             terms, wanted = np.column_stack([rows[known], np.ones(len(known))]), sample.numbers(column)[known]
             misses = np.abs(residuals(wanted, list(rows[known].T)))
-            *weights, constant = least_squares(
-                *(own[misses <= np.median(misses)] for own in (terms, wanted))
-            )[0]
+            close = misses <= np.median(misses)
+            *weights, constant = least_squares(terms[close], wanted[close])[0]
             if set(whole := np.round(weights, 1)) <= {0, -1} and constant > 0:
                 found[column.name] = whole, float(f"{constant:.2g}")
     return found

@@ -47,8 +47,8 @@ def _implications(cases: Cases, sample: Sample) -> Iterator[Constraint]:
     numbers, choice = sample.matrix(columns).T, math.log(len(lines) * len(columns))
     bounded = cases.may_be_bounded(cases.every, numbers) | cases.may_be_bounded(cases.every, -numbers)
     effort, wanted = _QUICK_BOUNDS if sample.contrast.quick else _MOST_BOUNDS, int(bounded.sum())
-    for split, own in lines.items():
-        for column, suspects in zip(columns, bounded[own].T, strict=True):
+    for split, line in lines.items():
+        for column, suspects in zip(columns, bounded[line].T, strict=True):
             if column != split.column and suspects.any() and (effort := effort - suspects.sum()) >= 0:
                 yield from _bounds(split, np.flatnonzero(suspects).tolist(), column, sample, choice)
     sample.skipped("{} bounds on one column in one case", int(-effort), wanted)

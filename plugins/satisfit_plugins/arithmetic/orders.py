@@ -4,10 +4,8 @@ import math
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import partial
-from itertools import combinations, compress
 
 import numpy as np
-from scipy.special import ndtr
 
 from satisfit import Column, Constraint, Floats
 from satisfit.conditions import Compare, Product, Sum, Term, Value, columns_of
@@ -21,11 +19,11 @@ from satisfit_plugins.arithmetic.edges import (
     runs_along,
     upper_bound,
 )
-from satisfit_plugins.arithmetic.regression import residuals
 from satisfit_plugins.arithmetic.sample import CORRELATED, Sample, difference, is_quantity, proposer, unit_of
+from satisfit_plugins.arithmetic.wholes import bounds_by_wholes, comes_near
 from satisfit_plugins.arithmetic.writing import Exact, between, digits_length, exact, is_round, total
 
-_ROWS, _GLANCE, _MOST_FACTORS, _SCREENED_CELLS = 3000, 100, 30, 2_000_000
+_ROWS, _SCREENED_CELLS = 3000, 2_000_000
 _LEAST_SHARE, _PLAIN_SHARE = 0.05, 0.16
 """The share of the draws that an order must rule out; and if correlation explains it, with few ties."""
 _FLAT_BAND = 0.03
@@ -44,8 +42,7 @@ def propose(sample: Sample) -> Iterator[Constraint]:
     pairs += [(end, start, CORRELATED) for end, start in spans if frozenset((end, start)) not in listed]
     for pair in pairs:
         yield from _of_pair(pair, SHARP, sample)
-    bounds = (*_within_wholes(sample), *_within_products(sample))
-    yield from (bound for bound in bounds if beats_correlation(bound, sample))
+    yield from bounds_by_wholes(sample)
     pairs = [pair for pair in pairs if not pair[0].unit or pair[:2] in spans or pair[1::-1] in spans]
     yield from strongest(_in_cases(pairs, sample), sample)
 
@@ -127,16 +124,13 @@ def _bound(
     if bound is None:
         return None
     slack, cells = float(bound) - sign * numbers, [sample.numbers(column) for column in columns]
-    return (
-        sign * bound
-        if sample.uniform or (runs_along(slack, cells) and recurs(slack, sample.periods))
-        else None
-    )
+    real = sample.uniform or (runs_along(slack, cells) and recurs(slack, sample.periods))
+    return sign * bound if real else None
 
 
 def _stated(low: Exact | None, term: Term, high: Exact | None, choice: float) -> Iterator[Constraint]:
     if low is not None:
-        yield Constraint(between(low, term, None), choice + digits_length(low) + 0.5)
+        yield Constraint(between(low, term, None), choice + digits_length(low))
     if high is not None:
         yield Constraint(between(None, term, high), choice + digits_length(high))
 
@@ -152,7 +146,7 @@ def _differences(
         low, high = (_timely(*end, gaps, drawn, sample, nats) for end in ((-1, low), (1, high)))
     natural = low is not None and low in (0, Decimal(repr(unit)))
     alike = (unit_of(small) == 1) == (unit_of(large) == 1)
-    near = alike and _comes_near(sample.numbers(small), sample.numbers(large), 0.5)
+    near = alike and comes_near(sample.numbers(small), sample.numbers(large), 0.5)
     plausible = only_junk_is_below_zero(gaps, sample) and (
         sample.uniform or (near and recurs(gaps, sample.periods))
     )
@@ -161,10 +155,10 @@ def _differences(
         order = Compare(terms[0], "<" if strict else "<=", terms[1])
         if small in sample.hhmm:
             order = Compare(Value(small.name), order.operator, Value(large.name))
-        found, rows = Constraint(order, choice), np.isfinite(gaps).sum()
+        found, rows = Constraint(order, choice), int(np.isfinite(gaps).sum())
         if sample.bears_out(order, choice) and np.nanmax(gaps) > 0:
             share = sample.evidence(order) / rows
-            tied = np.count_nonzero((gaps == 0) & (sample.numbers(small) != 0)) / rows
+            tied = int(((gaps == 0) & (sample.numbers(small) != 0)).sum()) / rows
             plain = small.unit or sample.uniform or share >= _PLAIN_SHARE or min(share, tied) >= _LEAST_SHARE
             if plain or ((natural or share >= _LEAST_SHARE) and beats_correlation(found, sample)):
                 yield found
@@ -193,14 +187,6 @@ def _is_strict(gaps: Floats, sample: Sample) -> bool:
     )
 
 
-def _comes_near(part: Floats, whole: Floats, share: float, often: float = 0.005) -> bool:
-    """Whether the part is at times that share of the whole, as it would be if both counted one thing."""
-    return bool(
-        ((part >= share * whole) & (part <= whole) & (part != 0)).sum() > often * len(part)
-        or (part < 0).any()
-    )
-
-
 def _ratios(small: Column, large: Column, sample: Sample, choice: float, nats: float) -> Iterator[Constraint]:
     """Each bound is stated so that its factor is round: `rent <= 0.3*income`, but `loan <= 7*income`."""
     if any((sample.numbers(c) < 0).sum() > sample.most_exceptions(len(sample)) for c in (small, large)):
@@ -220,11 +206,8 @@ def _ratios(small: Column, large: Column, sample: Sample, choice: float, nats: f
         if upper_bound(side * own, side * drawn, sample, nats / 2, rounded=False) is None:
             continue
         found = []
-        for top, bottom, sign, slack in {
-            (small, large, side, 0.0): 0,
-            (small, large, side, side * half): 0,
-            (large, small, -side, 0.0): 0,
-        }:
+        ways = [(small, large, side, 0.0), (small, large, side, side * half), (large, small, -side, 0.0)]
+        for top, bottom, sign, slack in ways:
             factor = _bound(sign, *ratios(top, bottom, slack), (top, bottom), sample, nats)
             if factor and 0 < factor != 1 and is_round(factor):
                 scaled = total([(factor, Value(bottom.name))], exact(slack))
@@ -234,84 +217,3 @@ def _ratios(small: Column, large: Column, sample: Sample, choice: float, nats: f
         best = min(found, key=lambda own: own.length + 2 * sample.exceptions(own.condition), default=None)
         if best and beats_correlation(best, sample):
             yield best
-
-
-def _within_wholes(sample: Sample) -> Iterator[Constraint]:
-    """Take parts from a whole, each the one that explains most of what is left, while that stays positive."""
-    amounts = {column.name: sample.numbers(column)[:_ROWS] for column in sample.amounts}
-    amounts = {
-        name: own for name, own in amounts.items() if (own < 0).sum() <= sample.most_exceptions(len(own))
-    }
-    counts = {column.name: unit_of(column) == 1 for column in sample.amounts}
-    for whole, numbers in amounts.items():
-        slacks, parts = [numbers + 1e-9], list[str]()
-        fitting = [n for n in amounts if n != whole and (counts[n] or not counts[whole])]
-        while fitting := [
-            n for n in fitting if (slacks[-1] < amounts[n]).sum() <= sample.most_exceptions(len(numbers))
-        ]:
-            strength, best = max((_correlation(slacks[-1], amounts[name]), name) for name in fitting)
-            if strength < CORRELATED + 1:
-                break
-            slacks, parts = [*slacks, slacks[-1] - amounts[best]], [*parts, best]
-            fitting.remove(best)
-        while len(parts) > 1 and not only_junk_is_below_zero(slacks[len(parts)], sample):
-            parts.pop()
-        slack, others = slacks[len(parts)], [own for name, own in amounts.items() if name != whole]
-        if len(parts) > 1 and _comes_near(numbers - slack, numbers, 0.9, 0.03) and _stops_at_zero(slack):
-            bound = Compare(Value(whole), ">=", total((1, Value(name)) for name in amounts if name in parts))
-            least = 0 if sample.uniform else 2 * _LEAST_SHARE * len(sample)
-            if sample.bears_out(bound, least) and not _is_made_of(slack, others):
-                yield Constraint(bound, (len(parts) + 1) * math.log(len(amounts)))
-
-
-def _is_made_of(slack: Floats, others: list[Floats]) -> bool:
-    """Whether it is a weighted sum of the others, so that a formula says more than the bound."""
-    low, high = np.nanquantile(slack, [0.05, 0.95])
-    return bool(np.quantile(np.abs(residuals(slack, others)), 0.95) <= 0.005 * (high - low) + 1e-9)
-
-
-def _within_products(sample: Sample) -> Iterator[Constraint]:
-    """One column is at most, or at least, the product of two others."""
-    amounts = {
-        column.name: sample.numbers(column)[:_ROWS]
-        for column in sample.linked(_MOST_FACTORS, "products of {} columns")
-    }
-    glance = np.array([own[:_GLANCE] for own in amounts.values()])
-    for (first, one), (second, other) in combinations(amounts.items(), 2):
-        product, term = one * other, Product(Value(first), Value(second))
-        for sign in (-1, 1):
-            fitting = (sign * (product[:_GLANCE] - glance) < -1e-9).mean(axis=1) < 0.05
-            for name in compress(amounts, fitting):
-                part, whole = (amounts[name], product)[::sign]
-                if name in (first, second) or (part < 0).any() or not _comes_near(part, whole, 0.9, 0.02):
-                    continue
-                with np.errstate(divide="ignore", invalid="ignore"):
-                    slack = np.log(whole / part) + 1e-9
-                slack = np.where(np.isfinite(slack), slack, np.nan)
-                if (
-                    only_junk_is_below_zero(slack, sample)
-                    and _stops_at_zero(slack)
-                    and runs_along(slack, [one, other])
-                ):
-                    bound = Compare(Value(name), "<=" if sign > 0 else ">=", term)
-                    if sample.bears_out(bound, _LEAST_SHARE * len(sample)):
-                        yield Constraint(bound, 3 * math.log(len(amounts)) + 2)
-
-
-def _stops_at_zero(slack: Floats) -> bool:
-    """Whether some rows have none, but not all; or a normal curve like it would go well below."""
-    inside = slack[slack >= 0]
-    inside, none = inside.clip(max=np.quantile(inside, 0.98)), (inside < 1e-6).sum()
-    if none > 0.95 * len(inside):
-        return False
-    return bool(none >= 0.01 * len(inside) + 5 or len(inside) * ndtr(-inside.mean() / inside.std()) >= 6)
-
-
-def _correlation(slack: Floats, part: Floats) -> float:
-    """In standard errors, among the rows in which the part fits, with the largest numbers capped."""
-    fits = part <= slack
-    if fits.sum() < 10:
-        return 0.0
-    one, other = (np.minimum(own[fits], np.sort(own[fits])[-1 - fits.sum() // 100]) for own in (slack, part))
-    spread = one.std() * other.std()
-    return float(np.cov(one, other)[0, 1] / spread * math.sqrt(len(one))) if spread > 1e-12 else 0.0

@@ -4,7 +4,9 @@ Two rows of one product then have amounts in the ratio of their quantities.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
@@ -28,7 +30,7 @@ from satisfit_plugins.arithmetic.writing import exact
 _FEWEST_PRODUCTS = 5
 """Fewer are better stated as a formula for each."""
 _PAIRS, _MOST_FACTORS, _MOST_PAIRED = 200, 60, 5
-_MOST_DIGITS, _MOST_WRONG = 6, 0.04
+_MOST_DIGITS, _MOST_WRONG = 5, 0.04
 _AGREEING = 0.85
 """Of the pairs. A few products may have two prices, which a second key may tell apart."""
 
@@ -45,19 +47,14 @@ def propose(sample: Sample) -> Iterator[Constraint]:
     targets = [column for column in sample.amounts if column.numeric and not column.private]
     if sample.uniform or not (keys and targets and (factors := _factors(sample))):
         return
-    amounts, best = sample.matrix(targets), dict[Column, tuple[float, Constraint]]()
+    amounts, found = sample.matrix(targets), defaultdict[Column, list[tuple[float, Constraint]]](list)
     choice = math.log(len(keys) * len(targets) * len(factors))
     for key in keys:
         for place, factor in _suspects(key, amounts, targets, factors, sample):
             target, read = targets[place], {column.name for column in (*key, targets[place])}
-            if read & set(columns_of(factor)) or _is_said_otherwise(target, factor, sample):
-                continue
-            if (found := _priced(target, factor, key, sample)) and found[0] < best.get(target, (math.inf,))[
-                0
-            ]:
-                # The first row of each key pays for its entry, as the pairs of rows that agree have shown.
-                best[target] = found[0], Constraint(found[1], choice + 20 * math.log(found[0]))
-    yield from (found for _, found in best.values())
+            if read.isdisjoint(columns_of(factor)) and not _is_said_otherwise(target, factor, sample):
+                found[target] += _priced(target, factor, key, sample, choice)
+    yield from (min(own, key=lambda pair: pair[0])[1] for own in found.values() if own)
 
 
 def _suspects(
@@ -113,7 +110,9 @@ def _is_said_otherwise(target: Column, factor: Term, sample: Sample) -> bool:
     return False
 
 
-def _priced(target: Column, factor: Term, key: Key, sample: Sample) -> tuple[float, Compare] | None:
+def _priced(
+    target: Column, factor: Term, key: Key, sample: Sample, choice: float
+) -> Iterator[tuple[float, Constraint]]:
     """Its cost in entries and exceptions, and the rule, with the fewest digits in a price that will do.
 
     A key is left out if rounding leaves its price open or, where no row is junk, if it has several.
@@ -124,23 +123,17 @@ def _priced(target: Column, factor: Term, key: Key, sample: Sample) -> tuple[flo
     amounts, factors = amounts[known], factors[known]
     seen, codes = np.unique(_codes(key, table)[known], return_inverse=True)
     if 2 * len(seen) > len(codes) and not sample.policy.may_list(len(seen)):
-        return None
+        return
     middles, slack = _medians(amounts / factors, codes), 0.5001 * unit or 1e-6 * float(np.abs(amounts).max())
-    for digits in range(_MOST_DIGITS + 1):
-        options = np.round(np.round(middles, digits) + np.arange(-1, 2)[:, None] * 10.0**-digits, digits)
-        wrong = np.array(
-            [np.bincount(codes, np.abs(amounts - factors * own[codes]) > slack) for own in options]
-        )
-        exceptions = wrong.min(axis=0)
-        # A few prices in cents among whole ones are no exceptions.
-        if exceptions.sum() <= _MOST_WRONG * len(codes) * (digits >= min(2, target.precision or 0)):
-            break
-    else:
-        return None
+    tries = [_tried(middles, digits, amounts, factors, codes, slack) for digits in range(_MOST_DIGITS + 1)]
+    fewest = min(wrong.min(axis=0).sum() for _, wrong in tries)
+    options, wrong = next(own for own in tries if own[1].min(axis=0).sum() <= 1.5 * fewest)
+    if (exceptions := wrong.min(axis=0)).sum() > _MOST_WRONG * len(codes):
+        return
     prices = options[wrong.argmin(axis=0), np.arange(len(seen))]
     listed = ((wrong == exceptions).sum(axis=0) == 1) & ((exceptions == 0) | (sample.policy.junk_rate > 0))
     if listed.mean() < 0.5:
-        return None
+        return
     places = np.unravel_index(seen[listed], [len(column.levels) for column in key])
     cells = [[column.levels[code] for code in own.tolist()] for column, own in zip(key, places, strict=True)]
     entries = tuple(zip(*cells, map(cell_text, prices[listed].tolist()), strict=True))
@@ -149,7 +142,20 @@ def _priced(target: Column, factor: Term, key: Key, sample: Sample) -> tuple[flo
     within = exact(unit / 2 or float(f"{2 * slack:.0e}")) if rounded else 0
     price = Lookup(tuple(column.name for column in key), entries)
     cost = len(seen) + sample.policy.evidence_per_exception * exceptions.sum()
-    return cost, Compare(Value(target.name), "=", Product(factor, price), within)
+    condition = Compare(Value(target.name), "=", Product(factor, price), within)
+    # The first row of each key pays for its entry, as the pairs that agree have shown. The search cannot
+    # measure that, for shuffled keys are mostly not listed. Where some keys have two prices, more will.
+    found = Constraint(condition, choice + 20 * math.log(cost), len(sample) / 2)
+    yield cost, replace(found, standing="tendency") if exceptions.any() else found
+
+
+def _tried(
+    middles: Floats, digits: int, amounts: Floats, factors: Floats, codes: Ints, slack: float
+) -> tuple[Floats, Floats]:
+    """Each key's three nearest prices with so many digits, and the rows that each would get wrong."""
+    options = np.round(np.round(middles, digits) + np.arange(-1, 2)[:, None] * 10.0**-digits, digits)
+    misses = np.abs(amounts - factors * options[:, codes]) > slack
+    return options.astype(float), np.array([np.bincount(codes, own) for own in misses])
 
 
 def _medians(numbers: Floats, codes: Ints) -> Floats:

@@ -32,14 +32,14 @@ def design(numbers: Floats, monomials: tuple[Monomial, ...]) -> Floats:
     for term, factors in zip(terms, monomials, strict=False):
         for place in factors:
             term *= numbers[:, place]
-    return terms.T
+    return np.asarray(terms.T, float)
 
 
 def least_squares(terms: Floats, target: Floats) -> tuple[Floats, Floats]:
     """The weights, and what each one's standard error is for a residual of spread 1."""
     sizes = np.linalg.norm(terms, axis=0)
     sizes[sizes == 0] = 1
-    inverse = np.linalg.pinv(terms / sizes, 1e-13) / sizes[:, None]
+    inverse: Floats = np.linalg.pinv(terms / sizes, 1e-13) / sizes[:, None]
     return inverse @ target, np.linalg.norm(inverse, axis=1)
 
 

@@ -263,16 +263,14 @@ def is_hhmm(column: Column, numbers: Floats) -> bool:
         return False
     times = np.unique(numbers[timely & (numbers >= 100)])
     # Twenty times spread over six hours pass by chance once in 20,000 columns. Halves of a hundred always do.
-    return len(times) >= 20 and np.ptp(times) >= 600 and (times % 50).any()
+    return bool(len(times) >= 20 and np.ptp(times) >= 600 and (times % 50).any())
 
 
 def take(table: Table, rows: Ints, schema: Schema | None = None) -> Table:
     """These rows, of the columns of `schema`, with each column in one piece of memory."""
     schema, places = schema or table.schema, table.schema.places
-    codes, numbers = (
-        cells.T[np.ix_([places[column.name] for column in columns], rows)].T
-        for cells, columns in ((table.codes, schema.discrete), (table.numbers, schema.numeric))
-    )
+    codes = table.codes.T[np.ix_(np.array([places[own.name] for own in schema.discrete], int), rows)].T
+    numbers = table.numbers.T[np.ix_(np.array([places[own.name] for own in schema.numeric], int), rows)].T
     np.clip(numbers, -LARGEST, LARGEST, out=numbers, where=numbers != BLANK)
     return Table.of(schema, codes, numbers)
 

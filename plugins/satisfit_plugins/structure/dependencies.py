@@ -91,7 +91,7 @@ class _Coded:
 
     def tabulate(self, key: Key, column: str) -> _Mapping:
         seen, places = np.unique(self.combined((*key, column)), return_inverse=True)
-        weights = np.bincount(places, self.table.weights)
+        weights = np.bincount(places, self.table.weights).astype(float)
         keys, codes = np.divmod(seen, self.size(column))
         starts = np.flatnonzero(np.diff(keys, prepend=-1))
         best = np.lexsort((-np.bincount(codes, weights)[codes], -weights, keys))[starts]

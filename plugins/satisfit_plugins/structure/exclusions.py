@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from satisfit import Bools, Column, Constraint, Floats, subset_length
+from satisfit import Bools, Column, Constraint, Floats, log_choose
 from satisfit.conditions import Among, Condition, Not, Requires, Truth
 
 _FIRM = 5.0
@@ -59,7 +59,7 @@ def _stated(banned: Bools, cause: Column, effect: Column, choice: float) -> Iter
     patterns, places = np.unique(banned[lines], axis=0, return_inverse=True)
     for place, pattern in enumerate(patterns[: _MOST_SETS + 1]):
         causes = np.isin(np.arange(len(banned)), lines[places == place])
-        length = sum(subset_length(len(own), int(own.sum())) for own in (causes, pattern))
+        length = sum(log_choose(len(own), int(own.sum())) for own in (causes, pattern))
         # The side with few values reads best as the premise.
         length += choice + 0.1 * (causes.sum() > pattern.sum())
         if effect.open or (effect.kind != "boolean" and 2 * pattern.sum() < len(pattern)):
