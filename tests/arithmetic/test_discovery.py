@@ -158,3 +158,21 @@ def test_a_product_gives_no_series_within_each_band_of_its_factor():
     pay = {"gross": (gross := np.round(hours * rate, 2)), "tax": np.round(0.2 * gross, 2)}
     rules = between_columns({"grade": grade, "hours": hours, "rate": rate} | pay)
     assert "gross = hours * rate" in rules and not [rule for rule in rules if "requires hours" in rule]
+
+
+@pytest.mark.parametrize(("whole", "rate"), [(1, "discount"), (100, "0.01*discount")])
+def test_a_discount_is_written_as_a_factor(whole, rate):
+    rng = np.random.default_rng(0)
+    price, count, off = (
+        rng.lognormal(3, 1, 800).round(2),
+        rng.integers(1, 40, 800),
+        rng.integers(0, 6, 800) * 5,
+    )
+    rows = {"price": price, "count": count, "discount": off * whole / 100}
+    rows["total"] = (price * count * (1 - off / 100)).round(2)
+    assert stated(rows, ("formula",)) == {f"total = price * count * (1 - {rate}) within 0.005"}
+
+
+def test_one_number_with_a_half_is_no_exception_among_whole_ones():
+    sizes = np.append(np.random.default_rng(0).integers(70, 450, 400), 97.5)
+    assert stated({"size": sizes}, ("step",)) <= {"size is a multiple of 0.5"}

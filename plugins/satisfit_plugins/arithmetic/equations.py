@@ -1,11 +1,12 @@
 """From a close fit to an equation, with short weights and the slack that rounding explains."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import reduce
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -50,7 +51,8 @@ class Equation:
         if self.constant and len(self.terms) > 1 and all(w * sign > 0 for w, _ in self.terms):
             terms = [(sign * w, term) for w, term in (*self.terms[1:], self.terms[0])]
             return Compare(total(terms), "=", Number(-sign * self.constant), self.within)
-        rest = total(((-sign * w, term) for w, term in self.terms if term != subject), -sign * self.constant)
+        others = [(-sign * w, term) for w, term in self.terms if term != subject]
+        rest = total(_with_rate(others), -sign * self.constant)
         return Compare(total([(sign * weight, subject)]), "=", rest, self.within)
 
 
@@ -220,6 +222,22 @@ class Variables:
             return roundest(0.4999 * unit, 0.5001 * unit)[0]
         most = min(float(rounding[gaps <= rounding].max()), 1.5 * seen)
         return roundest(max(seen, 0.9 * most), max(seen, 1.2 * most))[0]
+
+
+def _with_rate(terms: list[tuple[Exact, Term]]) -> list[tuple[Exact, Term]]:
+    """`price * quantity * (1 - discount)` in the place of two products, for a fraction or a percentage."""
+    for (weight, base), (further, longer) in permutations(terms, 2):
+        rate, extra = Decimal(further) / Decimal(weight), set(columns_of(longer)) - set(columns_of(base))
+        if abs(rate) in (1, Decimal("0.01")) and len(extra) == 1:
+            added = Value(extra.pop())
+            if Counter(_factors(longer)) == Counter([*_factors(base), added]):
+                rated = Product(base, Sum(((1, Number(1)), (exact(rate), added))))
+                return [(w, rated if term == base else term) for w, term in terms if term != longer]
+    return terms
+
+
+def _factors(term: Term) -> list[Term]:
+    return [*_factors(term.left), *_factors(term.right)] if isinstance(term, Product) else [term]
 
 
 def _is_series(monomials: Sequence[Monomial], weights: list[Exact]) -> bool:

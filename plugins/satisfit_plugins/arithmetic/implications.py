@@ -41,7 +41,7 @@ def _implications(cases: Cases, sample: Sample) -> Iterator[Constraint]:
         for cause in (split for split in cases.splits if split.column != effect.column):
             if (own := outcomes[lines[cause]]).min() <= sample.most_exceptions(len(sample)):
                 yield from _tests(cause, effect, own, 2 * math.log(len(lines)), sample)
-    columns = [column for column in sample.quantities if column.unit in ("", "clock")]
+    columns = [column for column in sample.quantities if column.unit in ("", "clock") and not column.private]
     if not columns:
         return
     numbers, choice = sample.matrix(columns).T, math.log(len(lines) * len(columns))
@@ -108,11 +108,7 @@ def _bounds(
                 end = end if recurs(float(end) - sign * own, sample.periods[rows]) else None
             ends.append(None if end is None else sign * end)
         low, high = _closed(ends[0], ends[1], own, sample)
-        if (
-            (low, high) != (None, None)
-            and (few or (low == high and is_round(low or 0)))
-            and not (column.private and low == high)
-        ):
+        if (low, high) != (None, None) and (few or (low == high and is_round(low or 0))):
             groups.setdefault((low, high), []).append(code)
     lookup = sum(low == high for low, high in groups) > _MOST_CONSTANTS
     for (low, high), alike in groups.items():

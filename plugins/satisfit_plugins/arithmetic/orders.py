@@ -172,7 +172,7 @@ def _timely(
     """A bound on seconds as a round number of days, hours, minutes or seconds, if it is one."""
     for size in (86_400, 3600, 60, 1) if bound else ():
         own = upper_bound(sign * gaps / size, sign * drawn / size, sample, nats)
-        if own and own == int(own) and abs(own) <= 365:
+        if own and own == int(own) and abs(int(own)) <= 365:
             return sign * size * int(own)
     return None if bound else bound
 

@@ -32,19 +32,19 @@ def design(numbers: Floats, monomials: tuple[Monomial, ...]) -> Floats:
     for term, factors in zip(terms, monomials, strict=False):
         for place in factors:
             term *= numbers[:, place]
-    return np.asarray(terms.T, float)
+    return terms.T
 
 
 def least_squares(terms: Floats, target: Floats) -> tuple[Floats, Floats]:
     """The weights, and what each one's standard error is for a residual of spread 1."""
     sizes = np.linalg.norm(terms, axis=0)
     sizes[sizes == 0] = 1
-    inverse: Floats = np.linalg.pinv(terms / sizes, 1e-13) / sizes[:, None]
+    inverse = np.linalg.pinv(terms / sizes, 1e-13) / sizes[:, None]
     return inverse @ target, np.linalg.norm(inverse, axis=1)
 
 
 def _precision(scaled: Floats) -> Floats:
-    return np.linalg.inv(scaled.T @ scaled / len(scaled) + 1e-8 * np.eye(scaled.shape[1]))
+    return np.asarray(np.linalg.inv(scaled.T @ scaled / len(scaled) + 1e-8 * np.eye(scaled.shape[1])), float)
 
 
 def nearly_linear(numbers: Floats) -> Bools:

@@ -72,6 +72,8 @@ def _steps(column: Column, sample: Sample) -> Iterator[Constraint]:
         fitting = distinct % step == rest
         if (
             _is_natural(step, column, sample.case is not None or not fitting.all())
+            # A few numbers with more digits than the rest are as valid as any.
+            and (fitting.all() or step != 10**places)
             and fitting.sum() * math.log(step) > length + 2 * sample.policy.margin
             and sample.policy.nearly_holds(counts[~fitting].sum(), len(whole), len(varied) * (1 - 1 / step))
         ):

@@ -97,14 +97,16 @@ def propose(sample: Sample) -> Iterator[Constraint]:
     every, quick = [split for split in Cases(sample).splits if split.size <= FEW_CASES], sample.contrast.quick
     if not every:
         return
-    singles: list[Term] = [Value(c.name) for c in sample.quantities if c.unit in ("", "clock")]
+    singles: list[Term] = [
+        Value(c.name) for c in sample.quantities if c.unit in ("", "clock") and not c.private
+    ]
     singles += sample.durations
     for column in sample.quantities:
         singles += [DatePart("weekday", column.name)] if column.unit in ("day", "second") else []
         singles += [DatePart("hour", column.name)] if column.unit == "second" else []
     pairs: list[Term] = []
     paired = [] if quick else sample.linked(_MOST_PAIRED, "thresholds on sums and products of {} columns")
-    for first, second in combinations([Value(column.name) for column in paired], 2):
+    for first, second in combinations([Value(column.name) for column in paired if not column.private], 2):
         pairs += [Sum(((1, first), (1, second))), Sum(((1, first), (-1, second))), Product(first, second)]
     simple, double, others = _Terms(singles, sample), _Terms(pairs, sample), _Splits(every, _ROWS)
     cases = [
