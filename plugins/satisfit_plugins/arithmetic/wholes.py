@@ -96,12 +96,13 @@ def _within_products(sample: Sample) -> Iterator[Constraint]:
 
 
 def _stops_at_zero(slack: Floats) -> bool:
-    """Whether some rows have none, but not all; or a normal curve like it would go well below."""
+    """Whether some rows have none, but not all; or a normal curve like it would have rows below 0."""
     inside = slack[slack >= 0]
     inside, none = inside.clip(max=np.quantile(inside, 0.98)), (inside < 1e-6).sum()
     if none > 0.95 * len(inside):
         return False
-    return bool(none >= 0.01 * len(inside) + 5 or len(inside) * ndtr(-inside.mean() / inside.std()) >= 6)
+    beyond = len(inside) * ndtr(-inside.mean() / inside.std())
+    return bool(none >= 0.01 * len(inside) + 5 or beyond >= min(6, 1 + len(inside) / 2000))
 
 
 def _correlation(slack: Floats, part: Floats) -> float:
