@@ -1,6 +1,6 @@
-"""What `discover` finds in public and made-up tables, and how long it takes.
+"""What the search for constraints finds in public and made-up tables, and how long it takes.
 
-    python tests/benchmarks/arithmetic.py [--data FOLDER] [--seeds 5] [rules junk chance speed]
+    python tests/benchmarks/arithmetic.py [--data FOLDER] [--seeds 5] [rules junk chance speed catalogues]
 
 It learns from 70% of a table's rows. A rule is found if 95% of the held-out rows that are spoilt in it are
 caught. An extra constraint reads columns that no listed rule reads together; it may still be true.
@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from satisfit import Schema, Table, read_table
+from satisfit import Schema, Table, learn, read_table
 from satisfit.conditions import Determines, columns_of
 
 sys.path[0] = str(Path(__file__).parents[1])
@@ -95,7 +95,7 @@ def chance(options):
     for seed in range(runs):
         table = table_of(independent(np.random.default_rng(seed), 6000))
         found = discovered(table[:1000], seed)
-        false += any(c.kind != "range" or len(columns_of(c.condition)) > 1 for c in found)
+        false += any(c.kind not in ("range", "limit") or len(columns_of(c.condition)) > 1 for c in found)
         passed.append(accepted(found, table[1000:]).mean())
     print(f"50 independent columns, 1,000 rows: a false constraint in {false} of {runs} runs.")
     print(f"Fresh rows that pass: {np.mean(passed):.2%} on average, and {min(passed):.2%} at the least.")
@@ -118,8 +118,29 @@ def speed(options):
         print(f"{name}: {len(found)} constraints in {time.process_time() - start:.1f} CPU s", flush=True)
 
 
+def catalogues(options):
+    """Products, each with its region and price. The wrong prices are other products'."""
+    print(
+        "| Rows | Products | Seconds | Draws in the catalogue | Wrong prices caught |\n|---|---|---|---|---|"
+    )
+    for count, size in ((100_000, 5000), (500_000, 100_000)):
+        rng = np.random.default_rng(0)
+        catalogue = pd.DataFrame({"product": [f"P{code:06}" for code in range(size)]}).assign(
+            region=rng.choice(["north", "south", "east", "west"], size),
+            price=rng.lognormal(3, 1, size).round(2),
+        )
+        rows = catalogue.sample(count, replace=True, random_state=0, ignore_index=True)
+        rows["quantity"], start = rng.geometric(0.3, count), time.perf_counter()
+        model = learn(rows, seed=0)
+        seconds, listed = time.perf_counter() - start, len(model.sample(10_000, seed=0).merge(catalogue))
+        wrong = rows[:2000].assign(price=rows.price[2000:4000].to_numpy())
+        wrong = wrong[wrong.price != rows.price[:2000]]
+        caught = len(model.validate(wrong).bad) / len(wrong)
+        print(f"| {count:,} | {size:,} | {seconds:.0f} | {listed / 10_000:.2%} | {caught:.2%} |", flush=True)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rules, junk, chance, speed)}
+    parts = {part.__name__: part for part in (rules, junk, chance, speed, catalogues)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--data", type=Path, help="the folder of public data")
