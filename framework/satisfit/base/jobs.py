@@ -46,7 +46,7 @@ def limit_jobs(jobs: int | None) -> Iterator[None]:
 
 def _one_thread() -> AbstractContextManager[Any]:
     """BLAS's own threads would fight the helpers for the cores, and round sums by how many there are."""
-    return _libraries(len(sys.modules)).limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
+    return _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
 
 
 @lru_cache(maxsize=1)

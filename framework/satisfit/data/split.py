@@ -1,4 +1,4 @@
-"""Splitting weighted rows at random, as if every copy were a row of its own."""
+"""Parts of a table: random ones, as if every copy were a row of its own, or some of its columns."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from satisfit.base.arrays import Rng
+from satisfit.data.schema import Codes
 from satisfit.data.table import Table
 
 _EXACT_SPLIT = 10**9
@@ -52,5 +53,5 @@ def narrowed(table: Table, names: Collection[str]) -> Table:
         [table.schema.places[own.name] for own in side] for side in (schema.discrete, schema.numeric)
     )
     texts = {name: cells for name, cells in table.texts.items() if name in names}
-    cells = table.codes[:, codes].astype(schema.code_type), table.numbers[:, numbers]
-    return Table(schema, *cells, table.weights, texts=texts)
+    cells: Codes = np.asarray(table.codes[:, codes], schema.code_type)
+    return Table(schema, cells, table.numbers[:, numbers], table.weights, texts=texts)

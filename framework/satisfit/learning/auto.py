@@ -90,10 +90,10 @@ class Auto:
 
     def _refuses_valid_rows(self, entrant: Entrant) -> bool:
         rule, rng = entrant.distribution, stream(self._context.seed, "rare rows")
-        tables = (
+        fit, every = (
             obeying(table, list(self._context.required)) for table in (self._rows.fit, self._rows.every)
         )
-        if not isinstance(rule, Uniform) or not refuses_valid_rows(rule, *tables, rng=rng):
+        if not isinstance(rule, Uniform) or not refuses_valid_rows(rule, fit, every, rng):
             return False
         for contender in self._rules:
             if contender.entrant is entrant:

@@ -235,5 +235,5 @@ def binds_draws(constraint: c.Constraint, schema: Schema) -> bool:
     column, *others = (schema.column(name) for name in c.columns_of(condition))
     if others or column.numeric:
         return True
-    levels = Table.of(Schema((column,)), np.arange(len(column.levels), dtype=schema.code_type)[:, None])
+    levels = Table.of(Schema((column,)), np.arange(len(column.levels), dtype=np.int32)[:, None])
     return not c.holds(condition, levels).all()
