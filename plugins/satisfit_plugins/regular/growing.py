@@ -10,7 +10,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import gammaln
 
-from satisfit import TooHardError
 from satisfit.base.arrays import Floats, Ints
 from satisfit_plugins.regular.machine import DONE, END, Machine
 
@@ -66,11 +65,12 @@ def grown(texts: Sequence[str], weights: Floats, outline: Machine, most: int) ->
 
     `outline` accepts them too. Texts that it leads to different states are never led to the same one.
     Its states are taken in order, so that most texts have arrived at a move by the time that it is judged.
+    Past `most` states, a move leads to the likest one there is.
     """
     futures = _Futures(texts, weights)
     machine: Machine = [{}]
     within = [0]
-    tallies = np.zeros((most, futures.cells.shape[1], futures.width))
+    tallies = np.zeros((most + len(outline), futures.cells.shape[1], futures.width))
     waiting: dict[tuple[int, str], list[Ints]] = {}
     heaviness: dict[tuple[int, str], float] = {}
 
@@ -100,11 +100,11 @@ def grown(texts: Sequence[str], weights: Floats, outline: Machine, most: int) ->
         fits = np.where(factors.min(axis=1) > -_DOUBT, factors.sum(axis=1), -np.inf)
         if fits.max(initial=-np.inf) > -_DOUBT:
             machine[state][symbol] = int(rivals[fits.argmax()])
-        elif len(machine) < most:
+        elif len(machine) >= most and len(rivals):
+            machine[state][symbol] = int(rivals[factors.sum(axis=1).argmax()])
+        else:
             machine[state][symbol] = len(machine)
             machine.append({})
             within.append(kind)
-        else:
-            raise TooHardError(f"the texts need an automaton of over {most} states.")
         run(machine[state][symbol], places)
     return machine

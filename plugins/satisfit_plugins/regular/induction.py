@@ -18,7 +18,10 @@ Texts = Mapping[str, float]
 """Each different text, and its number of copies. None is empty."""
 _PER_CHARACTER = 2.0
 """Nats. A tangled automaton may be small, but its pattern is what the user has to read."""
-_MOST_STATES = 400
+_PER_STATE = 8
+"""A pattern with more characters for each state is a tangle, which nobody could read."""
+_FEW_STATES, _MOST_STATES = 30, 400
+"""A list of words needs many. But given many, texts that are scattered at random would be listed too."""
 _STUDIED, _ROUNDS = 100_000, 3
 """The characters that are studied at first. Texts that the automaton then refuses are added, a few times."""
 
@@ -47,7 +50,9 @@ def induce(texts: Texts, rng: Rng, *, private: bool = False) -> Induced:
 
     guides = [*_by_alphabets(texts, rng), loosest := _any_order(texts, private)]
     if not private:
-        guides += [machine for outline in guides for machine in _fitted(flat, some, minimal(outline))]
+        outlines = [minimal(own) for own in guides]
+        guides += [own for each in outlines for own in _fitted(flat, some, each, len(each) + _FEW_STATES)]
+        guides += _fitted(flat, some, outlines[0], _MOST_STATES)
     languages = [minimal(own) if private else _simplified(own, flat, some) for own in guides]
     found = list(_printable(languages, guides))
     if not found:
@@ -65,7 +70,7 @@ def induce(texts: Texts, rng: Rng, *, private: bool = False) -> Induced:
 def _printable(languages: list[Machine], guides: list[Machine]) -> Iterator[Induced]:
     for machine, guide in zip(languages, guides, strict=True):
         with suppress(TooHardError):
-            yield Induced(machine, pattern_of(machine), guide)
+            yield Induced(machine, pattern_of(machine, 300 + _PER_STATE * len(machine)), guide)
 
 
 def _simplified(machine: Machine, texts: Texts, some: list[str]) -> Machine:
@@ -91,14 +96,11 @@ def _some(texts: Texts, rng: Rng) -> list[str]:
     return [listed[at] for at in order[: max(1, int(np.searchsorted(total, _STUDIED)))]]
 
 
-def _fitted(texts: Texts, some: list[str], outline: Machine, most: int = _MOST_STATES) -> Iterator[Machine]:
+def _fitted(texts: Texts, some: list[str], outline: Machine, most: int) -> Iterator[Machine]:
     """One automaton, or none if the texts are too varied."""
     for _ in range(_ROUNDS):
         weighted = [(text, texts[text]) for text in some]
-        try:
-            machine = grown(some, np.array([weight for _, weight in weighted]), outline, most)
-        except TooHardError:
-            return
+        machine = grown(some, np.array([weight for _, weight in weighted]), outline, most)
         machine = _generalised(machine, weighted)
         if not (refused := [text for text in texts if not accepts(machine, text)]):
             yield machine
@@ -122,7 +124,7 @@ def _by_alphabets(texts: Texts, rng: Rng) -> Iterator[Machine]:
     for text in texts:
         shape = text.translate(table)
         shapes[shape] = shapes.get(shape, 0) + 1
-    for machine in _fitted(shapes, _some(shapes, rng), _any_order(shapes, False)):
+    for machine in _fitted(shapes, _some(shapes, rng), _any_order(shapes, False), _MOST_STATES):
         yield [
             {own: to for sign, to in moves.items() for own in signs.get(sign, [sign])} for moves in machine
         ]

@@ -9,6 +9,8 @@ from satisfit_plugins.regular.machine import DONE, END, Counts, Machine, explore
 
 _PARTNERS = 10
 """A state is tried with this many others, those that are left on the most similar symbols."""
+_WORK = 100_000
+"""The moves whose length is worked out anew, which takes a second or so. Then merging stops."""
 _State = tuple[dict[str, int], dict[str, float]]
 
 
@@ -24,11 +26,14 @@ class _Merger:
     def __init__(self, states: dict[int, _State]) -> None:
         self.states = states
         self.lengths = {state: state_length(*own) for state, own in states.items()}
+        self.work = 0
 
     def sweep(self) -> bool:
         """Merge each state, the rarest first, with the partner that gains most. Whether any did."""
         before, partners = len(self.states), self._partners()
         for state in sorted(self.states, key=lambda state: sum(self.states[state][1].values())):
+            if self.work > _WORK:
+                return False
             others = [other for other in partners[state] if other in self.states and state in self.states]
             trials = [self._trial(state, other) for other in others]
             gain, gone, changed = max(trials, key=lambda trial: trial[0], default=(0, {}, {}))
@@ -79,5 +84,6 @@ class _Merger:
             moves, counts = changed.get(state, own)
             if state not in into and not into.keys().isdisjoint(moves.values()):
                 changed[state] = {symbol: root(target) for symbol, target in moves.items()}, counts
+        self.work += sum(len(moves) for moves, _ in changed.values())
         saved = sum(self.lengths[state] for state in (*into, *changed))
         return saved - sum(state_length(*own) for own in changed.values()), set(into), changed

@@ -12,8 +12,8 @@ from itertools import groupby
 from satisfit import TooHardError
 from satisfit_plugins.regular.machine import DONE, END, Machine, by_target, minimal, sizes
 
-_LONGEST = 4000
-"""Some small automata have no short expression."""
+_WORK = 500_000
+"""The pairs of states that may be compared, which takes about a second."""
 _MOST_WORDS = 300
 _MOST_COUNT = 1000
 """RE2's limit on a count."""
@@ -59,9 +59,9 @@ def one_of(symbols: Iterable[str]) -> str:
     return f"[{''.join(ranges)}{'-' * ('-' in ordered)}]"
 
 
-def pattern_of(machine: Machine) -> str:
-    """In the syntax that RE2 and Python share. Raises `TooHardError` if it would be very long."""
-    pieces = _Printer().pieces(minimal(machine))
+def pattern_of(machine: Machine, longest: int = 4000) -> str:
+    """In the syntax that RE2 and Python share. Raises `TooHardError` past `longest` characters."""
+    pieces = _Printer(longest).pieces(minimal(machine))
     text = "".join(map(str, pieces))
     return text[1:-1] if len(pieces) == 1 and text == pieces[0].text and text.startswith("(") else text
 
@@ -99,14 +99,16 @@ def _either(options: Iterable[list[_Piece]]) -> list[_Piece]:
 
 
 class _Printer:
-    def __init__(self) -> None:
+    def __init__(self, longest: int) -> None:
+        self._longest, self._work = longest, 0
         self._known: dict[str, list[_Piece]] = {}
 
     def pieces(self, machine: Machine) -> list[_Piece]:
         """Of a minimal automaton."""
         if (key := repr(machine)) not in self._known:
-            pieces = self._pieces(machine)
-            if len(self._known) > _LONGEST or sum(len(piece.text) for piece in pieces) > _LONGEST:
+            self._work += len(machine) ** 2
+            pieces = self._pieces(machine) if self._work <= _WORK else None
+            if pieces is None or sum(len(piece.text) for piece in pieces) > self._longest:
                 raise TooHardError("the language has no short regular expression.")
             self._known[key] = pieces
         return self._known[key]
