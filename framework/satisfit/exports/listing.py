@@ -42,7 +42,7 @@ def sections(model: Fitted) -> list[Section]:
     every = [
         Section("", laws + lines(rest, "law") + [f"never blank: {never_blank}"] * bool(filled)),
         Section("Tendencies; a row that breaks one is unusual, not bad", lines(rest, "tendency")),
-        Section("Limits; a row beyond one is bad", lines(ranges, "law"), True),
+        Section("Limits; a row beyond one is bad", lines(ranges, "law"), "refinement" not in model.report),
         Section("Usual ranges; a row beyond one is unusual", lines(ranges, "tendency"), True),
         Section(
             "True of these rows and of draws, but not asked of later rows",

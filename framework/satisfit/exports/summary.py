@@ -47,6 +47,8 @@ def leading_facts(model: Fitted) -> list[tuple[str, str]]:
 
 
 def _trust(report: dict[str, Any]) -> str:
+    if report["coverage"] is None and "refinement" in report:
+        return "tested by your validator alone, as there were too few rows to hold any out"
     if report["coverage"] is None:
         return "untested, as there were too few rows to hold any out; new valid rows may well break them"
     rows = report["held_out_rows"]
