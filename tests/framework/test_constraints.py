@@ -144,7 +144,7 @@ def test_valid_exceptions_make_a_tendency_and_stay(kind):
 def test_a_lookup_leaves_free_a_key_with_two_values_and_gains_the_held_out_keys():
     rows = orders(1500)
     rows.loc[rows.index[rows.zone == "z3"][:4], "area"] = "a0"
-    rows.loc[1499, "zone"] = "z30"
+    rows.loc[1496:, ["zone", "area"]] = "z30", "a2"
     _table, findings = search(rows, ("dependency",), held_out=np.arange(1500) >= 1490)
     before, after = (
         {row[0] for each in own.binding if each.kind == "dependency" for row in each.condition.rows}
