@@ -33,7 +33,7 @@ def test_links_are_found_under_other_names_and_counts_are_none():
     tables = {
         "people": {"id": range(1, 41), "reports_to": [None, *rng.integers(1, np.arange(2, 41)).tolist()]},
         "grades": {"id": range(1, 6), "word": list("abcde")},
-        "depots": {"code": codes, "size": rng.integers(1, 41, 60)},
+        "depots": {"code": codes, "old_code": codes, "size": rng.integers(1, 41, 60)},
         "bins": {"depot": [own[0] for own in bins], "shelf": [own[1] for own in bins]},
         "picks": {
             "id": range(1, 501),

@@ -76,7 +76,7 @@ def _entities(frame: Frame) -> list[_Entity]:
             ids[filled] = groups([series.numbers[filled]], int(filled.sum()))
             if _FEWEST_FAMILIES <= ids.max() + 1 <= filled.sum() / _REPEATS and filled.mean() > 0.5:
                 found.append(_Entity(name, ids))
-    found.sort(key=lambda own: (-len(own.firsts), not _is_a_plain_key(frame[own.name])))
+    found.sort(key=lambda own: (-len(own.firsts), _vagueness(frame[own.name])))
     kept: list[_Entity] = []
     for entity in found:
         alias = any(own.fixes(entity.ids) and len(entity.firsts) > 0.9 * len(own.firsts) for own in kept)
@@ -85,8 +85,9 @@ def _entities(frame: Frame) -> list[_Entity]:
     return kept[::-1]
 
 
-def _is_a_plain_key(series: Series) -> bool:
-    return series.column.kind == "key" and not series.column.content and " " not in series.cells[0]
+def _vagueness(series: Series) -> tuple[bool, bool]:
+    """A plain key identifies best, then an email or a phone, and then a name or an address."""
+    return " " in series.cells[0], series.column.kind != "key" or bool(series.column.content)
 
 
 def _names_somebody(entity: _Entity, frame: Frame) -> bool:
@@ -155,13 +156,17 @@ def _normalised(frame: Frame, entities: Sequence[_Entity], rng: Rng) -> tuple[La
 def _fixed_by_ids(table: Table, plans: Mapping[str, Plan]) -> Iterator[Constraint]:
     """For `validate`: rows that share an id agree in its attributes.
 
-    That is no law of a person's numbers, such as a salary, which may change between two of their rows.
+    That is no law of a name, which two people may share, nor of a salary, which may change.
     """
     for plan in list(plans.values())[:-1]:
         for name in _fixed(plan):
             rule, column = Fixes((plan.name,), name), plan.columns[name]
             broken = float((~holds(rule, table)).sum())
-            loose = broken or (column.private and column.numeric and not column.unit)
+            loose = (
+                broken
+                or " " in table.texts[plan.name][0]
+                or (column.private and column.numeric and not column.unit)
+            )
             yield Constraint(
                 rule, 0, len(table) - plan.size, "families", "tendency" if loose else "law", broken
             )

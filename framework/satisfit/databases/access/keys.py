@@ -171,6 +171,8 @@ def _single_links(connection: Connection, layout: Layout, profiles: Profiles) ->
             continue
         link = Link(child.table, (child.name,), parent.table, (parent.name,), found=True)
         is_key = layout.tables[child.table].key == link.columns
+        if child.table == parent.table and _repeats_its_key(connection, child, parent):
+            continue
         if _plausible(child, parent, is_key) and _included(
             connection, link, _ORPHANS[child.kind == "text"][likeness == 2]
         ):
@@ -181,6 +183,12 @@ def _single_links(connection: Connection, layout: Layout, profiles: Profiles) ->
     options.sort(key=lambda option: (option[1], option[2], option[3] + 3 * (option[0].parent not in named)))
     best = {(link.table, link.columns): link for link, *_ in options}
     yield from (best[place] for own in columns if (place := (own.table, (own.name,))) in best)
+
+
+def _repeats_its_key(connection: Connection, column: _Profile, key: _Profile) -> bool:
+    """As a second id of the same row does."""
+    same = f"FROM {quoted(key.table)} WHERE {quoted(column.name)} = {quoted(key.name)}"
+    return connection.value(f"SELECT COUNT(*) {same}") > column.filled / 2
 
 
 def _included(connection: Connection, link: Link, orphans: float) -> bool:

@@ -85,5 +85,4 @@ def forest(counts: Ints, roots: int, rng: Rng) -> Ints:
     """For a table that points to itself: each row's parent, which stands before it, or -1 for the first."""
     sizes = rng.permutation(counts[counts > 0])
     tickets = np.repeat(np.arange(len(sizes)), sizes)[: len(counts) - roots]
-    extra = rng.integers(np.arange(roots + len(tickets), len(counts)))
-    return np.concatenate([np.full(roots, -1), tickets, extra])
+    return np.append(np.full(len(counts) - len(tickets), -1), tickets)

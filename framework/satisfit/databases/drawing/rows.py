@@ -12,7 +12,7 @@ from satisfit.databases.drawing.completing import Check, Completion, constraints
 from satisfit.databases.drawing.texts import add_texts
 from satisfit.databases.families.plans import Plan
 from satisfit.databases.families.related import Reach, Related, Siblings
-from satisfit.databases.families.series import Series, groups, places, table_of
+from satisfit.databases.families.series import Series, groups, places, repeated, table_of
 from satisfit.databases.layout import Link
 from satisfit.plugin.registry import Registry
 
@@ -171,12 +171,15 @@ class Rows:
                 overwrite(self.frame[name], same, self.data, self.plan, np.arange(self.size), self.chances)
 
     def discard_broken(self, present: Collection[str]) -> None:
-        """The rows that have lost a parent, lack children in the `present` tables, or fail a CHECK."""
+        """The rows that have lost a parent, lack children in the `present` tables, or break a key or CHECK."""
         broken, data = np.zeros(self.size, bool), self.data
         for link in self.plan.links:
             broken |= ~np.append(data.chosen[link.parent], True)[data.parents[link]]
         for quota in (own for own in self.plan.quotas if own.link.table in present):
             broken |= data.present(quota.link) < quota.children
+        late = {name for link in self.plan.deferred for name in link.columns}
+        for key in (key for key in self.plan.uniques if late & set(key)):
+            broken |= repeated([self.frame[name].numbers for name in key], self.size)
         for columns, passes in self.checks:
             if set(columns) <= set(self.frame):
                 broken |= ~passes(self.frame)
