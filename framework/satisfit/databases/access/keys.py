@@ -37,6 +37,8 @@ class _Profile:
     table: str
     name: str
     kind: str
+    type: str
+    """Its kind, or its own name if a database would not compare it with any text."""
     rows: int
     filled: int
     distinct: int
@@ -103,7 +105,12 @@ def _profiles(connection: Connection, table: Definition) -> Iterator[_Profile]:
         ends = f"MIN({cell}), MAX({cell})" if field.kind == "integer" else "0, 0"
         (facts,) = connection.rows(f"SELECT COUNT({cell}), COUNT(DISTINCT {cell}), {ends} FROM {source}")
         if facts[0] and isinstance(facts[3], int):
-            yield _Profile(table.name, field.name, field.kind, rows, *facts)
+            apart = (
+                field.type.upper().startswith(("UUID", "ENUM", "TIME", "INTERVAL")) and field.kind == "text"
+            )
+            yield _Profile(
+                table.name, field.name, field.kind, field.type if apart else field.kind, rows, *facts
+            )
 
 
 def _likeness(child: _Profile, parent: _Profile) -> int:
@@ -164,7 +171,7 @@ def _single_links(connection: Connection, layout: Layout, profiles: Profiles) ->
     keys = [own for own in columns if own.unique and (_names_its_table(own) or own.name.lower() not in homes)]
     options = []
     for child, parent in product(columns, keys):
-        if child is parent or child.kind != parent.kind or (child.table, child.name) in taken:
+        if child is parent or child.type != parent.type or (child.table, child.name) in taken:
             continue
         primary, likeness = layout.tables[parent.table].key == (parent.name,), _likeness(child, parent)
         if not (primary or (likeness == 2 and parent.named_as_key and not child.unique)):
@@ -233,7 +240,7 @@ def _composite_links(connection: Connection, layout: Layout, profiles: Profiles)
     def alike(own: _Profile, key: _Profile) -> bool:
         if (key.table, key.name) in targets:
             return targets[key.table, key.name] == targets.get((own.table, own.name))
-        within = own.kind == key.kind and key.low <= own.low and own.high <= key.high
+        within = own.type == key.type and key.low <= own.low and own.high <= key.high
         named = _words(own.name)[-1:] == _words(key.name)[-1:]
         return within and (named or key.distinct / 2 <= own.distinct <= key.distinct)
 

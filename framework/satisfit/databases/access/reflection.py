@@ -87,8 +87,9 @@ def _definition(connection: Connection, inspector: Any, table: str) -> Definitio
         own = getattr(own, "data_type", own)
         if labels := getattr(own, "enums", None):
             checks.append(f"{quoted(name)} IN ({', '.join(map(literal, labels))})")
-        unnamed = labels or type(own).__name__ == "NullType"
-        text = declared[name] if sqlite else "TEXT" if unnamed else own.compile(inspector.dialect)
+        # A type of the server's own is written as text.
+        plain = "ENUM (...)" if labels else "TEXT" if type(own).__name__ == "NullType" else ""
+        text = declared[name] if sqlite else plain or own.compile(inspector.dialect)
         counter = "identity" in column or default.startswith("nextval(")
         fields[name] = Field(
             name,

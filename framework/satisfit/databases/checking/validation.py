@@ -115,7 +115,7 @@ class Checker:
             raise SatisfitError(
                 f"{source}: it has no rows, so nothing was checked. Give a database with rows."
             )
-        parts = vars(whole) | {
+        parts: dict[str, Any] = vars(whole) | {
             "notes": tuple(self.notes),
             "unlisted": (self.unlisted[True], self.unlisted[False]),
         }

@@ -171,7 +171,7 @@ class Rows:
                 overwrite(self.frame[name], same, self.data, self.plan, np.arange(self.size), self.chances)
 
     def discard_broken(self, present: Collection[str]) -> None:
-        """The rows that have lost a parent, lack children in the `present` tables, or break a key or CHECK."""
+        """The rows that have lost a parent, lack children in `present` tables, or break a key or CHECK."""
         broken, data = np.zeros(self.size, bool), self.data
         for link in self.plan.links:
             broken |= ~np.append(data.chosen[link.parent], True)[data.parents[link]]
