@@ -100,7 +100,7 @@ class Patterns:
         for at in pattern:
             column, way = self.tests[at]
             if not way:
-                tests[_among(column, self.codes[at, seed : seed + 1])[0]] = None
+                tests[_among(column, self.codes[at, [seed]].astype(np.int64))[0]] = None
             elif np.isnan(value := way * self.numbers[at - len(self.codes), seed]):
                 tests[c.Blank(column.name)] = None
             else:

@@ -85,7 +85,7 @@ def _earlier_swaps(valid: Table, refused: Table, options: Ints, goes: Bools, rng
 
     Without those two options the rows are the same, which sums of random weights tell.
     """
-    weights = rng.integers(1 << 32, size=valid.codes.shape[1])
+    weights = rng.integers(1 << 32, size=len(goes))
 
     def less_one(table: Table, gone: Bools) -> tuple[Ints, Ints]:
         rows, places = np.nonzero(table.codes[:, options])

@@ -172,7 +172,7 @@ def _shortest(
 
     def cover(candidates: list[Constraint]) -> list[Constraint]:
         sets = {each: facts.breaking(each) for each in candidates}
-        starts = ([], [each for each in sets if each in kept])
+        starts = (kept[:0], [each for each in sets if each in kept])
         return min((_cover(sets, start, needed) for start in starts), key=length)
 
     best, schema = cover(candidates), facts.pool.table.schema

@@ -59,10 +59,8 @@ class Outside:
         """Rows of `pool` for every question alike. Half have a related cell changed, and most have one of the
         options on that `never` are, as that may be what the constraint lacks.
         """
-        pool, sizes = (
-            pool[~pool.codes[:, never].any(axis=1)],
-            [len(own.levels) for own in pool.schema.discrete],
-        )
+        pool = pool[pool.codes[:, never].sum(axis=1) == 0]
+        sizes = [len(own.levels) for own in pool.schema.discrete]
         rows, _, first, last = self._questions(broken(self._rule, pool))
         if not len(rows) or not sizes:
             return pool[:0]

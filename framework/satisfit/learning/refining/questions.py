@@ -91,13 +91,10 @@ class Questions:
     def _outside(self, pool: Table, lines: Bools, starts: Table, count: int) -> Table:
         """Rows that the rule rejects, the likeliest to be valid first. It sets `owed`."""
         guesses, odds = branches(self.rule, self.valid, len(self.invalid) + 2 * count)
-        tables, lists = zip(
-            self.outside.chances(pool, lines, self.invalid, self.rng),
-            swaps(self.rule, starts, self.valid, self.invalid, self.rng),
-            (guesses, _BRANCH_STAKE * odds),
-            strict=True,
-        )
-        rows, chances = Table.concatenate(tables), np.concatenate(lists)
+        near, of_near = self.outside.chances(pool, lines, self.invalid, self.rng)
+        swapped, of_swapped = swaps(self.rule, starts, self.valid, self.invalid, self.rng)
+        rows = Table.concatenate([near, swapped, guesses])
+        chances = np.concatenate([of_near, of_swapped, _BRANCH_STAKE * odds])
         new = np.flatnonzero(~np.isin(rows.keys(), self.asked) & ~rejected(self.required, rows))
         self.owed = bool((chances[new] >= UNTESTED).any())
         return rows[new[np.argsort(-chances[new])]]
