@@ -82,15 +82,15 @@ def _pruned(draft: Draft, work: float) -> Fit:
     merged = merge_values(draft.clauses, draft.bench.space.groups)
     if draft.bench.compiles(merged):
         draft.clauses = merged
-    evidence = prune(draft, work, lenient=draft.wary)
+    evidence = prune(draft, work, lenient=draft.skewed)
     prices = draft.prices()
     price = sum(prices(each.literals, own=True) for each in groups_of(draft.clauses))
-    return Fit(draft.clauses, evidence, draft.bench.log_size(draft.clauses), price, not draft.wary)
+    return Fit(draft.clauses, evidence, draft.bench.log_size(draft.clauses), price, not draft.skewed)
 
 
 def _fit_warily(bench: Workbench, data: Observed, budget: Budget, start: Sequence[Clause]) -> Fit:
     """For skewed rows, where a thin region is no sign of a constraint."""
-    draft = _seeded(Draft(bench, data, wary=True), start)
+    draft = _seeded(Draft(bench, data, skewed=True), start)
     _grow(draft, replace(budget, rounds=budget.rounds // 4, work=budget.work / 4), budget.searches[:2])
     return _pruned(draft, budget.work / 4)
 

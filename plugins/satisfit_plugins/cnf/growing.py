@@ -34,14 +34,14 @@ class Beam:
 class Draft:
     """A rule under construction.
 
-    With `tolerant`, a clause may pay for a few rows that break it. With `wary`, it needs evidence that
+    With `tolerant`, a clause may pay for a few rows that break it. With `skewed`, it needs evidence that
     does not assume uniform rows.
     """
 
     def __init__(
-        self, bench: Workbench, data: Observed, *, tolerant: bool = False, wary: bool = False
+        self, bench: Workbench, data: Observed, *, tolerant: bool = False, skewed: bool = False
     ) -> None:
-        self.bench, self.data, self.tolerant, self.wary = bench, data, tolerant, wary
+        self.bench, self.data, self.tolerant, self.skewed = bench, data, tolerant, skewed
         self.clauses: list[Clause] = list(bench.required)
         self.bits = distinct_bits(data)[0]
         self.refused: set[Clause] = set()
@@ -67,7 +67,7 @@ class Draft:
         return sum(len(clause) > 3 for clause in self.clauses) > _MANY_WIDE_CLAUSES
 
     def admits(self, clauses: Sequence[Clause]) -> bool:
-        if not self.wary:
+        if not self.skewed:
             return True
         explained = self.bench.invalid_sets.breaking(clauses).bit_count()
         return self.data.by_chance(clauses) + NATS_PER_INVALID_ROW * explained >= WEAK_BELOW

@@ -49,7 +49,7 @@ def find_constraints(
     """
     schema = table.schema
     given = tuple(each for each in required if standing.binds_draws(each, schema))
-    search = _Search(table, proposers, seed, policy, required, given, progress, TimeOrder.of(table))
+    search = _Finder(table, proposers, seed, policy, required, given, progress, TimeOrder.of(table))
     valid = np.all([np.ones(len(table), bool), *(holds(each.condition, table) for each in given)], axis=0)
     if not valid.any() or has_only_flags(schema):
         checks = tuple(each for each in required if each not in given)
@@ -69,7 +69,7 @@ def has_only_flags(schema: Schema) -> bool:
 
 
 @dataclass
-class _Search:
+class _Finder:
     """Its methods take sets of the table's rows, as masks."""
 
     table: Table
@@ -94,8 +94,7 @@ class _Search:
         return [offer for offer in self.offers if not offer.dropped]
 
     def run(self, rows: Bools) -> None:
-        last = rows & self.order.last() if self.order else ~rows & rows
-        last &= _LEAST_TO_SPLIT <= rows.sum() >= 2 * last.sum()
+        last = self._last(rows)
         early = self.table[rows & ~last]
         shuffler = self._shuffler(early, "first")
         self.draws = shuffler.independent
@@ -114,6 +113,14 @@ class _Search:
         select(single, self.given, shuffler, self.policy)
         self.update(rows)
         self._add_faint(shuffler, self.table[last & ~self.junk])
+
+    def _last(self, rows: Bools) -> Bools:
+        """The latest of these rows, if the search can spare them."""
+        if self.order and rows.sum() >= _LEAST_TO_SPLIT:
+            last = rows & self.order.last()
+            if 2 * last.sum() <= rows.sum():
+                return last
+        return np.zeros_like(rows)
 
     def _allow_for_time(self, offer: Offer) -> None:
         standing.allow_for_advance(offer, self.moving)
