@@ -76,3 +76,10 @@ def test_validate_holds_the_rows_of_one_id_to_its_attributes(model):
     assert [(row.line, row.broken) for row in model.validate(rows).bad] == [
         (2, ("case_id determines channel",))
     ]
+
+
+def test_the_model_of_the_rows_outlives_a_failure_of_the_families(monkeypatch):
+    monkeypatch.setattr("satisfit.databases.flat.plan_tables", lambda *_: 1 / 0)
+    with pytest.warns(UserWarning, match="will not in draws"):
+        model = satisfit.learn(tickets(), seed=0)
+    assert model.families is None and "families" not in model.report and len(model.sample(5)) == 5

@@ -5,6 +5,7 @@ values are things that draws keep, while an id's are made up afresh.
 """
 
 import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,6 +34,7 @@ from satisfit.databases.planning.fitting import Fitter
 from satisfit.databases.planning.study import Study
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.models.model import Model
+from satisfit.plugin.registry import cause_of
 from satisfit.rules.parts import Progress
 
 _FEWEST_FAMILIES = 5
@@ -109,11 +111,21 @@ def _names_somebody(entity: _Entity, frame: Frame) -> bool:
 
 def with_families(model: Model, table: Table, progress: Progress) -> Model:
     """The model that was learned from these rows; if ids repeat in them, with their families."""
-    frame, seed = frame_of(table), model.report["seed"]
+    frame = frame_of(table)
     whole = len(frame) == len(table.schema.columns) and (table.weights == 1).all()
     if not whole or not (entities := _entities(frame)):
         return model
-    layout, data = _normalised(frame, entities, stream(seed, "families"))
+    try:
+        return _with_plans(FamilyModel.of(model), table, entities, progress)
+    except Exception as error:
+        # The model of the rows is sound, and must not be lost for want of their families.
+        warnings.warn(f"ids repeat in these rows, but will not in draws: {cause_of(error)}", stacklevel=2)
+        return model
+
+
+def _with_plans(model: "FamilyModel", table: Table, entities: Sequence[_Entity], progress: Progress) -> Model:
+    seed = model.report["seed"]
+    layout, data = _normalised(frame_of(table), entities, stream(seed, "families"))
     sizes = {name: data.size(name) for name in layout.tables}
     degrees = {
         link: Degrees.of(counts, int((data.parents[link] < 0).sum())) for link, counts in data.counts.items()
@@ -123,7 +135,8 @@ def with_families(model: Model, table: Table, progress: Progress) -> Model:
     model.families = codec.encode({"layout": layout, "plans": plans})
     model.report["families"] = _summary(layout, plans)
     model.checks += tuple(_fixed_by_ids(table, plans))
-    return FamilyModel.of(model)
+    next(model.batches(1, seed=seed))  # If no family can be drawn, that shows now.
+    return model
 
 
 def _normalised(frame: Frame, entities: Sequence[_Entity], rng: Rng) -> tuple[Layout, Related]:
