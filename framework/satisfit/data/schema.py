@@ -331,5 +331,5 @@ def _is_sound(column: Column) -> bool:
         and len(column.levels) in sizes
         and column.decimals in (None, *range(16))
         and 0 <= column.blank_share <= 1
-        and bool(not column.spelling or column.spell(1))
+        and bool(column.kind == "text" or not column.spelling or column.spell(1))
     )
