@@ -101,6 +101,7 @@ def learning_facts(model: Fitted) -> list[tuple[str, str]]:
         count = count_sentence(Count.of(model.rule.estimate, model.rule.space), model)
         if len(report["count"]) > _DIGITS:
             count = f"about 2^{report['log2_count']:.2f}; `satisfit count MODEL` prints the exact number"
+        count += ", keys and text aside" if model.schema.carried and model.schema.modelled else ""
         facts.append(("Count", count + ("; just the rows given" if report.get("complete_list") else "")))
     if isinstance(model.distribution, Uniform):
         facts.append(coverage_fact(report))
