@@ -66,7 +66,7 @@ class _Entity:
         misses = (cells[rows] != cells[self.firsts[self.ids[rows]]]).mean()
         shares = np.unique(cells, return_counts=True)[1] / len(cells)
         by_chance = 1 - (shares**2).sum()
-        return bool(misses <= _EXCEPTIONS * by_chance and (by_chance * len(rows) >= 10 or not by_chance))
+        return bool(misses <= _EXCEPTIONS * by_chance and by_chance * len(rows) >= 10)
 
 
 def _entities(frame: Frame) -> list[_Entity]:
@@ -78,7 +78,9 @@ def _entities(frame: Frame) -> list[_Entity]:
             ids[filled] = groups([series.numbers[filled]], int(filled.sum()))
             if _FEWEST_FAMILIES <= ids.max() + 1 <= filled.sum() / _REPEATS and filled.mean() > 0.5:
                 found.append(_Entity(name, ids))
-    found.sort(key=lambda own: (-len(own.firsts), _vagueness(frame[own.name])))
+    # A name that is spelt in two ways has a few more values than the id, and is no finer for it.
+    vague = {own.name: _vagueness(frame[own.name]) for own in found}
+    found.sort(key=lambda own: (-len(own.firsts) * (0.95 if vague[own.name][0] else 1), vague[own.name]))
     kept: list[_Entity] = []
     for entity in found:
         alias = any(own.fixes(entity.ids) and len(entity.firsts) > 0.9 * len(own.firsts) for own in kept)
@@ -95,12 +97,7 @@ def _vagueness(series: Series) -> tuple[bool, bool]:
 def _names_somebody(entity: _Entity, frame: Frame) -> bool:
     """A first name or a street is shared by chance. It is one word, or it comes with no other details."""
     own = frame[entity.name]
-    others = [
-        series
-        for series in frame.values()
-        if series is not own and (series.numbers != series.numbers[0]).any()
-    ]
-    attributes = [series for series in others if entity.fixes(series.numbers)]
+    attributes = [series for series in frame.values() if series is not own and entity.fixes(series.numbers)]
     whole = all(re.search(r"[ @\d]", text) for text in own.cells[entity.firsts[:20]])
     return (
         own.column.kind == "key"
@@ -186,7 +183,7 @@ def _fixed_by_ids(table: Table, plans: Mapping[str, Plan]) -> Iterator[Constrain
 
 
 def _fixed(plan: Plan) -> list[str]:
-    return [name for name, column in plan.columns.items() if name != plan.name and len(column.levels) != 1]
+    return [name for name in plan.columns if name != plan.name]
 
 
 def _summary(layout: Layout, plans: Mapping[str, Plan]) -> list[str]:
