@@ -108,3 +108,17 @@ def test_patterns_part_the_invalid_rows_from_the_valid_ones(seed, count):
     found = exclusions(table[count:], table[:count])
     obeyed = np.all([holds(constraint.condition, table) for constraint in found], axis=0)
     assert obeyed.tolist() == [place >= count for place in range(len(table))]
+
+
+def test_readings_that_follow_a_time_series_keep_their_relations():
+    rng, count = np.random.default_rng(0), 3000
+    busy = np.repeat(rng.random(count // 100) < 0.4, 100)
+    warmth = 20 + np.cumsum(rng.normal(size=count)) / 50
+    rows = pd.DataFrame({"at": pd.date_range("2024-02-01", periods=count, freq="min"), "busy": busy})
+    rows = rows.assign(light=400 * busy + rng.gamma(2, 20, count), warmth=warmth)
+    rows = rows.assign(
+        **{f"ratio{k}": 1e-9 * (np.sin(warmth * k) + rng.normal(size=count) / 99) for k in (1, 2, 3)}
+    )
+    draws = satisfit.learn(rows, seed=0).sample(2000, seed=0)
+    assert draws.light.corr(draws.busy) > 0.95
+    assert draws.warmth.corr(draws.ratio1) == pytest.approx(rows.warmth.corr(rows.ratio1), abs=0.1)

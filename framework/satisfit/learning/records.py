@@ -42,6 +42,8 @@ def without_lists(learn: Callable[[Table], list[Entrant]], table: Table, seed: i
     if entropy - math.log(len(table)) < _SPARSE:
         return entrants
     price, rng = size - math.log(len(table)) + 1, stream(seed, "records")
+    if table.schema.numeric and not any(_gives_back(entrant, table, rng) for entrant in entrants):
+        return entrants
     repeated = table.total > _REPEATED * len(table)
 
     def sound(found: list[Entrant], rows: Table) -> list[Entrant]:
@@ -65,6 +67,16 @@ def without_lists(learn: Callable[[Table], list[Entrant]], table: Table, seed: i
         return kept
     once = replace(table, weights=np.ones(len(table)))
     return learn(once if _foresees(learn, once) else _shuffled(table, rng))
+
+
+def _gives_back(entrant: Entrant, table: Table, rng: Rng) -> bool:
+    """Whether its draws hold over `SHORT_LIST` of the rows. A high density may still hit none."""
+
+    def keys(rows: Table) -> np.ndarray:
+        return replace(rows, numbers=rows.numbers.astype(np.float32).astype(np.float64)).keys()
+
+    draws = entrant.distribution.sampler()(2 * _MOST_PROBED, rng)
+    return len(np.intersect1d(keys(draws), keys(table[: 100 * _MOST_PROBED]))) > SHORT_LIST
 
 
 def _foresees(learn: Callable[[Table], list[Entrant]], rows: Table) -> bool:
