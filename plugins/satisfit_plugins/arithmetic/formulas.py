@@ -114,7 +114,7 @@ def _formulas(
             if (target, fit.monomials) not in found and not (whole and whole.follow(target, fit)):
                 found[target, fit.monomials] = variables.equation(target, fit)
         # Junk can spoil one handful of rows, and blanks keep a variable out of it.
-        if turn or sample.case:
+        if turn:
             blanks = np.isnan(variables.numbers[:_SCREENED_ROWS]).sum(axis=0)
             targets = [target for target in targets if target in close or blanks[target]]
     equations = [equation for equation in found.values() if equation and not _is_jitter(equation, sample)]
