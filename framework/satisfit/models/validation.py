@@ -27,7 +27,7 @@ class BadRow:
     """Its table in a database, or its sheet where several were checked."""
 
     def place(self, unit: str) -> str:
-        where = ", ".join(filter(None, [printable(self.table), self.line and f"{unit} {self.line}"]))
+        where = ", ".join(filter(None, [printable(self.table), f"{unit} {self.line}" * (self.line > 0)]))
         return where + f" ({printable(self.key)})" * bool(self.key)
 
     def to_json(self) -> dict[str, Any]:
