@@ -151,7 +151,9 @@ def cut_off_at(numbers: Floats, others: Floats) -> Exact | None:
 
     That shows an edge in fewer rows than its sharpness does.
     """
-    if len(numbers) <= NEAR or (others > numbers.max()).mean() * len(numbers) < 2 * _LEAST_EVIDENCE:
+    if len(numbers) <= NEAR or not len(others):
+        return None
+    if (others > numbers.max()).mean() * len(numbers) < 2 * _LEAST_EVIDENCE:
         return None
     numbers, others = np.sort(numbers), np.sort(others)
     spacing = (numbers[-1] - numbers[-NEAR]) / NEAR
