@@ -14,8 +14,8 @@ from satisfit.plugin.registry import Registry
 from satisfit.tables.columns.carried import carried_column, with_pool, with_shape
 from satisfit.tables.columns.ids import counts_off, is_a_catalogue, is_an_event
 from satisfit.tables.columns.labels import (
+    FEW_LABELS,
     KEY_NAME,
-    SHORT_LIST,
     category_column,
     holds_codes,
     holds_digits,
@@ -123,7 +123,7 @@ class _Reading:
             return _column(sheet, name, cells, way, name in self.numeric, True)
         if found is None or found.kind.holds_things:
             self.things.add(name)
-        few = len(cells.values) <= SHORT_LIST and (found is None or found.kind.holds_things)
+        few = len(cells.values) <= FEW_LABELS and (found is None or found.kind.holds_things)
         # A column of ids that all differ lists its table's own rows, and new rows need new ones.
         own_key = holds_digits(cells) and len(cells.values) > max(2, 0.95 * len(sheet))
         if not own_key and (few or recurs(cells)) and len(cells.values) <= MAX_LEVELS:

@@ -15,7 +15,7 @@ from satisfit.tables.spelling import as_argument, boolean_pair, folded, show, vi
 
 MIN_ROWS = 12
 """In fewer rows, values that all differ are no sign of anything."""
-SHORT_LIST = 20
+FEW_LABELS = 20
 """So many values that recur are categories, whatever the column is called."""
 
 KEY_NAME = re.compile(
@@ -33,7 +33,7 @@ def identifies(sheet: Sheet, name: str, cells: Cells) -> bool:
         return True
     lone = np.count_nonzero(counts < 2)
     words = np.median([text.count(" ") + 1 for text in cells.sample or [""]])
-    if values <= SHORT_LIST:
+    if values <= FEW_LABELS:
         return bool(values >= max(MIN_ROWS, 0.8 * rows) or (words >= 4 and lone > 2 and 2 * lone > values))
     personal = 10 * values >= rows and values >= 0.3 * sheet.distinct_rows
     if values > MOST_BITS:
@@ -48,7 +48,7 @@ def is_named_so(name: str, counts: Floats) -> bool:
     distinct = values >= 3 and (values == rows or values > max(MIN_ROWS, rows / 2))
     if KEY_NAME.fullmatch(name):
         return bool(distinct or values > max(64, rows / 20))
-    return bool(_TEXT_NAME.fullmatch(name) and (distinct or values > SHORT_LIST))
+    return bool(_TEXT_NAME.fullmatch(name) and (distinct or values > FEW_LABELS))
 
 
 def holds_codes(cells: Cells) -> bool:

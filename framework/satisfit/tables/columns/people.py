@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from satisfit.data.schema import Column
-from satisfit.tables.columns.labels import SHORT_LIST, holds_codes, holds_digits
+from satisfit.tables.columns.labels import FEW_LABELS, holds_codes, holds_digits
 from satisfit.tables.columns.links import determines, recurs, singles_out
 from satisfit.tables.sheet import Cells
 
@@ -50,7 +50,7 @@ def _reason(
         if labels and not holds_codes(persons) and _shares_cells(cells, persons):
             return f"holds values of {own.name}"
         # A code for each stay or policy is as good as a person's own. An order's id is a key already.
-        many = min(len(cells.values), len(persons.values)) > SHORT_LIST
+        many = min(len(cells.values), len(persons.values)) > FEW_LABELS
         if labels and column.discrete and many and holds_codes(cells) and determines(cells, persons):
             return f"determines {own.name}"
     for own, trait in traits.items() if len(cells.values) >= _FEWEST_PEOPLE and not column.unit else ():
