@@ -356,8 +356,7 @@ def score(table, rules, seed, junk=0.0):
     seen, held = (table[rows] for rows in np.split(rng.permutation(len(table)), [int(0.7 * len(table))]))
     found = discovered(with_junk(seen, junk, rng), seed)
     truths = {text: parse(text, table.schema) if isinstance(text, str) else text for text in rules}
-    # A rule that a few rows break may be stated as a tendency.
-    passed = {text: accepted(found, spoilt(held, rule, rng), junk > 0) for text, rule in truths.items()}
+    passed = {text: accepted(found, spoilt(held, rule, rng)) for text, rule in truths.items()}
     caught = {text: 1 - rows.mean() for text, rows in passed.items()}
     groups = [set(columns_of(rule)) for rule in truths.values()]
     read = [(c, set(columns_of(c.condition))) for c in found]
