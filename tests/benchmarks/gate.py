@@ -27,6 +27,10 @@ import pandas as pd, pandera.pandas as pa
 from tdda.constraints import discover_df, detect_df
 warnings.simplefilter("ignore")
 past, *others = (pd.read_csv(path).drop(columns=json.loads(sys.argv[1])) for path in sys.argv[2:])
+# tdda cannot take a colon in a name.
+names = {f"c{place}x": name for place, name in enumerate(past)}
+for rows in past, *others:
+    rows.columns = list(names)
 schema, found = pa.infer_schema(past), {"pandera": [], "tdda": []}
 open(rules := sys.argv[2] + ".tdda", "w").write(discover_df(past).to_json())
 for rows in others:
@@ -39,16 +43,17 @@ for rows in others:
         found["pandera"].append({})
     except pa.errors.SchemaErrors as errors:
         cases = errors.failure_cases.dropna(subset="index")
-        found["pandera"].append({int(row): list(set(own.column)) for row, own in cases.groupby("index")})
+        by_row = cases.groupby("index").column
+        found["pandera"].append({int(row): [names[name] for name in own] for row, own in by_row})
     rows = rows.astype({name: float for name in past.select_dtypes("number")})
     bad = detect_df(rows, rules, per_constraint=True, output_fields=[], type_checking="sloppy").detected()
     flags = {} if bad is None else {
-        flag: name for flag in bad for name in past
+        flag: names[name] for flag in bad for name in past
         if flag.startswith(name + "_") and flag.endswith("_ok") and "type" not in flag[len(name):]
     }
     own = {int(row): [flags[flag] for flag in flags if cells[flag] is False] for row, cells in
            ([] if bad is None else bad.astype(object).iterrows())}
-    found["tdda"].append({row: names for row, names in own.items() if names})
+    found["tdda"].append({row: columns for row, columns in own.items() if columns})
 print(json.dumps(found))
 """
 

@@ -53,7 +53,7 @@ def test_python_accepts_the_rows_that_hold_whatever_the_names(seed):
         assert found == np.flatnonzero(holds(condition, rows)).tolist(), condition
 
 
-@pytest.mark.parametrize(("engine", "count"), zip(ENGINES, (120, 10, 30), strict=True))
+@pytest.mark.parametrize(("engine", "count"), list(zip(ENGINES, (120, 10, 30), strict=True)))
 def test_sql_accepts_the_rows_that_hold_whatever_the_names(engine, count):
     for condition, rows in cases(engine, count, texts=True):
         with connected(engine, rows.schema, with_unseen_cells(rows)) as database:

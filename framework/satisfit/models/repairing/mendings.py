@@ -61,6 +61,8 @@ def computes(condition: n.Condition, name: str) -> bool:
         case n.Determines(_, column):
             return column == name
         case n.Compare(left, "=", right):
+            if clocks := {node.column for node in n.walk(condition) if isinstance(node, n.ClockMinutes)}:
+                return name not in clocks  # A delay is worked out from the times.
             return left == n.Value(name) and not isinstance(right, n.Value)
         case n.Requires(_, consequence):
             return computes(consequence, name)

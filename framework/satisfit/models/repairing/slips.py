@@ -22,8 +22,8 @@ LOST, GARBLED = 2.0, 10.0
 """A cell is left blank or holds a spreadsheet's error; it holds some other text that means nothing there."""
 ANY_VALUE = 5.0
 """A cell is wrong in no particular way. Which wrong value it holds costs more."""
-COMPUTED = 3.0
-"""A total or a looked-up label goes stale about twenty times as often as the cells that it comes from."""
+COMPUTED = 4.0
+"""A total or a looked-up label goes stale about fifty times as often as the cells that it comes from."""
 SCALES = (100.0, 1000.0, 10.0, 60.0)
 """Percentages, prefixes such as kilo, a decimal point, and hours or minutes."""
 _SIGN, _SWAP, _SCALE, _KEYSTROKE = 2.0, 2.0, 3.0, 3.0
