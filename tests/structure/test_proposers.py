@@ -217,3 +217,15 @@ def test_the_class_joint_learns_the_exact_rule(make, rows, stated):
     trial = puzzle.anything(5000, rng)
     assert (model.predict(puzzle.frame(trial)) == puzzle.valid(trial)).all()
     assert (model.count(), len(model.distribution.statements())) == (puzzle.count, stated)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit"), [(quotas, "_MOST_ADDENDS"), (sums, "_MOST_ADDENDS"), (differences, "_MOST_COLUMNS")]
+)
+def test_a_search_that_runs_out_of_budget_says_so(module, limit, monkeypatch):
+    rows, notes = table(np.random.default_rng(0).integers(0, 3, (300, 6)), [labels(3)] * 6), []
+    offers(module, rows, notes=notes)
+    assert not notes
+    monkeypatch.setattr(module, limit, 4)
+    offers(module, rows, notes=notes)
+    assert notes

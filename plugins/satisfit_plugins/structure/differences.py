@@ -54,7 +54,10 @@ def _search(contrast: Contrast) -> Iterator[_Graph]:
         place
         for place, column in enumerate(columns)
         if column.kind != "boolean" and sum(level in shared for level in column.levels) >= 2
-    ][:_MOST_COLUMNS]
+    ]
+    if len(places) > _MOST_COLUMNS:
+        contrast.skipped(f"columns that differ: {len(places) - _MOST_COLUMNS:,} of {len(places):,} columns")
+    places = places[:_MOST_COLUMNS]
     if len(places) < 2:
         return
     rows = sample(contrast.rows, min(_MOST_ROWS, 2 * _COMPARISONS // len(places) ** 2), contrast.rng)

@@ -132,6 +132,8 @@ def _addends(contrast: Contrast) -> tuple[list[Addend], Table, int]:
         return [], rows, 0
     seen, drawn = (_lines(every, table[:2000]).mean(axis=1) for table in (rows, contrast.draws))
     varying = np.flatnonzero((seen > 0) & (seen < 1))
+    if len(varying) > most and not contrast.quick:
+        contrast.skipped(f"quotas: {len(varying) - most:,} of {len(varying):,} values")
     shifts = abs(seen - drawn)[varying] / np.sqrt(seen * (1 - seen))[varying]
     return [every[at] for at in np.sort(varying[np.argsort(-shifts)[:most]])], rows, len(every)
 

@@ -40,8 +40,13 @@ def _search(contrast: Contrast) -> Iterator[Constraint]:
         return
     rows = replace(rows, codes=np.asfortranarray(rows.codes))
     for family in (numbers, *by_level(schema)):
+        wide = len(family) > _MOST_ADDENDS
         family = [addend for addend in family[:_MOST_ADDENDS] if np.ptp(_cells(addend, rows))]
-        if len(family) < 2 or (work := work + len(family) ** 2 + 2000) > _WORK // (1 + 9 * contrast.quick):
+        work += (len(family) ** 2 + 2000) * (len(family) > 1)
+        spent = work > _WORK // (1 + 9 * contrast.quick)
+        if (wide or (spent and len(family) > 1)) and not contrast.quick:
+            contrast.skipped("constant sums: some of the columns")
+        if len(family) < 2 or spent:
             continue
         if family[0].code is not None and _is_permutation(family, rows, contrast.policy):
             continue
