@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_wine
 
 import satisfit
 from satisfit import Constraint, Policy, Registry, read_like, read_table
@@ -234,3 +235,9 @@ def test_the_policy_allows_a_hundredth_of_junk_and_few_exceptions_beside_the_evi
         False,
         True,
     )
+
+
+def test_numbers_with_one_more_digit_are_no_junk_in_a_short_table():
+    rows = load_wine(as_frame=True).frame
+    found = satisfit.learn(rows, seed=0).validate(rows)
+    assert not found.bad and {"hue", "color_intensity"} <= {row.columns[0] for row in found.unusual}

@@ -25,6 +25,8 @@ _SURE = 3
 """Where this many breaks are expected, it is no accident that there are none."""
 _STRAYS = 0.002
 """With no sign of junk elsewhere, this share of the rows may be set aside: clean tables keep 99.5%."""
+_LEAST_FOR_A_STRAY = 200
+"""From so many rows on, one of them is within that half percent."""
 
 
 def find_junk(
@@ -49,7 +51,7 @@ def find_junk(
         offer.junk |= verdict == "much" and len(offer.columns) > 1 and offer.chance > _STRONG
         if not offer.junk and _looks_random(offer, table[rows], draws):
             offer.junk = _computes(offer, table) and weights @ rows <= policy.most_exceptions(table.total)
-            untested |= {offer} if verdict == "unknown" else set()
+            untested |= {offer} if verdict == "unknown" and len(offer.columns) > 1 else set()
             plain = rows.sum() <= 2 or offer.chance > 4 * _STRONG
             # A bound or a set that only new rows break was fitted too tightly, and a delay has a long tail.
             dated = any(table.schema.column(name).unit for name in offer.columns)
@@ -65,7 +67,8 @@ def find_junk(
     widespread = len({frozenset(offer.columns) for offer in untested}) > 1
     widespread &= sum(chance if own else -chance for own, chance in chances) >= 0
     known, caught = junk.copy(), float(weights @ junk)
-    most = max(3 * caught, policy.most_exceptions(table.total) if widespread else _STRAYS * table.total, 1)
+    most = max(3 * caught, policy.most_exceptions(table.total) if widespread else _STRAYS * table.total)
+    most = max(most, float(table.total >= _LEAST_FOR_A_STRAY))
     for offer, rows in suspects:
         # Where there is junk, there is more than was caught.
         expected = caught > 2 and len(offer.columns) > 1 and weights @ rows <= 1 + 2 * caught * offer.chance
@@ -98,6 +101,7 @@ def _computes(offer: Offer, table: Table) -> bool:
     """Whether it is an equality between numbers, which no valid row misses at random."""
     return (
         bool(offer.equality)
+        and len(offer.columns) > 1
         and offer.chance > 0.5
         and any(table.schema.column(n).numeric for n in offer.columns)
     )
@@ -121,11 +125,9 @@ def _are_a_kind(rows: Bools, table: Table) -> bool:
 def _looks_random(offer: Offer, exceptions: Table, draws: Table) -> bool:
     """Whether they break it as the draws do: no more alike, and not much more narrowly."""
     if len(offer.columns) < 2:
-        return (
-            isinstance(offer.condition, c.Compare)
-            and offer.condition.operator == "="
-            and len(exceptions) <= 2
-        )
+        # A lone value off its column's step. It is borne only as a stray, so never in a short table.
+        is_step = isinstance(offer.condition, c.Compare) and offer.condition.operator == "="
+        return is_step and len(exceptions) <= 2
     if offer.chance < _STRONG:
         return False
     draws = draws[~c.holds(offer.condition, draws)]
