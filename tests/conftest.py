@@ -3,11 +3,15 @@ import os
 from dataclasses import dataclass
 
 import pytest
+from hypothesis import settings
 
 from satisfit.cli import main
 
 # The tests run side by side, where idle threads of one process spin on the other's core.
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+# Property-based tests are seeded like the others, and none is timed.
+settings.register_profile("seeded", derandomize=True, deadline=None)
+settings.load_profile("seeded")
 
 
 @dataclass
