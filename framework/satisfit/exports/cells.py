@@ -15,7 +15,7 @@ from satisfit.tables.sheet import Cells
 from satisfit.tables.spelling import (
     BLANK_WORDS,
     BOOLEAN_PAIRS,
-    FAILED_NUMBERS,
+    NO_VALUES,
     NULL_WORDS,
     UNKNOWN,
     boolean_pair,
@@ -83,11 +83,7 @@ def reading_of(column: Column) -> Reading:
     if not (column.numeric or column.discrete):
         return Reading("label", aliases={column.blank.lower(): ""} if column.blank else {})
     if column.discrete and not column.values:
-        refused = (
-            ()
-            if closed
-            else tuple(sorted({"", *BLANK_WORDS, *FAILED_NUMBERS} - {own.lower() for own in column.levels}))
-        )
+        refused = () if closed else tuple(sorted(NO_VALUES - {own.lower() for own in column.levels}))
         aliases: dict[str, str | float] = dict(_aliases(column))
         return Reading("label", allowed, closed, refused=refused, aliases=aliases)
     words = (BLANK_WORDS if column.numeric else NULL_WORDS) - {UNKNOWN} | {"", column.blank.lower()}

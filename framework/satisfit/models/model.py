@@ -169,8 +169,7 @@ class Model(Fitted):
         `given` maps columns to values, or lists conditions as text. `unique` allows no repeats, and `exclude`
         none of those rows. `even` ignores the skew and draws evenly from the rule.
         """
-        if n < 0 or n % 1:
-            raise SatisfitError(f"cannot draw {n} rows; ask for a whole number, 0 or more.")
+        require_whole(n)
         from satisfit.tables import with_fresh_keys
 
         draws = self._draws(int(n), seed, given, unique, exclude, even)
@@ -373,6 +372,12 @@ class Model(Fitted):
 
         framed = self.schema.frame if as_frame is None else as_frame
         return to_frame(table, library) if framed else to_array(table)
+
+
+def require_whole(n: int) -> None:
+    """Refuse a number of draws that is none."""
+    if n < 0 or n % 1:
+        raise SatisfitError(f"cannot draw {n} rows; ask for a whole number, 0 or more.")
 
 
 def _where_known(table: Table, measure: Callable[[Table], NDArray[Any]], otherwise: float) -> NDArray[Any]:

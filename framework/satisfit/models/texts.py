@@ -18,7 +18,7 @@ from satisfit.distributions.distribution import Distribution, TableSampler, Unif
 from satisfit.distributions.texts import TextDistribution, table_of, texts_in
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.models.conditioning import Given
-from satisfit.models.model import Model
+from satisfit.models.model import Model, require_whole
 from satisfit.rules.compound import Predicate
 from satisfit.rules.estimate import Count, Estimate
 
@@ -71,8 +71,7 @@ class TextModel(Model):
         exclude: Any = None,
         even: bool = False,
     ) -> Iterator[Table]:
-        if n < 0 or n % 1:
-            raise SatisfitError(f"cannot draw {n} rows; ask for a whole number, 0 or more.")
+        require_whole(n)
         self._refuse(given, "--given")
         if even:
             self._require_finite("no draw can be even")

@@ -22,6 +22,8 @@ BLANK_WORDS = NULL_WORDS | {"none", "nil", "missing", "unknown", ".", "-", "--",
 """The same among measurements and dates, where a word cannot be one choice of a few."""
 UNSAVED = "#UNSAVED!"
 """A workbook's formula whose result is not in the file."""
+NO_VALUES = BLANK_WORDS | FAILED_NUMBERS | {""}
+"""What holds no value, such as `NULL` and `#REF!`, in lower case. It is no new label in any column."""
 UNKNOWN = "?"
 """An unknown cell. Where that is a value, a longer run of question marks is."""
 

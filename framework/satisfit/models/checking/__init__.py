@@ -26,7 +26,7 @@ def check(batches: Sequence[Batch]) -> Validation:
 
 
 def _check(batch: Batch) -> Validation:
-    table, breaches = batch.table, list(batch.breaches())
+    table, breaches = batch.table, batch.breaches
     bad = np.zeros(len(table), bool)
     for breach in breaches:
         bad[breach.rows] |= breach.fails

@@ -25,10 +25,7 @@ from satisfit.tables import Data
 from satisfit.tables.columns.quantities import numbers_like
 from satisfit.tables.matching import encode, open_like
 from satisfit.tables.sheet import Cells, Sheet
-from satisfit.tables.spelling import BLANK_WORDS, FAILED_NUMBERS, show
-
-_NO_LABELS = {"", *BLANK_WORDS, *FAILED_NUMBERS}
-"""Even in an open column, `NULL` and `#REF!` are no new labels."""
+from satisfit.tables.spelling import NO_VALUES, show
 
 
 @dataclass(frozen=True)
@@ -92,10 +89,12 @@ class Batch:
         windows = (rule.columns for rule in self.rules if rule.constraint.standing == "window")
         return {columns[0] for columns in windows if len(columns) == 1}
 
-    def breaches(self) -> Iterator[Breach]:
+    @cached_property
+    def breaches(self) -> list[Breach]:
         """Those of single cells, then one for each law and tendency. A window is no rule for later rows."""
-        yield from self.unfit_cells
-        yield from self._new_labels()
+        return [*self.unfit_cells, *self._new_labels(), *self._broken_rules()]
+
+    def _broken_rules(self) -> Iterator[Breach]:
         for rule in self.rules:
             if rule.constraint.standing != "window":
                 rows = np.flatnonzero(~holds(rule.constraint.condition, self.table))
@@ -214,7 +213,7 @@ def _novelty(model: Fitted, column: Column) -> float:
 def _widened(column: Column, cells: Cells, novelty: float) -> tuple[Column, dict[str, str]]:
     """An open column with the new values in these cells, and the typos, which are left out of it."""
     unseen = np.flatnonzero(read_values(column, cells).codes[:, 0] == MISSING).tolist()
-    unseen = [at for at in unseen if cells.text(at).lower() not in _NO_LABELS]
+    unseen = [at for at in unseen if cells.text(at).lower() not in NO_VALUES]
     if not unseen:
         return column, {}
     if column.values:

@@ -80,7 +80,7 @@ def mend(batches: Sequence[Batch], output: StrPath | None) -> Repair:
         raise SatisfitError(
             f"the sheets {sheets} all have the model's columns. Mend one at a time, with --sheet."
         )
-    places = np.unique(np.concatenate([[], *(one.rows for one in batch.breaches() if one.fails)])).astype(int)
+    places = np.unique(np.concatenate([[], *(one.rows for one in batch.breaches if one.fails)])).astype(int)
     mender = Mender(batch, places)
     mender.mend()
     doubts = _repeats(mender, places) | mender.doubts

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from satisfit.data.schema import BLANK, Column
 from satisfit.models.checking.typos import keystroke
-from satisfit.tables.spelling import BLANK_WORDS, FAILED_NUMBERS, folded
+from satisfit.tables.spelling import NO_VALUES, folded
 
 
 class Slip(NamedTuple):
@@ -37,7 +37,7 @@ def swap_slip(apart: int) -> Slip:
 
 def unreadable(text: str) -> float:
     """The cost of a cell that holds no value of its column."""
-    return LOST if text.lower() in {"", *BLANK_WORDS, *FAILED_NUMBERS} else GARBLED
+    return LOST if text.lower() in NO_VALUES else GARBLED
 
 
 def number_slip(text: str, old: float, new: float, column: Column, computed: bool) -> Slip:
