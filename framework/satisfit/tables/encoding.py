@@ -58,6 +58,12 @@ def encode(sheet: Sheet, schema: Schema, partial: bool = True) -> Table:
     return Table(schema, codes, numbers, sheet.weights, *place, texts, sheet.notes)
 
 
+def encode_column(column: Column, cells: Cells, partial: bool = True) -> Table:
+    """The table of one column."""
+    sheet = Sheet.of("", [column.name], [cells], np.arange(len(cells.index)))
+    return encode(sheet, Schema((column,)), partial)
+
+
 def _translate(cells: Cells, column: Column, partial: bool) -> tuple[NDArray[Any], Bools]:
     """The code, number or text of each value, and which values the column cannot hold."""
     if column.numeric:

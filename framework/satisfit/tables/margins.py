@@ -7,12 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from satisfit.tables.columns.quantities import MARKS, PLAIN, blanks_among, read_as, ways_of
+from satisfit.tables.formats.spur import fill_free_bits
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.spelling import number, show
 
 MIN_ROWS = 5
 
 _TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?totals?\b.{0,12}")
+
+
+def tidied(sheet: Sheet) -> Sheet:
+    """Its rows of data alone: free bits are filled, and blank rows, units and totals are left out."""
+    sheet = fill_free_bits(sheet)
+    return without_margins(sheet.keep(~sheet.blank_rows()))
 
 
 def without_margins(sheet: Sheet) -> Sheet:
