@@ -79,6 +79,14 @@ class Table:
         texts = {name: column[rows] for name, column in self.texts.items()}
         return Table(self.schema, *cells, lines, faults, self.source, self.unit, texts)
 
+    def __setitem__(self, rows: slice | NDArray[Any], other: "Table") -> None:
+        """Overwrite the codes and numbers of these rows."""
+        self.codes[rows], self.numbers[rows] = other.codes, other.numbers
+
+    def copy(self) -> "Table":
+        """With codes and numbers of its own, which may be overwritten."""
+        return replace(self, codes=self.codes.copy(), numbers=self.numbers.copy())
+
     @property
     def total(self) -> float:
         """The number of rows, copies included."""

@@ -1,7 +1,7 @@
 """Keeping `(a, b) is unique` and `a determines b` across a stream of draws, by drawing a clash again."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
 
@@ -63,16 +63,13 @@ class Unrepeated:
     def __call__(self, table: Table, redraw: Redraw) -> Table:
         if not self.used or not len(table):
             return table
-        whole = replace(table, codes=table.codes.copy(), numbers=table.numbers.copy())
+        whole = table.copy()
         wanted = places = np.arange(len(table))
         copies = 1
         while True:
             values = [_claims(rule, table, held) for rule, held in self.used.items()]
             chosen = first_of_each(places, np.ones(len(places), bool), values)
-            whole.codes[places[chosen]], whole.numbers[places[chosen]] = (
-                table.codes[chosen],
-                table.numbers[chosen],
-            )
+            whole[places[chosen]] = table[chosen]
             wanted, self.kept = np.setdiff1d(wanted, places[chosen]), self.kept + len(chosen)
             if not len(wanted):
                 return whole
