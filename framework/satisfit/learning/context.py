@@ -16,7 +16,7 @@ from satisfit.learning.constraints import Findings
 from satisfit.learning.journal import Journal
 from satisfit.rules.concept import Concept
 from satisfit.rules.oracle import Shortfall
-from satisfit.rules.parts import Progress
+from satisfit.rules.parts import Progress, silent
 from satisfit.rules.proposers import Proposer
 
 
@@ -78,19 +78,19 @@ class Pipeline:
 class Context:
     schema: Schema
     toolkit: Toolkit
-    pipeline: Pipeline
-    epsilon: float
-    delta: float
     seed: int
+    pipeline: Pipeline = field(default_factory=Pipeline)
+    epsilon: float = 0.05
+    delta: float = 0.05
     required: tuple[Constraint, ...] = ()
     """All that `--require` states, on any columns. `known` is its part on the discrete ones."""
-    known: Concept | None
-    known_in_class: Concept | None
+    known: Concept | None = None
+    known_in_class: Concept | None = None
     """The same in its own class, with a counter and a generator, if it is on the table's very bits."""
-    invalid_rows: Table | None
+    invalid_rows: Table | None = None
     proposers: Mapping[str, Proposer]
-    keep_records: bool
-    progress: Progress
+    keep_records: bool = False
+    progress: Progress = silent
     emphasis: float = 1.0
     journal: Journal = field(default_factory=Journal)
     findings: Findings | None = None
