@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from satisfit import Column, Floats, Ints
+from satisfit.distributions.binning import blank_number
 from satisfit_plugins.cascade.network import Array
 from satisfit_plugins.cascade.scale import Scale
 
@@ -113,15 +114,7 @@ class Numbers(Margin):
         return self.scale.numbers_at(cells, (places - self.below[cells]) / self.masses[cells])
 
     def numbers(self, entries: Array) -> Floats:
-        return np.where(entries == self._blank, np.nan, entries.clip(-1e100, 1e100))
-
-    @cached_property
-    def _blank(self) -> float:
-        """A direct learner gets a number in the place of a blank, and the column spells it."""
-        try:
-            return float(self.column.blank)
-        except ValueError:
-            return np.nan
+        return np.where(entries == blank_number(self.column), np.nan, entries.clip(-1e100, 1e100))
 
     def place(self, numbers: Floats) -> Floats:
         return np.interp(numbers, self.scale.number(self.scale.edges - 0.5), self.below)

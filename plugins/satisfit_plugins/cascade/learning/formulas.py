@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from satisfit import Bools, Floats, Rng
+from satisfit.distributions.binning import LEAST_RECURRENCE
 from satisfit_plugins.cascade.forecast import Forecast, Shown
-from satisfit_plugins.cascade.learning.margins import LEAST_RECURRENCE
 from satisfit_plugins.cascade.margin import Margin, Numbers
 
 ROWS_PER_TERM = 10

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from satisfit import Column, Floats, Ints, Table
-from satisfit_plugins.cascade.learning.margins import LEAST_RECURRENCE, PEOPLE_PER_CELL, fit_numbers
+from satisfit.distributions.binning import LEAST_RECURRENCE, PEOPLE_PER_CELL
+from satisfit_plugins.cascade.learning.margins import fit_numbers
 from satisfit_plugins.cascade.margin import Levels, Margin, Numbers
 from satisfit_plugins.cascade.stage import Stage
 

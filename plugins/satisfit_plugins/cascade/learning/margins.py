@@ -4,20 +4,16 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import pdtrc
 
 from satisfit import Bools, Column, Floats, Ints
+from satisfit.distributions.binning import Frequencies, blank_number
 from satisfit_plugins.cascade.margin import Numbers
 from satisfit_plugins.cascade.scale import Scale
 
 _DIGITS = 14
 """Those that a double holds with room to spare."""
-_MOST_ATOMS, _MOST_INTERVALS = 300, 128
-"""An atom is a value with a cell of its own. Smoothing takes time quadratic in the cells."""
-LEAST_RECURRENCE = 3
-"""The rows that must share a value before a model holds it."""
-PEOPLE_PER_CELL = 10
-"""Of a private column: the different values for each of its cells."""
+_MOST_INTERVALS = 128
+"""Smoothing takes time quadratic in the cells."""
 
 
 def fit_numbers(column: Column, numbers: Floats, weights: Floats) -> Numbers:
@@ -29,16 +25,17 @@ def fit_numbers(column: Column, numbers: Floats, weights: Floats) -> Numbers:
     values, place, rows = np.unique(whole // step, return_inverse=True, return_counts=True)
     masses = np.bincount(place, weights).astype(float)
     plain = Scale(decimals, int(whole[0] % step), step, np.array([values[0], values[-1] + 1]), 1, np.ones(1))
+    seen = Frequencies(values.astype(float), rows.astype(float), masses)
     if column.private:
-        blank = np.isnan(Numbers(column, masses, plain).numbers(plain.number(values)))
-        edges = broad = _round_edges(values, blank)
+        blank = plain.number(values) == blank_number(column)
+        edges = broad = seen.private_edges(blank, _MOST_INTERVALS).astype(np.int64)
         # A person who recurs is one piece of evidence.
         rows = np.where(blank, rows, 1)
         masses = np.where(blank, masses, masses[~blank].sum() / max(1, (~blank).sum()))
     else:
-        edges = _edges(values, rows, masses, _stand_out(values, rows), _MOST_INTERVALS)
+        edges = _edges(seen, seen.spikes() | (rows >= rows.sum() / _MOST_INTERVALS), _MOST_INTERVALS)
         # With its own cell, a round amount would be no evidence that other round amounts are common too.
-        broad = edges if column.unit else _edges(values, rows, masses, rows >= 0.03 * rows.sum(), 12)
+        broad = edges if column.unit else _edges(seen, rows >= 0.03 * rows.sum(), 12)
     scale = replace(_with_rhythm(replace(plain, edges=broad), column, values, rows), edges=edges)
     cells = np.searchsorted(edges[1:-1], values, side="right")
     evidence = rows.sum() / masses.sum() if column.private else 1
@@ -46,49 +43,10 @@ def fit_numbers(column: Column, numbers: Floats, weights: Floats) -> Numbers:
     return Numbers(column, counts.round(2), scale)
 
 
-def _stand_out(values: Ints, rows: Ints) -> Bools:
-    """The values that are common, or recur more than the density around them lets even one value do."""
-    places, below = np.arange(len(values)), np.append(0, np.cumsum(rows))
-    first, last = np.maximum(places - 10, 0), np.minimum(places + 10, len(values) - 1)
-    expected = (below[last + 1] - below[first]) / (values[last] - values[first] + 1)
-    surprising = pdtrc(rows - 1, expected) < -np.expm1(-expected) / max(300, len(values))
-    return surprising | (rows >= below[-1] / _MOST_INTERVALS)
-
-
-def _edges(values: Ints, rows: Ints, masses: Floats, atomic: Bools, most: int) -> Ints:
-    """Around the commonest atoms and across wide gaps; then at quantiles, which crowd towards the ends."""
-    # Among many values, an atom of few rows mostly tells which rows were learned from.
-    atomic = atomic & (rows >= np.clip(len(values) / 300, LEAST_RECURRENCE, 2 * LEAST_RECURRENCE))
-    atoms = np.argsort(-masses * atomic, kind="stable")[: min(_MOST_ATOMS, atomic.sum())]
-    gaps = np.flatnonzero(np.diff(values) > (values[-1] - values[0]) / 5)
-    masses = masses.copy()
-    masses[atoms] = 0
-    intervals = min(most, (rows.sum() - rows[atoms].sum()) // 4 + 1)
-    shares = (1 - np.cos(np.pi * np.arange(1, intervals) / intervals)) / 2
-    after = np.unique(np.searchsorted(np.cumsum(masses), shares * masses.sum()))
-    after = after[after < len(values) - 1]
-    middles = (values[after] + values[after + 1] + 1) // 2
-    ends = [values[0], values[-1] + 1]
-    return np.unique(
-        np.concatenate([ends, values[atoms], values[atoms] + 1, values[gaps] + 1, values[gaps + 1], middles])
-    )
-
-
-def _round_edges(values: Ints, blank: Bools) -> Ints:
-    """Round numbers near quantiles; then at doubling distances, until past the ends. A blank is an atom."""
-    own = values[~blank] if (~blank).any() else values
-    cells = int(np.clip(len(own) // PEOPLE_PER_CELL, 2, _MOST_INTERVALS))
-    quantiles = own[np.arange(1, cells) * len(own) // cells]
-    usual = max(1, int(own[len(own) * 3 // 4] - own[len(own) // 4]) // cells)
-    grid = 10 ** (len(str(usual)) - 1)
-    edges = list(quantiles // grid * grid)
-    for sign, edge, end in (-1, edges[0], own[0] - (own[0] != 0)), (1, edges[-1], own[-1] + 2):
-        stride = usual // grid * grid
-        while sign * (end - edge) > 0:
-            # It stops at 0, if no value lies beyond.
-            edge = max(0, edge - stride) if sign < 0 <= end else edge + sign * stride
-            edges, stride = [*edges, edge], stride * 2
-    return np.unique(np.concatenate([edges, values[blank], values[blank] + 1]))
+def _edges(seen: Frequencies, candidates: Bools, intervals: int) -> Ints:
+    """The `candidates` may be atoms. Other cuts lie midway between two values."""
+    edges = seen.edges(seen.atoms(candidates), intervals, lambda low, high: (low + high + 1) // 2)
+    return edges.astype(np.int64)
 
 
 def _with_rhythm(scale: Scale, column: Column, values: Ints, rows: Ints) -> Scale:
