@@ -5,11 +5,12 @@ from typing import Any
 
 from satisfit.base.files import StrPath
 from satisfit.base.text import printable
-from satisfit.conditions import Constraint
+from satisfit.conditions import Constraint, lift
 from satisfit.data.schema import Schema
 from satisfit.distributions import storage
 from satisfit.distributions.distribution import Distribution, Uniform
 from satisfit.distributions.toolkit import Toolkit
+from satisfit.expression import Literal
 from satisfit.plugin.registry import Registry
 from satisfit.rules.compound import Predicate
 from satisfit.rules.concept import Concept
@@ -60,6 +61,13 @@ class Fitted:
     def concept(self) -> Concept:
         """The rule as a function on bits."""
         return self.rule.concept
+
+    def statements(self) -> list[Constraint]:
+        """All that the model states of a row's values, of any standing. No value may have weight 0."""
+        weights = self.rule.space.weights
+        certain = [Literal(bit, int(chance)) for bit, chance in weights.items() if chance in (0, 1)]
+        weighted = [Constraint(lift(bit, self.schema)) for bit in certain]
+        return [*self.distribution.statements(), *weighted, *self.checks]
 
     def save(self, path: StrPath) -> None:
         """Write a model file, atomically."""
