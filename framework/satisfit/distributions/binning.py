@@ -70,8 +70,10 @@ class Frequencies:
         chosen = candidates & (self.rows >= least)
         return np.argsort(-self.masses * chosen, kind="stable")[: min(_MOST_ATOMS, chosen.sum())]
 
-    def edges(self, atoms: Ints, intervals: int, between: Callable[[Floats, Floats], Floats]) -> Floats:
-        """At the ends, around the atoms and across wide gaps; then at up to `intervals` quantiles.
+    def edges(
+        self, atoms: Ints, intervals: int, between: Callable[[Floats, Floats], Floats], gap: float = _WIDE_GAP
+    ) -> Floats:
+        """At the ends, around the atoms and across each `gap`; then at up to `intervals` quantiles.
 
         Quantiles crowd towards the ends, where a density changes fastest. Each falls between two values,
         and `between(low, high)` says where: above `low`, and at most `high`.
@@ -82,7 +84,7 @@ class Frequencies:
         shares = (1 - np.cos(np.pi * np.arange(1, intervals) / intervals)) / 2
         below = np.unique(np.searchsorted(np.cumsum(masses), shares * masses.sum()))
         below = below[below < len(values) - 1]
-        gaps = np.flatnonzero(np.diff(values) > _WIDE_GAP * np.ptp(values))
+        gaps = np.flatnonzero(np.diff(values) > gap * np.ptp(values))
         firsts, lasts = values[np.r_[0, atoms, gaps + 1]], values[np.r_[-1, atoms, gaps]]
         return np.unique(np.r_[firsts, self.after(lasts), between(values[below], values[below + 1])])
 

@@ -8,14 +8,22 @@ from typing import Any
 import numpy as np
 
 from satisfit import MISSING, Bools, Column, Floats, Ints, Rng, SatisfitError
+from satisfit.distributions.binning import Frequencies, blank_number
 
 from .density import log, positive
 
 LARGEST = 1e150
-_GAP, _FEW = 0.45, 12
-"""Among more than a few values, a gap of this share of their range is a cell of its own."""
-MOST_DECIMALS, _MOST_PLACES = 6, 22
-"""The most places that are looked for in the data, and the most that a column may declare."""
+"""The square of a larger number may overflow."""
+_MOST_PLACES, _EXACT_BELOW = 22, 2.0**50
+"""A float holds the powers of ten up to this one exactly, and whole numbers so large with room to spare."""
+_COMMON = 0.2
+"""A value that has this share of the rows is always a tie, as if it were a level."""
+_LEAST_TIED, _RARE = 5, 0.002
+"""A tie needs so many rows, and this share of them. Its cell is not smoothed, so it would copy noise."""
+_WIDE_GAP = 0.45
+"""For the same reason, only a gap of this share of the range is a cell: narrower ones come by chance."""
+_PEOPLE_PER_CELL, _MOST_PRIVATE_CELLS = 30, 6
+"""A box narrows several columns at once, so each private one is cut more coarsely than it could be alone."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +33,8 @@ class Axis:
     On a `lattice`, the values and the edges are multiples of a `step`, and a score times the step is a
     mass. Elsewhere scores are densities, but a cell that holds a single float, an *atom*, scores as a mass.
     A heavily tied value has a cell of its own. `extents` weighs the cells within a flat piece: an interval
-    by its length, a real column's tie by its rows. Draws keep to `decimals` places, as the data did.
+    by its length, a real column's tie by its rows. Draws keep to `decimals` places, as the data did; only
+    in files of version 1 may a real column have those and yet no lattice.
     """
 
     edges: Floats
@@ -109,91 +118,67 @@ class Axis:
 
 def fit_axis(column: Column, numbers: Floats, weights: Floats, cells: int) -> Axis:
     """Cut a column at round numbers near its quantiles, into about `cells` cells and its heavy ties."""
-    values, place = np.unique(numbers + 0.0, return_inverse=True)
-    if not np.abs(values).max() <= LARGEST:
+    if not (largest := np.abs(numbers).max()) <= LARGEST:
         raise SatisfitError(
             f"column {column.name!r} holds a number that is not between -{LARGEST:g} and {LARGEST:g}. "
             "Rescale the column, remove that row or drop the column."
         )
-    counts = np.bincount(place, weights).astype(np.float64)
     integer = column.kind == "integer"
-    decimals = next((d for d in range(MOST_DECIMALS + 1) if (values.round(d) == values).all()), None)
-    lattice = not integer and column.precision is not None and column.precision <= _MOST_PLACES
-    decimals = column.precision if lattice else decimals
-    step = 0.0 if decimals is None else 10.0**-decimals
+    decimals = column.precision if column.precision in range(_MOST_PLACES + 1) else None
+    whole = decimals is not None and bool(largest * 10.0**decimals < _EXACT_BELOW)
+    unit = 10.0 ** (decimals or 0) if whole else 1.0
+    values, place = np.unique(np.round(numbers * unit) if whole else numbers, return_inverse=True)
+    rows = np.bincount(place, weights).astype(np.float64)
+    seen = Frequencies(values, rows, rows, whole)
     if column.private:
-        bounds = _impersonal_edges(values, column.blank, step)
-        return Axis(bounds, np.diff(bounds), integer, decimals, lattice)
-    heavy = _heavy(values, counts, step)
-
-    def after(points: Floats, gap: float) -> Floats:
-        return np.maximum(
-            (points + gap).round(decimals or 0) if gap else points, np.nextafter(points, np.inf)
-        )
-
-    # Quantiles thicken towards the ends, where a density changes fastest.
-    ends = 0.5 ** np.arange(1, 8) / cells
-    levels = np.concatenate([np.arange(1, cells) / cells, ends, 1 - ends]) * counts.sum()
-    levels = levels[np.minimum(levels, counts.sum() - levels) >= 4]
-    below = np.unique(np.searchsorted(np.cumsum(counts), levels))
-    below = below[below < len(values) - 1]
-    below = below[~heavy[below] & ~heavy[below + 1]]
-    if values[-1] - values[0] < cells * step and np.abs(values).max() < 2**50 * step:
-        cuts = np.arange(round(values[0] / step), round(values[-1] / step) + 1) / round(1 / step)
+        edges, ties = _private_edges(seen, values / unit == blank_number(column)), place[:0]
     else:
-        cuts = roundest(values[below], values[below + 1])
+        common, rare = rows >= _COMMON * rows.sum(), rows < max(_LEAST_TIED, _RARE * rows.sum())
+        ties = seen.atoms((seen.spikes() | common) & ~rare)
+        edges = _edges(seen, ties, cells)
 
-    low, high = _reach(values, step, decimals)
-    edges = [cuts, values[heavy], after(values[heavy], step * (integer or lattice))]
-    gaps = np.flatnonzero(np.diff(values) > _GAP * np.ptp(values)) if len(values) > _FEW else below[:0]
-    edges += [after(values[gaps], step * (integer or lattice)), values[gaps + 1]]
-    edges.append(values[:1] if heavy[0] else np.array([low]))
-    edges.append(values[:0] if heavy[-1] else np.maximum(after(values[-1:], step), high))
-    bounds = np.unique(np.concatenate(edges)) + 0.0
-    axis = Axis(bounds, np.diff(bounds), integer, decimals, lattice)
-
-    tied = np.bincount(axis.locate(values[heavy]), counts[heavy], len(axis.extents))
-    spread = max(axis.extents[tied == 0].sum(), 1e-300) / (counts[~heavy].sum() + 0.01)
-    return replace(axis, extents=np.where((tied > 0) & (not integer), tied * spread, axis.extents))
+    extents = np.diff(edges := edges / unit + 0.0)
+    if not integer:
+        tied = np.searchsorted(edges, values[ties] / unit)
+        length_per_row = max(np.delete(extents, tied).sum(), 1e-300) / (np.delete(rows, ties).sum() + 0.01)
+        extents[tied] = rows[ties] * length_per_row
+    return Axis(edges, extents, integer, decimals, lattice=decimals is not None and not integer)
 
 
-def _impersonal_edges(values: Floats, blank: str, step: float) -> Floats:
-    """A few round ones, so that no box holds one person. The number that stands for a blank is kept apart."""
-    apart = values[: int(len(values) > 1 and blank == repr(float(values[0])))]
-    own = values[len(apart) :]
-    grid = max(10.0 ** math.floor(math.log10((np.ptp(own) or abs(own[0]) or 1) / 10)), step)
-    cells = int(np.clip(len(own) // 30, 1, 6))
-    inner = np.floor(own[np.arange(1, cells) * len(own) // cells] / grid)
-    ends = [math.ceil(own[0] / grid) - (own[0] != 0), math.floor(own[-1] / grid) + 1]
-    after = apart + step if step else np.nextafter(apart, np.inf)
-    return np.unique(np.concatenate([apart, after, (np.append(inner, ends) * grid).round(12)]))
+def _edges(seen: Frequencies, ties: Ints, cells: int) -> Floats:
+    """They reach a little beyond an end, unless that is a tie. Few possible values get a cell each."""
+    values, edges = seen.values, seen.edges(ties, cells, _roundest, _WIDE_GAP)
+    if seen.whole and np.ptp(values) < cells:
+        edges = np.arange(edges[0], edges[-1] + 1)
+    low, high = _reach(values, seen.whole)
+    edges[0] = edges[0] if 0 in ties else low
+    edges[-1] = edges[-1] if len(values) - 1 in ties else max(edges[-1], high)
+    return edges
 
 
-def _heavy(values: Floats, counts: Floats, step: float) -> Bools:
-    """Which values are tied far more often than their neighbours and the rounding to `step` explain."""
-    places = np.arange(len(values))
-    first, last = np.maximum(places - 3, 0), np.minimum(places + 3, len(values) - 1)
-    running = np.append(0, np.cumsum(counts))
-    nearby = running[last + 1] - running[first] - counts
-    stands_out = counts * (values[last] - values[first]) >= 4 * nearby * step
-    common = counts >= running[-1] / 5
-    return (len(values) == 1) | (counts >= max(5, running[-1] / 500)) & (stands_out | common)
+def _private_edges(seen: Frequencies, blank: Bools) -> Floats:
+    """Only a few of the round ones, so that no box holds one person."""
+    edges = seen.private_edges(blank, len(seen.values) + 2)
+    own, stand_in = seen.values[~blank], seen.values[blank]
+    cells = int(np.clip(len(own) // _PEOPLE_PER_CELL, 1, _MOST_PRIVATE_CELLS))
+    inner = edges[np.searchsorted(edges, own[np.arange(1, cells) * len(own) // cells], side="right") - 1]
+    first = edges[edges <= own[0]][-1:] if len(own) else own
+    return np.unique(np.r_[stand_in, seen.after(stand_in), first, inner, edges[-1]])
 
 
-def _reach(values: Floats, step: float, decimals: int | None) -> tuple[float, float]:
+def _reach(values: Floats, whole: bool) -> tuple[float, float]:
     """Round numbers a little beyond the least and the greatest value, on the same side of zero."""
     inner = min(3, len(values) - 1)
     ends = np.array([-values[0], values[-1]])
-    gaps = np.array([values[inner] - values[0], values[-1] - values[-1 - inner]]) - inner * step
+    gaps = np.array([values[inner] - values[0], values[-1] - values[-1 - inner]]) - inner * whole
     # At a sharp end, the next unseen value lies within a few of the last gaps.
     room = np.minimum(gaps * min(4, len(values) / 50 + 0.3), (values[-1] - values[0]) / 10)
     far = np.where(ends <= 0, np.minimum(ends + room, 0), ends + room)
-    reach = roundest(np.nextafter(ends, -np.inf), np.maximum(far, ends))
-    reach = reach if decimals is None else reach.round(decimals)
+    reach = _roundest(np.nextafter(ends, -np.inf), np.maximum(far, ends))
     return min(-reach[0], values[0]), max(reach[1], values[-1])
 
 
-def roundest(low: Floats, high: Floats) -> Floats:
+def _roundest(low: Floats, high: Floats) -> Floats:
     """The number with the fewest digits above each `low` and at most `high`."""
     best = high.copy()
     coarsest = np.floor(np.log10(np.maximum(np.abs(low), np.abs(high)).clip(1e-280))) + 1

@@ -189,7 +189,7 @@ class Fitter:
         return Tilted(core, masses, np.hstack([part.weights for part in parts]))
 
     def _flat(self, work: float, final: bool) -> Flat:
-        grid = Grid.fit(self.table, 1000) if self.grid.axes else self.grid
+        grid = Grid.fit(self.table, 1500) if self.grid.axes else self.grid
         # Reading a cell costs some 60 steps. On discrete columns alone, flat pieces win early or never.
         cells = work / (60 if grid.axes or final else 180)
         return fit_flat(self._sample(grid.rows(self.table)), grid, cells, revise=final)

@@ -45,7 +45,7 @@ def _split(table: Table, rng: Rng) -> tuple[Table, Table]:
 
 def _grid(table: Table) -> Grid:
     rows = min(len(table), MOST_CELLS // len(table.schema.columns))
-    return Grid.fit(table, round(1.2 * rows ** (1 / 3)) + 4)
+    return Grid.fit(table, round(1.5 * rows ** (1 / 3)) + 4)
 
 
 def _obeyed(rule: Uniform | None, table: Table) -> Bools:
