@@ -15,6 +15,8 @@ Cells = NDArray[np.int16 | np.int32]
 CellSampler = Callable[[int, Rng], Cells]
 Factors = dict[int, Floats]
 """For some discrete columns, a positive number for each level."""
+_NARROW = 12
+"""Up to so many weights, comparing with each is quicker than a binary search."""
 
 
 class Density(Protocol):
@@ -77,10 +79,15 @@ def log(values: NDArray[Any]) -> Floats:
         return np.log(values)
 
 
+def peak(logs: Floats, axis: int = 0) -> Floats:
+    """The greatest, but finite, so that it can be subtracted."""
+    return np.maximum(logs.max(axis=axis), -1e300)
+
+
 def log_sum(logs: Floats, axis: int) -> Floats:
-    """The logarithm of the sum of the exponentials."""
-    top = np.maximum(logs.max(axis=axis, keepdims=True), -1e300)
-    return log(np.exp(logs - top).sum(axis=axis)) + top.squeeze(axis)
+    """The logarithm of the sum of the exponentials. Numpy's is slower, and scipy's slow to import."""
+    top = peak(logs, axis)
+    return log(np.exp(logs - np.expand_dims(top, axis)).sum(axis=axis)) + top
 
 
 def shares(logs: Floats) -> Floats:
@@ -91,10 +98,16 @@ def shares(logs: Floats) -> Floats:
     return weights / weights.sum()
 
 
-def pick(weights: Floats, rng: Rng) -> Ints:
-    """One index for each row of `weights`, in proportion to them."""
-    running = np.cumsum(weights, axis=1)
-    return (running[:, :-1] <= rng.random((len(weights), 1)) * running[:, -1:]).sum(axis=1)
+def pick(weights: Floats, lines: Ints, rng: Rng) -> Ints:
+    """For each of `lines`, a place in that line of `weights`, drawn in proportion to them."""
+    running, width = np.cumsum(weights, axis=1), weights.shape[1]
+    running /= np.where(running[:, -1:] > 0, running[:, -1:], 1)
+    chances = rng.random(len(lines))
+    if width <= _NARROW:
+        return (running.T[:-1].take(lines, axis=1) <= chances).sum(axis=0)
+    # Line i rises from i to i + 1, so one search serves them all. Rounding must not reach the next line.
+    rising = (running + np.arange(len(running))[:, None]).ravel()
+    return np.searchsorted(rising, lines + chances * (1 - 1e-9), side="right") - lines * width
 
 
 def positive(values: Any, length: int | None = None) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 
 from satisfit import MISSING, Bools, Floats, Ints, Rng
 
-from .density import Cells, CellSampler, Factors, indices, log, positive, proportions, shares
+from .density import Cells, CellSampler, Factors, indices, log, pick, positive, proportions, shares
 from .grid import Grid
 
 Box = dict[int, Bools]
@@ -97,27 +97,22 @@ class Flat:
             total += np.append(log(chances), 0)[cells[:, column]]
         return total
 
-    def _ladder(self, column: int) -> tuple[Ints, Floats]:
-        """Each piece's line, and the column's distribution functions end to end, line `i` rising from `i`."""
-        narrows = np.array([column in box for box in self.boxes])
-        sides = [np.ones(self.grid.sizes[column]), *(box[column] for box in self.boxes if column in box)]
-        running = np.cumsum(np.array(sides) * self._shares[column], axis=1)
-        rungs = running / running[:, -1:] + np.arange(len(sides))[:, None]
-        return np.cumsum(narrows) * narrows, rungs.ravel()
+    def _draw(self, cells: Cells, pieces: Ints, rng: Rng) -> Cells:
+        """Fill each row's empty cells in place, from its piece."""
+        for column, (own, chances) in enumerate(zip(cells.T, self._shares, strict=True)):
+            if (empty := own == MISSING).any():
+                narrows = np.array([column in box for box in self.boxes])
+                sides = [chances, *(chances * box[column] for box in self.boxes if column in box)]
+                own[empty] = pick(np.array(sides), (np.cumsum(narrows) * narrows)[pieces[empty]], rng)
+        return cells
 
     def sampler(self, given: Cells) -> CellSampler:
         reach = [logs[0] if len(rows) else -np.inf for rows, logs in self._overlaps(given[None])]
         chances = shares(self.log_heights + reach)
 
-        ladders = {column: self._ladder(column) for column in np.flatnonzero(given == MISSING).tolist()}
-
         def draw(count: int, rng: Rng) -> Cells:
-            pieces = rng.choice(len(chances), count, p=chances)
-            columns = np.repeat(given[:, None], count, axis=1)
-            for column, (lines, rungs) in ladders.items():
-                climbed = lines[pieces] + rng.random(count) * (1 - 1e-11)
-                columns[column] = np.searchsorted(rungs, climbed, side="right") % self.grid.sizes[column]
-            return columns.T
+            cells = np.repeat(given[:, None], count, axis=1).T
+            return self._draw(cells, rng.choice(len(chances), count, p=chances), rng)
 
         return draw
 
@@ -128,11 +123,7 @@ class Flat:
             bids = self.log_heights[piece] + logs + rng.gumbel(size=len(rows))
             pieces[rows[bids > best[rows]]] = piece
             best[rows] = np.maximum(best[rows], bids)
-        for column, size in enumerate(self.grid.sizes.tolist()):
-            if (empty := (cells[:, column] == MISSING) & (pieces >= 0)).any():
-                lines, rungs = self._ladder(column)
-                climbed = lines[pieces[empty]] + rng.random(int(empty.sum())) * (1 - 1e-11)
-                filled[empty, column] = np.searchsorted(rungs, climbed, side="right") % size
+        filled[pieces >= 0] = self._draw(cells[pieces >= 0], pieces[pieces >= 0], rng)
         return filled
 
     def times(self, factors: Factors) -> "Flat":

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from satisfit import MISSING, Bools, Floats, Ints, Rng, batches
 
-from .density import Cells, CellSampler, Factors, indices, log, log_sum, pick, proportions, shares
+from .density import Cells, CellSampler, Factors, indices, log, log_sum, peak, pick, proportions, shares
 from .design import Design, batches_of
 from .grid import Grid
 from .variables import Variable, encode
 
 TICKS_PER_NAT = 1024
+"""Chances are saved as 16-bit logarithms: within 0.05%, and down to exp(-64)."""
 Ticks = NDArray[np.uint16]
 
 
@@ -57,6 +58,17 @@ class Trees:
         lengths = np.repeat(sizes, self._chosen(self.design.parent_sizes).ravel())
         weights = np.exp(self.ticks / -TICKS_PER_NAT)
         return weights / np.repeat(np.add.reduceat(weights, np.cumsum(lengths) - lengths), lengths)
+
+    @cached_property
+    def _tables(self) -> list[tuple[Floats, Bools]]:
+        """For each variable: its chances by piece, parent's state and state; and which parents have which."""
+        tables, heights = [], self._chosen(self.design.parent_sizes)
+        for place, size in enumerate(self.design.sizes.tolist()):
+            above = np.arange(heights[:, place].max())
+            real = above < heights[:, place, None]
+            first = self._starts[:, place, None] + above * real * size
+            tables.append((self._chances[first[:, :, None] + np.arange(size)], real))
+        return tables
 
     def log_mass(self, cells: Cells) -> Floats:
         logs = np.empty(len(cells))
@@ -111,46 +123,45 @@ class Trees:
         beliefs = np.zeros((offsets[-1] + 2, len(pieces), count))
         beliefs[offsets[-1]] = np.log(self.masses)[:, None]
         informed = np.array([*(touched[variable.columns].any() for variable in self.variables), True])
-        heights = self._chosen(self.design.parent_sizes)
         for place, variable in reversed(list(enumerate(self.variables))):
             if not informed[place]:
                 continue
             own = beliefs[offsets[place] : offsets[place + 1]]
             own += log(variable.emissions @ chances(variable))[:, None]
-            top = np.maximum(own.max(axis=0), -1e300)
-            # Parents differ in size. What lies past a parent's last state goes to a spare line.
-            above = np.arange(heights[:, place].max())
-            real = above < heights[:, place, None]
-            first = self._starts[:, place, None] + above * real * variable.size
-            tables = self._chances[first[:, :, None] + np.arange(variable.size)]
+            tables, real = self._tables[place]
+            top = peak(own)
             message = log(tables @ np.exp(own - top).transpose(1, 0, 2)) + top[:, None]
             parents = self.parents[:, place]
-            beliefs[np.where(real, offsets[parents, None] + above, -1), pieces[:, None]] += message
+            # What lies past a parent's last state goes to a spare line.
+            above = np.where(real, offsets[parents, None] + np.arange(real.shape[1]), -1)
+            beliefs[above, pieces[:, None]] += message
             informed[parents] = True
         return beliefs[:-1]
 
+    def _downwards(self, given: Cells, pieces: Ints, beliefs: Floats, cases: Ints, rng: Rng) -> Cells:
+        """One draw for each of `cases`. Case `c` is the piece `pieces[c]`, with the `beliefs[:, c]` there.
+
+        `given` has a row for each draw, or one for all.
+        """
+        count, rows = len(cases), np.arange(len(cases))
+        states = np.zeros((len(self.variables) + 1, count), np.int16)
+        columns = np.empty((given.shape[1], count), np.int16)
+        for place, variable in enumerate(self.variables):
+            below = beliefs[self._offsets[place] : self._offsets[place + 1]]
+            tables = self._tables[place][0][pieces] * np.exp(below - peak(below)).T[:, None]
+            above = states.take((self.parents[pieces, place] * count).take(cases) + rows)
+            states[place] = own = pick(
+                tables.reshape(-1, variable.size), cases * tables.shape[1] + above, rng
+            )
+            columns[variable.columns] = variable.draw(own, given, rng).T
+        return columns.T
+
     def sampler(self, given: Cells) -> CellSampler:
-        *beliefs, root = np.split(self._beliefs(given[None])[:, :, 0], self._offsets[1:])
-        chances, evidence = shares(root[0]), None
-        if (given != MISSING).any():
-            evidence = [np.exp(belief - np.maximum(belief.max(axis=0), -1e300)).T for belief in beliefs]
-
-        def draw(count: int, rng: Rng) -> Cells:
-            pieces, rows = rng.choice(len(chances), count, p=chances), np.arange(count)
-            states = np.zeros((len(self.variables) + 1, count), np.int16)
-            columns = np.empty((len(given), count), np.int16)
-            for place, variable in enumerate(self.variables):
-                above = states[self.parents[:, place][pieces], rows]
-                first = self._starts[:, place][pieces] + above * variable.size
-                if evidence is None and variable.size == 2:
-                    states[place] = rng.random(count) >= self._chances[first]
-                else:
-                    weights = self._chances[first[:, None] + np.arange(variable.size)]
-                    states[place] = pick(weights * evidence[place][pieces] if evidence else weights, rng)
-                columns[variable.columns] = variable.draw(states[place].astype(np.int64), given, rng).T
-            return columns.T
-
-        return draw
+        beliefs = self._beliefs(given[None])[:, :, 0]
+        chances, pieces = shares(beliefs[-1]), np.arange(len(self.masses))
+        return lambda count, rng: self._downwards(
+            given[None], pieces, beliefs, rng.choice(pieces, count, p=chances), rng
+        )
 
     def fill(self, cells: Cells, rng: Rng) -> Cells:
         """One draw for each row, given its filled cells. A row that has no mass comes back as it is."""
@@ -158,17 +169,9 @@ class Trees:
         for batch in batches(len(cells), len(self.masses) * int(self.design.sizes.sum())):
             beliefs = self._beliefs(given := cells[batch])
             rows = np.flatnonzero(np.isfinite(beliefs[-1].max(axis=0)))
-            pieces = pick(np.exp(beliefs[-1][:, rows] - beliefs[-1][:, rows].max(axis=0)).T, rng)
-            beliefs, given = beliefs[:, pieces, rows], given[rows]
-            states = np.zeros((len(self.variables) + 1, len(rows)), np.int64)
-            for place, variable in enumerate(self.variables):
-                above = states[self.parents[pieces, place], np.arange(len(rows))]
-                first = self._starts[pieces, place] + above * variable.size
-                below = beliefs[self._offsets[place] : self._offsets[place + 1]]
-                weights = self._chances[first[:, None] + np.arange(variable.size)]
-                states[place] = pick(weights * np.exp(below - below.max(axis=0)).T, rng)
-                chosen = pick(variable.emissions[states[place]] * variable.agrees(given).T, rng)
-                filled[np.ix_(batch.start + rows, variable.columns)] = variable.patterns[chosen]
+            pieces = pick(np.exp(beliefs[-1] - peak(beliefs[-1])).T, rows, rng)
+            cases = np.arange(len(rows))
+            filled[batch][rows] = self._downwards(given[rows], pieces, beliefs[:, pieces, rows], cases, rng)
         return filled
 
     def times(self, factors: Factors) -> "Trees":

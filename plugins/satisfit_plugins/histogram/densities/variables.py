@@ -31,7 +31,7 @@ class Variable:
         return int(self.states.max()) + 1
 
     @cached_property
-    def busy(self) -> float:
+    def nonzero_share(self) -> float:
         """About how often it is out of state 0."""
         return float(self.weights[self.states > 0].sum() / self.weights.sum())
 
@@ -78,17 +78,14 @@ class Variable:
         return product
 
     def draw(self, states: Ints, given: Cells, rng: Rng) -> Cells:
-        """A pattern in each of these states that agrees with `given`."""
+        """A pattern in each of these states. `given` has a row for each to agree with, or one for all."""
         if self.size == len(self.patterns):
-            return self.patterns[np.argsort(self.states)][states]
-        chances = self.emissions * self.agrees(given[None]).T
-        if len(self.patterns) <= 8:
-            return self.patterns[pick(chances[states], rng)]
-        chosen = np.empty(len(states), np.int64)
-        for state in np.flatnonzero(np.bincount(states)).tolist():
-            rows = np.flatnonzero(states == state)
-            chosen[rows] = rng.choice(len(self.patterns), len(rows), p=chances[state] / chances[state].sum())
-        return self.patterns[chosen]
+            return self.patterns[np.argsort(self.states)].take(states, axis=0)
+        if len(given) == 1:
+            chosen = pick(self.emissions * self.agrees(given).T, states, rng)
+        else:
+            chosen = pick(self.emissions[states] * self.agrees(given).T, np.arange(len(states)), rng)
+        return self.patterns.take(chosen, axis=0)
 
     def to_json(self) -> dict[str, Any]:
         data = {"columns": self.columns.tolist(), "states": self.states.tolist()}

@@ -145,8 +145,8 @@ class Fitter:
     def _partition(self, rows: Rows, recipe: Recipe, rounds: int, work: float) -> Partition:
         """It gets fewer pieces than the recipe asks if they would cost over `work`."""
         variables, design = self._structure(recipe)
-        busy = sum(variable.busy for variable in variables)
-        features = 1 + busy * (1 + recipe.parents * min(1, 0.2 + busy / len(variables)))
+        nonzero = sum(variable.nonzero_share for variable in variables)
+        features = 1 + nonzero * (1 + recipe.parents * min(1, 0.2 + nonzero / len(variables)))
         rows = self._sample(rows).at_most(int(min(_MOST_FEATURES / features, 100_000)), self.rng)
         entries = int(design.areas.sum())
         per_piece = 2 * len(rows) * (features + 20) + 150 * entries
