@@ -12,10 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from satisfit import SatisfitError, TooHardError
-from satisfit.tables import limits, opening, read_like, read_table, write_tables
-from satisfit.tables.formats import records
-from satisfit.tables.formats.delimited import bulk
-from satisfit.tables.formats.text import Text
+from satisfit.base import files
+from satisfit.tables import limits, read_like, read_table, write_tables
+from satisfit.tables.sources.delimited import parsers
+from satisfit.tables.sources.delimited.parsers import stdlib
+from satisfit.tables.sources.text import Text, blocks, joined
 
 CLEAN = "size,colour,ok\nS,red,1\nM,red,0\nM,dark blue,1\nS,red,1\n"
 BITS = "1,0,1\n0,0,1\n1,1,0\n"
@@ -144,7 +145,7 @@ def test_dash_is_stdin(monkeypatch, as_text, dash):
         ("a,b\n1,é\n".encode("latin-1"), "line 2: not UTF-8"),
         ("a,b\n1,0\n".encode("utf-16"), "not UTF-8"),
         (b"PK\x03\x04...", "workbook"),
-        (gzip.compress(BITS.encode(), mtime=0)[:-9], "gzip data is damaged"),
+        (gzip.compress(BITS.encode(), mtime=0)[:-9], "compressed data is damaged"),
         ("c a comment\np cnf 2 1\n1 -2 0\n", "a formula, not a table"),
         ('{"version": 1}', "JSON"),
     ],
@@ -170,21 +171,21 @@ def test_limits(saved, monkeypatch):
     monkeypatch.setattr(limits, "MAX_COLUMNS", 5)
     with pytest.raises(TooHardError, match="6 bits"):
         read_table(saved("a,b\n" + "p,x\nq,y\nr,z\n" * 6))
-    monkeypatch.setattr(opening, "MAX_BYTES", 1000)
+    monkeypatch.setattr(files, "MAX_BYTES", 1000)
     with pytest.raises(TooHardError, match="over the limit"):
         read_table(saved(gzip.compress(b"0\n" * 1000)))
 
 
-def outcome(text, separator, blocks):
+def outcome(text, separator, parse):
     try:
-        columns, lines = records.joined("rows", blocks(text, separator, (0, ["a", "b"])), 2)
+        columns, lines = joined("rows", parse(text, separator, (0, ["a", "b"])), 2)
     except SatisfitError as error:
         return str(error)
     return [[cells.texts[at] for at in cells.index] for cells in columns], lines.tolist()
 
 
 def plain_blocks(text, separator, first):
-    return records.blocks(records.evened(text, records.records(text, separator), first), 2)
+    return blocks(stdlib.evened(text, stdlib.records(text, separator), first), 2)
 
 
 CELLS = st.sampled_from(
@@ -198,14 +199,14 @@ LINES = st.one_of(*[st.tuples(CELLS, CELLS)] * 4, st.lists(CELLS, max_size=3))
 def test_the_fast_paths_agree_with_the_csv_module(rows, separator, end, closed):
     text = Text("rows", (end.join(map(separator.join, rows)) + end * closed).encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(bulk, "ARROW_CELLS", 0)
-        patch.setattr(bulk, "CHUNK_BYTES", 12)
-        assert outcome(text, separator, bulk.body_blocks) == outcome(text, separator, plain_blocks)
+        patch.setattr(parsers, "ARROW_CELLS", 0)
+        patch.setattr("satisfit.tables.sources.text.CHUNK_BYTES", 12)
+        assert outcome(text, separator, parsers.parse) == outcome(text, separator, plain_blocks)
 
 
 def test_the_fast_path_keeps_numbers_and_names_a_late_infinity(saved, monkeypatch):
-    monkeypatch.setattr(bulk, "ARROW_CELLS", 0)
-    monkeypatch.setattr(bulk, "CHUNK_BYTES", 2000)
+    monkeypatch.setattr(parsers, "ARROW_CELLS", 0)
+    monkeypatch.setattr("satisfit.tables.sources.text.CHUNK_BYTES", 2000)
     numbers = np.random.default_rng(0).random(300).tolist()
     text = "".join(f"{value!r},yes\n" for value in numbers)
     assert read_table(saved(text)).numbers[:, 0].tolist() == numbers
@@ -283,6 +284,6 @@ def test_the_fast_path_reads_keys_and_timestamps_as_the_slow_one(saved, monkeypa
         return table.schema, as_text(table), as_text(later), later.lines.tolist(), later.faulty().tolist()
 
     slow = read()
-    monkeypatch.setattr(bulk, "ARROW_CELLS", 0)
-    monkeypatch.setattr(bulk, "CHUNK_BYTES", 2000)
+    monkeypatch.setattr(parsers, "ARROW_CELLS", 0)
+    monkeypatch.setattr("satisfit.tables.sources.text.CHUNK_BYTES", 2000)
     assert read() == slow

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from satisfit import BLANK, Column, SatisfitError, Schema
+from satisfit.base.arrays import distinct
 from satisfit.data import amounts
 from satisfit.tables import describe_columns, read_cells, read_like, read_table, to_array
-from satisfit.tables.conversion import to_arrow
-from satisfit.tables.sheet import distinct
+from satisfit.tables.output.conversion import to_arrow
 
 RNG = np.random.default_rng(0)
 CENTS = (RNG.integers(-50_000, 900_000, 60) / 100).tolist()

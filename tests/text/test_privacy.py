@@ -10,7 +10,7 @@ from faker import Faker
 import satisfit
 from satisfit import SatisfitError
 from satisfit.tables import describe_columns
-from satisfit.tables.columns.taken import filter_of, may_be_real
+from satisfit.tables.made_up.bloom_filter import filter_of, may_be_real
 
 SYLLABLES = ["dor", "mi", "gan", "ka", "ran", "tis", "vel", "hol", "sen", "bur", "zu", "quo"]
 

@@ -5,6 +5,7 @@ a concept's value alike: 1, +1 and `True` all mean "set" or "valid".
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,9 @@ Ints = NDArray[np.int64]
 Rng = np.random.Generator
 
 BATCH_CELLS = 1 << 22
+"""Enough cells to hide the cost of a call into numpy, in a few megabytes."""
+CACHE_CELLS = 1 << 18
+"""A block of this many cells is transposed within the processor's cache."""
 
 
 def cube(n: int) -> Bits:
@@ -43,3 +47,33 @@ def row_keys(rows: NDArray[np.generic]) -> NDArray[np.void]:
     if rows.shape[1] == 0:
         rows = np.zeros((len(rows), 1), np.uint8)
     return np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+
+
+def distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """`np.unique` with its inverse. Whole numbers or cents in a short range are counted, and need no sort."""
+    if len(values) < CACHE_CELLS // 8 or values.dtype.kind not in "if":
+        return np.unique(values, return_inverse=True)
+    low, high = float(values.min()), float(values.max())
+    for scale in (1, 100) if values.dtype == np.float64 else (1,):
+        if max(-low, high) < 2**40 and (high - low) * scale < 4 * len(values):
+            steps = (
+                np.rint(values * scale).astype(np.int64)
+                if values.dtype.kind == "f"
+                else values.astype(np.int64)
+            )
+            if values.dtype.kind == "i" or np.array_equal(steps / scale, values):
+                steps -= (first := round(low * scale))
+                used = np.zeros(round(high * scale) - first + 1, bool)
+                used[steps] = True
+                found = ((np.flatnonzero(used) + first) / scale).astype(values.dtype)
+                return found, (np.cumsum(used, dtype=np.int32) - 1).take(steps)
+    return np.unique(values, return_inverse=True)
+
+
+def transposed(matrix: NDArray[Any]) -> NDArray[Any]:
+    """A contiguous copy of `matrix.T`."""
+    result = np.empty(matrix.shape[::-1], matrix.dtype)
+    height, width = matrix.shape
+    for rows in batches(height, width, max(CACHE_CELLS, 64 * width)):
+        result[:, rows] = matrix[rows].T
+    return result

@@ -11,14 +11,15 @@ import sys
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
-from satisfit.base.errors import SatisfitError
+from satisfit.base.errors import SatisfitError, TooHardError
 
 StrPath = str | os.PathLike[str]
-MOST_UNPACKED_BYTES = 1 << 30
+MAX_BYTES = 2_000_000_000
+"""Of a file, after decompression."""
 
 
 def plain_suffix(path: StrPath) -> str:
@@ -27,29 +28,49 @@ def plain_suffix(path: StrPath) -> str:
     return Path(name.stem).suffix if name.suffix in (".gz", ".xz") else name.suffix
 
 
-def _unpacked(content: bytes, path: StrPath) -> bytes:
-    if not content.startswith((b"\x1f\x8b", b"\xfd7zXZ")):
-        return content
+def source_name(path: StrPath) -> str:
+    """What a message calls it."""
+    return "stdin" if str(path) == "-" else os.fspath(path)
+
+
+def check_bytes(source: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise TooHardError(
+            f"{source}: over the limit of {MAX_BYTES / 1e9:g} GB. Use less, such as a sample of its rows."
+        )
+
+
+def read_bytes(path: StrPath) -> bytes:
+    """The content of a file, which may be compressed by gzip or xz. `-` is stdin."""
+    source, piped = source_name(path), str(path) == "-"
     try:
-        with (gzip if content[0] == 0x1F else lzma).open(io.BytesIO(content)) as stream:
-            content = stream.read(MOST_UNPACKED_BYTES + 1)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError):
-        raise SatisfitError(f"{path}: its compressed data is damaged or cut short. Copy it again.") from None
-    if len(content) > MOST_UNPACKED_BYTES:
-        raise SatisfitError(f"{path}: it unpacks to over {MOST_UNPACKED_BYTES >> 30} GB. Unpack it first.")
+        with nullcontext(sys.stdin.buffer) if piped else open(path, "rb") as stream:
+            check_bytes(source, size := 0 if piped else os.path.getsize(path))
+            content = stream.read() if size else _read_to_end(source, stream)
+        if content.startswith((b"\x1f\x8b", b"\xfd7zXZ")):
+            return _read_to_end(source, (gzip if content[0] == 0x1F else lzma).open(io.BytesIO(content)))
+    except (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError):
+        raise SatisfitError(
+            f"{source}: its compressed data is damaged or cut short. Copy it again."
+        ) from None
+    except OSError as error:
+        raise SatisfitError(f"{source}: cannot read it: {error.strerror}. Check the path.") from None
     return content
 
 
-def read_text(path: StrPath, errors: str = "strict") -> str:
-    """The text of a UTF-8 file, with `\\n` line ends and no byte order mark. `-` is stdin.
+def _read_to_end(source: str, stream: IO[bytes]) -> bytes:
+    """A stream of unknown length is refused as soon as it passes the limit."""
+    content = io.BytesIO()
+    while block := stream.read(1 << 22):
+        content.write(block)
+        check_bytes(source, content.tell())
+    return content.getvalue()
 
-    It may be compressed by gzip or xz. `errors` is that of `bytes.decode`.
-    """
+
+def read_text(path: StrPath, errors: str = "strict") -> str:
+    """`read_bytes` as UTF-8, with `\\n` line ends and no byte order mark. `errors` is `bytes.decode`'s."""
     try:
-        content = sys.stdin.buffer.read() if str(path) == "-" else Path(path).read_bytes()
-        return io.TextIOWrapper(io.BytesIO(_unpacked(content, path)), "utf-8-sig", errors).read()
-    except OSError as error:
-        raise SatisfitError(f"{path}: cannot read it: {error.strerror}. Check the path.") from None
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig", errors).read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise SatisfitError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None

@@ -11,8 +11,9 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,9 +101,7 @@ def _day(text: str, order: str) -> tuple[float, str]:
     if "%y" in pattern:
         fields["y"] += 2000 if fields["y"] < 69 else 1900
     try:
-        return float((date(fields["y"], fields["m"], fields["d"]) - _EPOCH.date()).days * DAY), "".join(
-            pattern
-        )
+        return (datetime(fields["y"], fields["m"], fields["d"]) - _EPOCH).total_seconds(), "".join(pattern)
     except ValueError:
         return _NONE
 
@@ -160,6 +159,12 @@ def _cut(text: str) -> int:
     return len(text)
 
 
+def day_and_time(text: str, order: str, offset: int = 0) -> tuple[float, float]:
+    """The seconds at its midnight, and from then on in UTC. The `.py` export copies its source."""
+    cut = _cut(text)
+    return _day(text[:cut], order)[0], _clock(text[cut:], offset) if text[cut:] else -offset
+
+
 def seconds_of(texts: Sequence[str], order: str, offset: int = 0) -> Floats:
     """Each text's seconds, or NaN. A text without a zone is `offset` seconds ahead of UTC.
 
@@ -170,12 +175,9 @@ def seconds_of(texts: Sequence[str], order: str, offset: int = 0) -> Floats:
         return np.round((seconds + offset) % DAY, 6)
     if len(texts) > 1000 and not offset and (quick := _iso_seconds(texts)) is not None:
         return quick
-    cuts = list(map(_cut, texts))
-    days = np.array([_day(text[:cut], order)[0] for text, cut in zip(texts, cuts, strict=True)], float)
-    clocks = [
-        _clock(text[cut:], offset) if text[cut:] else -offset for text, cut in zip(texts, cuts, strict=True)
-    ]
-    whole, fraction = np.divmod(np.array(clocks, float), 1)
+    pairs = chain.from_iterable(day_and_time(text, order, offset) for text in texts)
+    days, clocks = np.fromiter(pairs, float).reshape(-1, 2).T
+    whole, fraction = np.divmod(clocks, 1)
     return with_fraction(days + whole, fraction)
 
 
@@ -302,11 +304,6 @@ def spelt(values: Floats, spelling: str, unit: str) -> list[str]:
 
 def _flagged(text: str, flag: str) -> str:
     return str(int(text)) if flag == "-" else text.upper() if flag == "^" else text[: int(flag or 99)]
-
-
-def writer(spelling: str, unit: str) -> Callable[[float], str]:
-    """What spells one number of a column."""
-    return lambda value: spelt(np.array([value], float), spelling, unit)[0]
 
 
 def read(text: str, spelling: str, unit: str) -> float:

@@ -71,9 +71,9 @@ class Column:
     style: Mapping[str, Any] = field(default_factory=dict)
     """What its kind noted for making up cells, as JSON data."""
     shapes: Sequence[Any] = field(default_factory=list)
-    """The parts of its cells, as JSON data (see `tables.columns.shapes`)."""
+    """The parts of its cells, as JSON data (see `tables.made_up.shapes`)."""
     taken: str = ""
-    """A coarse filter that holds its real cells, and most others too (see `tables.columns.taken`)."""
+    """A coarse filter that holds its real cells, and most others too (see `tables.made_up.bloom_filter`)."""
     given: bool = False
     """Whether its cells are always supplied when drawing, so that only the rest is modelled, given them."""
 
@@ -107,11 +107,10 @@ class Column:
         if value == BLANK:
             return self.blank
         if self.unit:
-            return dates.writer(self.spelling, self.unit)(value)
-        plain = not self.spelling or not 1e-10 < abs(value or 1) < 1e20
-        return (
-            repr(float(value) + 0).removesuffix(".0") if plain else amounts.spell(float(value), self.spelling)
-        )
+            return dates.spelt(np.array([value], float), self.spelling, self.unit)[0]
+        if self.spelling and 1e-10 < abs(value or 1) < 1e20:
+            return amounts.spell(float(value), self.spelling)
+        return repr(float(value) + 0).removesuffix(".0")
 
     @cached_property
     def precision(self) -> int | None:

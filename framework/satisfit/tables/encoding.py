@@ -1,4 +1,4 @@
-"""From a sheet's cells to a table's codes and numbers."""
+"""Step 4: a sheet's cells become a table's codes and numbers."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from satisfit.base.arrays import Bools, Floats, batches
+from satisfit.base.arrays import CACHE_CELLS, Bools, Floats, batches
 from satisfit.data.schema import BLANK, Column, Schema
 from satisfit.data.table import MISSING, Table
 from satisfit.tables.columns.numbers import denoised
 from satisfit.tables.columns.quantities import blanks_among, numbers_like
-from satisfit.tables.lookup import find_levels
-from satisfit.tables.sheet import CACHE_CELLS, Cells, Index, Sheet
+from satisfit.tables.sheet import Cells, Index, Sheet
 from satisfit.tables.spelling import (
     BLANK_WORDS,
     NULL_WORDS,
     UNKNOWN,
     boolean_pair,
+    find_levels,
     folded,
     show,
     truth,
@@ -41,19 +41,16 @@ def encode(sheet: Sheet, schema: Schema, partial: bool = True) -> Table:
         elif not column.discrete:
             texts[name] = meanings[cells.index]
         else:
-            discrete.append(
-                (None if np.array_equal(meanings, np.arange(len(meanings))) else meanings, cells.index)
-            )
+            unchanged = np.array_equal(meanings, np.arange(len(meanings)))
+            discrete.append((None if unchanged else meanings, cells.index))
         if unfit.any():
             faults = np.full(len(sheet), "", object) if faults is None else faults
             phrases = np.full(len(unfit), "", object)
             phrases[unfit] = [_fault(cells.text(at), column) for at in np.flatnonzero(unfit)]
             rows = cells.rows(unfit) & ((faults == "") | (not partial))
             faults[rows] += np.where(faults[rows] == "", "", "\n").astype(object) + phrases[cells.index[rows]]
-    codes, numbers = (
-        _side_by_side(discrete, len(sheet), schema.code_type, partial),
-        _side_by_side(numeric, len(sheet), float, partial),
-    )
+    codes = _side_by_side(discrete, len(sheet), schema.code_type, partial)
+    numbers = _side_by_side(numeric, len(sheet), float, partial)
     place = (sheet.lines, faults, sheet.source, sheet.unit)
     return Table(schema, codes, numbers, sheet.weights, *place, texts, sheet.notes)
 
@@ -129,9 +126,8 @@ def _is_cased_code(level: str) -> bool:
 
 def a_number(column: Column) -> str:
     if column.unit:
-        return (
-            f"a {'time' if column.unit == 'clock' else 'date'} such as {column.spell(EXAMPLES[column.unit])}"
-        )
+        noun = "time" if column.unit == "clock" else "date"
+        return f"a {noun} such as {column.spell(EXAMPLES[column.unit])}"
     return "a whole number" if column.kind == "integer" else "a finite number"
 
 

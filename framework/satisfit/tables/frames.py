@@ -1,6 +1,10 @@
-"""Any library's DataFrame as an Arrow table, and back, through narwhals.
+"""DataFrames of any library, through narwhals, and the names of their types.
 
 A library is named as narwhals names it, with `lazy ` before it for a frame that is a query.
+
+A type in `Column.dtype` has numpy's or pandas' name, or is one of `str`, `str(large)`, `date`, `time`,
+`decimal(10,2)`, `decimal32(7,2)`, `uuid` and `json`. Before it may stand what holds the values: `object:`,
+`category:`, `ordered:` or `arrow:`.
 """
 
 from types import ModuleType
@@ -9,6 +13,15 @@ from typing import Any
 import numpy as np
 
 from satisfit.base.errors import SatisfitError
+
+NULLABLE = ("Int", "UInt", "Float", "boolean", "string")
+"""The pandas types that only its own metadata tells from numpy's."""
+
+
+def split_dtype(dtype: str) -> tuple[str, str]:
+    """What holds the values, if that matters, and their own type."""
+    holder, _, name = dtype.partition(":")
+    return (holder, name) if holder in ("object", "category", "ordered", "arrow") else ("", dtype)
 
 
 def pandas_module() -> ModuleType:

@@ -2,8 +2,6 @@
 
 from satisfit.base.errors import TooHardError
 
-MAX_BYTES = 2_000_000_000
-"""Of a file, after decompression."""
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 400_000_000

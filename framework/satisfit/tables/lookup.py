@@ -1,5 +1,5 @@
-"""Moved to `spelling`."""
+"""Moved."""
 
-from satisfit.tables.spelling import NameIndex, find_levels, unknown_in
+from satisfit.tables.spelling import NameIndex, find_levels
 
-__all__ = ["NameIndex", "find_levels", "unknown_in"]
+__all__ = ["NameIndex", "find_levels"]

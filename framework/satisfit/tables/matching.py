@@ -1,4 +1,4 @@
-"""Rows under a schema that exists already."""
+"""Reading rows under a schema that exists already: in place of step 3, its columns are found by name."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,18 +8,13 @@ from typing import Any
 from satisfit.base.errors import SatisfitError
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
-from satisfit.tables.encoding import a_number, encode
-from satisfit.tables.formats.spur import fill_free_bits
-from satisfit.tables.lookup import NameIndex, find_levels, unknown_in
-from satisfit.tables.margins import without_margins
-from satisfit.tables.memory import numbered, text_of
-from satisfit.tables.opening import Data, open_sheet, open_sheets
-from satisfit.tables.selection import Weight, Where, select
+from satisfit.tables.encoding import a_number, encode, encode_column
+from satisfit.tables.rows.margins import tidied, without_margins
+from satisfit.tables.rows.selection import Weight, Where, select
 from satisfit.tables.sheet import Cells, Sheet, made_up_names
-from satisfit.tables.spelling import (
-    listing,
-    show,
-)
+from satisfit.tables.sources.opening import Data, open_sheet, open_sheets
+from satisfit.tables.sources.values import numbered, text_of
+from satisfit.tables.spelling import NameIndex, find_levels, listing, show, unknown_in
 
 
 def read_like(
@@ -50,7 +45,7 @@ def read_like(
     """
     if isinstance(data, Table) and data.schema == schema and weight is None and not (len(drop) or len(where)):
         return data
-    found = open_sheet(data, header, encoding, sheet, schema)
+    found = open_sheet(data, header, encoding, sheet, schema).read_only()
     return encode(_matched(found, schema, drop, where, weight, blank_rows, partial), schema, partial)
 
 
@@ -79,9 +74,8 @@ def _matched(
     """The chosen rows, and the schema's columns under its names."""
     found, spent = sheet, set[int]()
     if not blank_rows:
-        found = fill_free_bits(found)
-        found = found.keep(~found.blank_rows())
-    if not (partial and blank_rows):
+        found = tidied(found)
+    elif not partial:
         found = without_margins(found)
     if len(found):
         found, spent = select(found, drop, where, weight)
@@ -107,12 +101,9 @@ def read_cells(cells: Mapping[str, object], schema: Schema) -> Table:
             raise SatisfitError(
                 f"--given: column {show(column.name)} holds keys or free text, which no rule speaks of."
             )
-        table = encode(numbered("--given", [column.name], [Cells.of_texts([text])]), Schema((column,)))
-        if not table.complete().all():
-            holds = (
-                f"Its values are {listing(column.levels)}" if column.levels else f"Give {a_number(column)}"
-            )
-            raise SatisfitError(f"--given: column {show(column.name)} has no value {show(text)}. {holds}.")
+        if not encode_column(column, Cells.of_texts([text])).complete().all():
+            fix = f"Its values are {listing(column.levels)}" if column.levels else f"Give {a_number(column)}"
+            raise SatisfitError(f"--given: column {show(column.name)} has no value {show(text)}. {fix}.")
     row = [Cells.of_texts([texts.get(at, unknown_in(column))]) for at, column in enumerate(schema.columns)]
     return encode(numbered("--given", index.names, row), schema)
 
@@ -136,12 +127,9 @@ def _with_indicators(sheet: Sheet, schema: Schema, partial: bool) -> Sheet:
         empty = "" if partial and "" not in levels else "0"
         for level, name in enumerate(values):
             held = zip(cells.texts, codes, strict=True)
+            bits = ["1" if code == level else "0" if text else empty for text, code in held]
             names.append(name)
-            columns.append(
-                Cells.of(
-                    ["1" if code == level else "0" if text else empty for text, code in held], cells.index
-                )
-            )
+            columns.append(Cells.of(bits, cells.index))
     return replace(sheet, names=names, columns=columns)
 
 

@@ -1,26 +1,26 @@
-"""Reading a table and inferring its schema."""
+"""Reading a new table, by the four steps in turn."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-
-import numpy as np
+from typing import Any
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import plain_suffix
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
+from satisfit.distributions.texts import text_schema
 from satisfit.plugin.registry import Registry
-from satisfit.tables.columns.inference import infer_schema
-from satisfit.tables.columns.numbers import require_no_stray_words
-from satisfit.tables.columns.quantities import Conventions, blanks_among, read_as, ways_of
+from satisfit.tables.columns.inference import Overrides, infer_schema
+from satisfit.tables.columns.quantities import Conventions
+from satisfit.tables.columns.recognition import Recogniser
 from satisfit.tables.encoding import encode
-from satisfit.tables.formats.spur import fill_free_bits
 from satisfit.tables.limits import check_size
-from satisfit.tables.margins import without_margins
-from satisfit.tables.opening import Data, open_sheet
-from satisfit.tables.selection import Weight, Where, places_of, select
+from satisfit.tables.rows.margins import without_margins
+from satisfit.tables.rows.selection import Weight, Where, complete_rows, places_of, select
 from satisfit.tables.sheet import Sheet
-from satisfit.tables.spelling import as_argument, show
+from satisfit.tables.sources.opening import Data, open_sheet
+from satisfit.tables.sources.samplers.spur import fill_free_bits
+from satisfit.tables.spelling import listing, show
 
 MISSING_RULES = ("value", "drop", "error")
 
@@ -61,15 +61,12 @@ def read_table(
     if missing not in MISSING_RULES:
         raise SatisfitError(f"--missing is {missing!r}. Choose one of {', '.join(MISSING_RULES)}.")
     conventions = Conventions(decimal, dates)
-    plain = (
-        weight is None
-        and only is None
-        and missing == "value"
-        and not any(map(len, (drop, where, numeric, categorical, private, public)))
-    )
-    if isinstance(data, Table) and plain and len(data) and data.complete().all():
+    named = {"numeric": numeric, "categorical": categorical, "private": private, "public": public}
+    options = weight is not None or only is not None or any(map(len, (drop, where, *named.values())))
+    if isinstance(data, Table) and not options and missing == "value" and len(data) and data.complete().all():
         return data
-    found = fill_free_bits(open_sheet(data, header, encoding, sheet, largest=True))
+
+    found = fill_free_bits(open_sheet(data, header, encoding, sheet, largest=True).read_only())
     if (found.unit == "line" or found.by_hand) and len(found.columns) > 1:
         found = found.keep(~found.blank_rows())
     if not len(found):
@@ -77,67 +74,81 @@ def read_table(
     if weight is None or isinstance(weight, str):
         found = without_margins(found)
     found, spent = select(found, drop, where, weight)
-    numbers = {found.names[place] for place in places_of(found, numeric, "--numeric")}
-    categories = {found.names[place] for place in places_of(found, categorical, "--categorical")}
-    if both := numbers & categories:
-        raise found.error(f"column {show(min(both))} is both --numeric and --categorical. Choose one.")
-    hidden = {found.names[place] for place in places_of(found, private, "--private")}
-    shown = {found.names[place] for place in places_of(found, public, "--public")}
-    for option, names in (("--public", shown), ("--categorical", categories)):
-        if both := hidden & names:
-            raise found.error(f"column {show(min(both))} is both --private and {option}. Choose one.")
+    overrides = _overrides(found, named, only)
     found = found.without(spent)
     if not found.columns:
         raise found.error("no column is left. Drop fewer of them.")
     found.require_results()
     if missing != "value":
-        found = _complete_rows(found, missing)
-    schema = infer_schema(
-        found, numbers, categories, conventions, only, private=hidden, public=shown, registry=registry
-    )
-    require_no_stray_words(found, schema, categories)
-    schema = _with_layout(schema, found, data)
+        found = complete_rows(found, missing)
+
+    schema = _with_layout(infer_schema(found, overrides, conventions, registry), found, data)
     check_size(found.source, 0, schema.space.n, "bits (one per value of a categorical column)")
     return encode(found, schema)
+
+
+def _overrides(sheet: Sheet, named: Mapping[str, Sequence[str]], only: Collection[str] | None) -> Overrides:
+    """From the columns that each option names."""
+    found = {
+        option: {sheet.names[place] for place in places_of(sheet, names, f"--{option}")}
+        for option, names in named.items()
+    }
+    for one, other in (("numeric", "categorical"), ("private", "public"), ("private", "categorical")):
+        if both := found[one] & found[other]:
+            raise sheet.error(f"column {show(min(both))} is both --{one} and --{other}. Choose one.")
+    return Overrides(**found, only=only)
 
 
 def _with_layout(schema: Schema, sheet: Sheet, data: Data) -> Schema:
     """With what it takes to give rows back as they came."""
     if isinstance(data, Table):
-        return replace(
-            schema, library=data.schema.library, separator=data.schema.separator, suffix=data.schema.suffix
-        )
+        own = data.schema
+        return replace(schema, library=own.library, separator=own.separator, suffix=own.suffix)
     suffix = plain_suffix(sheet.source) if sheet.separator.isspace() else ""
     return replace(schema, library=sheet.library, separator=sheet.separator or ",", suffix=suffix)
 
 
-def _complete_rows(sheet: Sheet, missing: str) -> Sheet:
-    blanks = [
-        blanks_among(cells, read_as(cells, ways[0]))
-        if len(cells.values) > 2 and (ways := ways_of(cells))
-        else cells.empty
-        for cells in sheet.columns
-    ]
-    gaps = {at: sheet.columns[at].rows(blank) for at, blank in enumerate(blanks) if blank.any()}
-    if not gaps:
-        return sheet
-    partial = np.logical_or.reduce(list(gaps.values()))
-    for place, rows in gaps.items():
-        if rows.all() and len(sheet) > 1:
-            name = sheet.names[place]
-            raise sheet.error(f"column {show(name)} is empty in every row. Add --drop {as_argument(name)}.")
-    if missing == "drop" and not partial.all():
-        return sheet.keep(~partial)
-    if missing == "drop":
-        worst = sheet.names[max(gaps, key=lambda place: gaps[place].sum())]
-        raise sheet.error(
-            f"every row has an empty cell, most often in column {show(worst)}. Use --drop or --missing value."
+def reader_for(concept_class: str, registry: Registry) -> Callable[..., Table]:
+    """`read_table`, unless the class is one for texts."""
+    return read_texts if getattr(registry.classes.get(concept_class), "texts", False) else read_table
+
+
+def read_texts(
+    data: Data,
+    *,
+    registry: Registry | None = None,
+    drop: Sequence[str] = (),
+    where: Where = (),
+    weight: Weight = None,
+    private: Sequence[str] = (),
+    public: Sequence[str] = (),
+    header: bool | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    **typing: Any,
+) -> Table:
+    """The rows that are not blank. The options are those of `read_table` that do not set a column's type."""
+    for option in (name for name, value in typing.items() if value and (name, value) != ("missing", "value")):
+        raise SatisfitError(f"this class reads its one column as text, so it takes no --{option}. Remove it.")
+    if isinstance(data, Table) and len(data.texts) == len(data.schema.columns) == 1 and not (drop or where):
+        return data
+    if isinstance(data, list | tuple) and all(isinstance(text, str) for text in data):
+        data = [[text] for text in data]
+    found, spent = select(open_sheet(data, header, encoding, sheet, largest=True), drop, where, weight)
+    found = found.without(spent)
+    if len(found.columns) != 1:
+        raise found.error(
+            f"this class learns one column of text, but there are {len(found.columns):,}:"
+            f" {listing(found.names)}. Leave the others out with --drop."
         )
-    row = int(partial.argmax())
-    name = next(sheet.names[place] for place, rows in gaps.items() if rows[row])
-    cell = "empty" if sheet.unit == "line" else "empty (None or NaN)"
-    raise sheet.error(
-        f"column {show(name)} is {cell}; {partial.sum():,} of {len(sheet):,} rows have an empty cell. "
-        "--missing drop leaves those rows out, and --missing value makes a blank a value.",
-        row,
-    )
+    found = found.keep(~found.blank_rows())
+    if found.weights.sum() < 2:
+        raise found.error("it has fewer than two texts, and no rule can be learned from them. Give more.")
+    column = replace(text_schema(found.names[0]).columns[0], dtype="" if found.unit == "line" else "str")
+    if places_of(found, private, "--private"):
+        column = replace(column, private=True)
+    elif not places_of(found, public, "--public"):
+        kind = Recogniser(registry, ())(found, column.name, found.columns[0], None)
+        marked = kind.mark(column) if kind and kind.kind.personal else column
+        column = replace(column, private=marked.private, content=marked.content, doubt=marked.doubt)
+    return encode(found, Schema((column,), found.named, found.header, found.frame, library=found.library))

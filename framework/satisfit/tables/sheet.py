@@ -11,14 +11,12 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from satisfit.base.arrays import Bools, Floats, Ints, batches, row_keys
+from satisfit.base.arrays import Bools, Floats, Ints, distinct, row_keys, transposed
 from satisfit.base.errors import SatisfitError
 from satisfit.data import dates
 from satisfit.tables.spelling import BLANK_WORDS, UNSAVED, number, show, spell
 
 Index = NDArray[np.unsignedinteger[Any]]
-CACHE_CELLS = 1 << 18
-"""A block of this many cells is transposed within the processor's cache."""
 
 SAMPLE = 200
 """The values by which a column's spelling is judged."""
@@ -29,27 +27,6 @@ _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 def narrow(index: NDArray[Any], values: int) -> Index:
     """An index into `values` things, in the smallest type that holds it."""
     return index.astype(np.min_scalar_type(values), copy=False)
-
-
-def distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """`np.unique` with its inverse. Whole numbers or cents in a short range are counted, and need no sort."""
-    if len(values) < CACHE_CELLS // 8 or values.dtype.kind not in "if":
-        return np.unique(values, return_inverse=True)
-    low, high = float(values.min()), float(values.max())
-    for scale in (1, 100) if values.dtype == np.float64 else (1,):
-        if max(-low, high) < 2**40 and (high - low) * scale < 4 * len(values):
-            steps = (
-                np.rint(values * scale).astype(np.int64)
-                if values.dtype.kind == "f"
-                else values.astype(np.int64)
-            )
-            if values.dtype.kind == "i" or np.array_equal(steps / scale, values):
-                steps -= (first := round(low * scale))
-                used = np.zeros(round(high * scale) - first + 1, bool)
-                used[steps] = True
-                found = ((np.flatnonzero(used) + first) / scale).astype(values.dtype)
-                return found, (np.cumsum(used, dtype=np.int32) - 1).take(steps)
-    return np.unique(values, return_inverse=True)
 
 
 @dataclass(frozen=True)
@@ -209,15 +186,6 @@ class Cells:
         return replace(self, values=values, index=places[self.index])
 
 
-def transposed(matrix: NDArray[Any]) -> NDArray[Any]:
-    """A contiguous copy of `matrix.T`."""
-    result = np.empty(matrix.shape[::-1], matrix.dtype)
-    height, width = matrix.shape
-    for rows in batches(height, width, max(CACHE_CELLS, 64 * width)):
-        result[:, rows] = matrix[rows].T
-    return result
-
-
 def byte_cells(column: NDArray[np.uint8], text: Callable[[int], str], dtype: str = "") -> Cells:
     """A column of small codes, which `text` spells."""
     if not len(column):
@@ -299,12 +267,12 @@ class Sheet:
         """Without these columns."""
         kept = sorted(set(range(len(self.columns))).difference(places))
         names, columns = [self.names[at] for at in kept], [self.columns[at] for at in kept]
-        return replace(
-            self,
-            names=names,
-            columns=columns,
-            origins=self.origins and tuple(self.origins[at] for at in kept),
-        )
+        origins = self.origins and tuple(self.origins[at] for at in kept)
+        return replace(self, names=names, columns=columns, origins=origins)
+
+    def read_only(self) -> "Sheet":
+        """Without what only editing needs, so that the file's bytes are freed."""
+        return replace(self, whole=None, content=None)
 
     def blank_rows(self) -> Bools:
         """Which rows have nothing in any cell."""

@@ -1,1 +1,1 @@
-"""What each column holds. These are heuristics: `learn` shows their outcome, and options override it."""
+"""Step 3: what each column holds. These are heuristics: `learn` shows them, and options override them."""

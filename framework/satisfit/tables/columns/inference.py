@@ -11,8 +11,9 @@ import numpy as np
 
 from satisfit.data.schema import MOST_BITS, Column, Schema
 from satisfit.plugin.registry import Registry
-from satisfit.tables.columns.carried import carried_column, with_pool, with_shape
+from satisfit.tables.columns.booleans import boolean_columns
 from satisfit.tables.columns.ids import counts_off, is_a_catalogue, is_an_event
+from satisfit.tables.columns.keys import carried_column, with_pool, with_shape
 from satisfit.tables.columns.labels import (
     FEW_LABELS,
     KEY_NAME,
@@ -24,103 +25,94 @@ from satisfit.tables.columns.labels import (
     numbers_the_rows,
 )
 from satisfit.tables.columns.links import recurs
-from satisfit.tables.columns.numbers import date_column, number_column
+from satisfit.tables.columns.numbers import date_column, number_column, require_no_stray_words
 from satisfit.tables.columns.openness import is_open, time_order
 from satisfit.tables.columns.people import linked_to_people
-from satisfit.tables.columns.quantities import MARKS, PLAIN, Conventions, read_as, settle
+from satisfit.tables.columns.quantities import DATE_WAYS, PLAIN, Conventions, read_as, settle
 from satisfit.tables.columns.recognition import Finding, Recogniser
 from satisfit.tables.limits import MAX_LEVELS
 from satisfit.tables.sheet import Cells, Sheet
-from satisfit.tables.spelling import as_argument, boolean_pair, boolean_word, show, truth
+from satisfit.tables.spelling import as_argument, show
 
-Pair = tuple[str, str]
 _THIN = 5
 """With fewer rows for each of its values, a column seldom gives a lookup enough evidence."""
 
 
+@dataclass(frozen=True)
+class Overrides:
+    """What the user says of columns, by their names. The fields are options of `read_table`."""
+
+    numeric: Collection[str]
+    categorical: Collection[str]
+    private: Collection[str]
+    public: Collection[str]
+    only: Collection[str] | None
+
+
 def infer_schema(
-    sheet: Sheet,
-    numeric: Collection[str],
-    categorical: Collection[str],
-    conventions: Conventions,
-    only: Collection[str] | None,
-    *,
-    private: Collection[str] = (),
-    public: Collection[str] = (),
-    registry: Registry | None = None,
+    sheet: Sheet, told: Overrides, conventions: Conventions, registry: Registry | None
 ) -> Schema:
-    """The options are those of `read_table`."""
-    pairs = [
-        boolean_pair(cells.values) if isinstance(cells.values, list) else None for cells in sheet.columns
-    ]
-    in_use = {
-        pair
-        for pair, cells in zip(pairs, sheet.columns, strict=True)
-        if pair and pair[0] in map(boolean_word, cells.texts) and (_varies(cells) or pair[0] in ("0", "-1"))
-    }
-    reading = _Reading(sheet, numeric, private, public, Recogniser(registry, (*private, *public)))
-    columns = []
-    for place, (name, cells, pair) in enumerate(zip(sheet.names, sheet.columns, pairs, strict=True)):
+    inference = _Inference(sheet, told, Recogniser(registry, (*told.private, *told.public)))
+    booleans, only, columns = boolean_columns(sheet), told.only, []
+    for place, (name, cells) in enumerate(zip(sheet.names, sheet.columns, strict=True)):
         if only is not None and name not in only:
             key = identifies(sheet, name, cells) and holds_codes(cells)
             column = replace(carried_column(sheet, name, cells, key), blanks=True)
-        elif name in categorical:
+        elif name in told.categorical:
             column = category_column(sheet, name, cells, verbatim=True)
-        elif name not in (*numeric, *private) and pair and (pair[0] not in ("f", "n") or pair in in_use):
-            column = Column(name, "boolean", _spellings(sheet, cells, pair, in_use), cells.dtype)
+        elif name in booleans and name not in told.numeric and name not in told.private:
+            column = booleans[name]
         elif only is not None:
-            column = _column(sheet, name, cells, settle(sheet, place, conventions), name in numeric, False)
+            way = settle(sheet, place, conventions)
+            column = _plain_column(sheet, name, cells, way, name in told.numeric, may_be_key=False)
         else:
-            column = reading.alone(name, cells, settle(sheet, place, conventions))
+            column = inference.alone(name, cells, settle(sheet, place, conventions))
         columns.append(_in_declared_order(column, cells) if cells.categories and column.discrete else column)
     if any(column.kind != "boolean" for column in columns):
-        columns = reading.finished(
-            reading.together(reading.beside_details(columns)) if only is None else columns
-        )
+        columns = inference.together(inference.beside_details(columns)) if only is None else columns
+        columns = inference.finished(columns)
     schema = Schema(tuple(columns), sheet.named, sheet.header, sheet.frame)
     # People's details and keys beside other text can still be checked and made up.
     known = any(own.content or (own.kind == "key" and len(columns) > 1) for own in columns)
     if not (schema.modelled or known) and only is None:
         name = columns[0].name
         classes = (registry or Registry.installed()).classes.values() if len(columns) == 1 else ()
-        texts = [
-            f" To learn its pattern, add --class {own.name}."
-            for own in classes
-            if getattr(own, "texts", False)
-        ]
+        hints = (f" To learn its pattern, add --class {own.name}." for own in classes if own.texts)
         raise sheet.error(
             f"it holds only keys and free text, such as column {show(name)}, so there is no rule to learn. "
-            f"If its values are categories, add --categorical {as_argument(name)}.{''.join(texts[:1])}"
+            f"If its values are categories, add --categorical {as_argument(name)}.{next(hints, '')}"
         )
+    require_no_stray_words(sheet, schema, told.categorical)
     return schema
 
 
 @dataclass
-class _Reading:
+class _Inference:
+    """The passes over the columns, and what one leaves for the next."""
+
     sheet: Sheet
-    numeric: Collection[str]
-    private: Collection[str]
-    public: Collection[str]
+    told: Overrides
     recognise: Recogniser
     ways: dict[str, str | None] = field(default_factory=dict)
     """How each column whose type was not given is read as numbers or dates."""
     findings: dict[str, Finding] = field(default_factory=dict)
     things: set[str] = field(default_factory=set)
+    """The columns of places, products and the like, whose real values may be drawn."""
 
     def alone(self, name: str, cells: Cells, way: str | None) -> Column:
         """A column, by its name and its own cells."""
         self.ways[name], sheet = way, self.sheet
-        found = None if name in self.numeric else self.recognise(sheet, name, cells, way)
-        if found and found.kind.personal and name in self.public:
+        found = None if name in self.told.numeric else self.recognise(sheet, name, cells, way)
+        if found and found.kind.personal and name in self.told.public:
             found = None
         if found:
             self.findings[name] = found
-        if name in self.private or (found and found.kind.personal):
+        if name in self.told.private or (found and found.kind.personal):
             return self.hidden(name, cells)
         if found and found.kind.trait:
             found = None
-        if found is None and (way or name not in self.public):
-            return _column(sheet, name, cells, way, name in self.numeric, True)
+        if found is None and (way or name not in self.told.public):
+            return _plain_column(sheet, name, cells, way, name in self.told.numeric)
         if found is None or found.kind.holds_things:
             self.things.add(name)
         few = len(cells.values) <= FEW_LABELS and (found is None or found.kind.holds_things)
@@ -138,7 +130,7 @@ class _Reading:
         seen = list(columns)
         for place, (column, cells) in enumerate(zip(columns, self.sheet.columns, strict=True)):
             name, near = column.name, columns[max(0, place - 1) : place + 2]
-            settled = name in self.findings or name in self.public or self.ways.get(name, "") is not None
+            settled = name in self.findings or name in self.told.public or self.ways.get(name, "") is not None
             if not settled and not column.private and (beside := [own for own in near if own.private]):
                 found = self.recognise(self.sheet, name, cells, None, beside)
                 if found and found.kind.personal:
@@ -154,12 +146,12 @@ class _Reading:
         way, found = self.ways[name], self.findings.get(name)
         found = None if found and (found.kind.trait or found.kind.holds_things) else found
         column = None
-        if way not in (None, PLAIN, *MARKS):
+        if way in DATE_WAYS:
             column = date_column(self.sheet, name, cells, way)
         elif way and not (found or name in self.things or KEY_NAME.fullmatch(name) or _are_codes(cells, way)):
-            usual = _column(self.sheet, name, cells, way, name in self.numeric, True)
+            usual = _plain_column(self.sheet, name, cells, way, name in self.told.numeric)
             column = number_column(self.sheet, name, cells, way, True) if usual.values else usual
-            column = None if numbered and name not in self.numeric and counts_off(cells) else column
+            column = None if numbered and name not in self.told.numeric and counts_off(cells) else column
         if column is None or not column.numeric:
             key = holds_codes(cells) or bool(found and found.kind.check)
             column = carried_column(self.sheet, name, cells, key)
@@ -172,20 +164,19 @@ class _Reading:
         traits = [name for name, found in self.findings.items() if found.kind.trait]
         changed = {}
         for column, reason in list(linked_to_people(table, traits, self.things)):
-            if column.name in self.public or column.name not in self.ways:
+            if column.name in self.told.public or column.name not in self.ways:
                 continue
             if column.name in self.things and not holds_digits(table[column]):
                 changed[column] = self._pooled(column, table[column])
             else:
-                changed[column] = replace(
-                    self.hidden(column.name, table[column], column.name not in traits), doubt=reason
-                )
+                hidden = self.hidden(column.name, table[column], column.name not in traits)
+                changed[column] = replace(hidden, doubt=reason)
         for column, cells in table.items():
             if column in changed or column.private or column.content or column.name not in self.ways:
                 continue
-            if column.discrete and column.name not in self.public and is_an_event(column, table):
+            if column.discrete and column.name not in self.told.public and is_an_event(column, table):
                 changed[column] = carried_column(self.sheet, column.name, cells, True)
-            elif column.name not in self.numeric and is_a_catalogue(column, table):
+            elif column.name not in self.told.numeric and is_a_catalogue(column, table):
                 changed[column] = category_column(self.sheet, column.name, cells)
         return self._pooled_together([changed.get(column, column) for column in columns])
 
@@ -220,22 +211,24 @@ class _Reading:
                 column = with_pool(column, cells, self._kin(column, table))
             elif not cells.empty.all():
                 column = with_shape(
-                    column, self.sheet, modelled, bool(column.content and found and found.kind.draw)
+                    column, cells, modelled, bool(column.content and found and found.kind.draw)
                 )
             finished.append(column)
         return finished
 
 
-def _column(sheet: Sheet, name: str, cells: Cells, way: str | None, numeric: bool, keys: bool) -> Column:
+def _plain_column(
+    sheet: Sheet, name: str, cells: Cells, way: str | None, numeric: bool, may_be_key: bool = True
+) -> Column:
     """A column of no known kind."""
     column = None
-    if way not in (None, PLAIN, *MARKS):
+    if way in DATE_WAYS:
         if not (KEY_NAME.fullmatch(name) and cells.sample[0].isdigit()):
             return date_column(sheet, name, cells, way)
         way = PLAIN
     if numeric or (way and not _are_codes(cells, way)):
         column = number_column(sheet, name, cells, way or PLAIN, numeric)
-    if keys and way and column and not numeric and len(sheet.columns) > 1 and column.precision == 0:
+    if may_be_key and way and column and not numeric and len(sheet.columns) > 1 and column.precision == 0:
         if name in sheet.nominal or cells.dtype.startswith("timedelta"):
             return column
         if (KEY_NAME.fullmatch(name) and is_named_so(name, cells.counts(sheet.weights)[~cells.empty])) or (
@@ -247,7 +240,7 @@ def _column(sheet: Sheet, name: str, cells: Cells, way: str | None, numeric: boo
     if column:
         return column
     declared = name in sheet.nominal and len(cells.values) <= MOST_BITS
-    if keys and not declared and identifies(sheet, name, cells):
+    if may_be_key and not declared and identifies(sheet, name, cells):
         return carried_column(sheet, name, cells, holds_codes(cells) or bool(KEY_NAME.fullmatch(name)))
     return category_column(sheet, name, cells, verbatim=declared)
 
@@ -265,26 +258,3 @@ def _in_declared_order(column: Column, cells: Cells) -> Column:
     places = {text: place for place, text in enumerate(cells.categories)}
     levels = sorted(column.levels, key=lambda level: places.get(level, -1))
     return replace(column, levels=tuple(levels), categories=cells.categories)
-
-
-def _varies(cells: Cells) -> bool:
-    return len(set(map(truth, cells.texts))) == 2
-
-
-def _spellings(sheet: Sheet, cells: Cells, pair: Pair, in_use: set[Pair]) -> Pair:
-    """The commonest spelling of false and of true. One that never occurs is modelled on the other."""
-    texts = cells.texts
-    if len(texts) > len(set(map(truth, texts))):
-        texts = [text for _, text in sorted(zip(cells.counts(sheet.weights), texts, strict=True))]
-    found = {truth(text): text for text in texts}
-    if len(found) == 2:
-        return found[0], found[1]
-    ((value, text),) = found.items()
-    if pair[1] == "1":
-        signed = text[0] == "+" or (("-1", "1") in in_use and ("0", "1") not in in_use)
-        other = ("-1" if signed else "0") if value else "1"
-        other += text.lstrip("+-")[1:]
-    else:
-        other = pair[0] if value else pair[1]
-        other = other.upper() if text.isupper() else other.title() if text.istitle() else other
-    return (other, text) if value else (text, other)

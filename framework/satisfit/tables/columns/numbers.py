@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from itertools import compress, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from satisfit.base.arrays import Bools, Floats
+from satisfit.base.arrays import Bools, Floats, distinct
 from satisfit.base.errors import SatisfitError
 from satisfit.data import amounts, dates
 from satisfit.data.schema import Column, Schema
@@ -206,3 +207,17 @@ def _gaps(values: Floats, counts: Floats) -> list[int] | None:
         if min(rows) <= RARE
         for value in range(low + step, high, step)
     ]
+
+
+def number_texts(
+    column: Column, numbers: Floats, unknown: str = "", quote: Callable[[list[str]], list[str]] = list
+) -> NDArray[np.object_]:
+    """The cells of a numeric column, as typed."""
+    values, index = distinct(numbers if column.unit else denoised(numbers, column))
+    known = np.isfinite(values)
+    texts = np.where(np.isnan(values), unknown, column.blank).astype(object)
+    if column.unit:
+        texts[known] = dates.spelt(values[known], column.spelling, column.unit)
+    else:
+        texts[known] = amounts.spelt(values[known], column.spelling, column.spell)
+    return np.array(quote(texts.tolist()), object)[index]

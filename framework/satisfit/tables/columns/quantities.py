@@ -19,6 +19,7 @@ from satisfit.tables.spelling import BLANK_WORDS, all_numbers, show
 PLAIN = "plain"
 """Numbers in which no mark could be misread."""
 MARKS = (".", ",")
+NUMBER_WAYS, DATE_WAYS = (PLAIN, *MARKS), (*dates.ORDERS, "clock")
 _DOTTED = re.compile(r"(?!\d{1,3}(\.\d{3})+$)\d+(\.\d+){2,}")
 """A version or a network address, which shows that its neighbours 3.10 and 192.168.100.200 are no numbers."""
 _DATE_LIKE = re.compile(r"\d[-/:_ ]|[A-Za-z]\W*\d|\d\W*[A-Za-z]|\..*\.|^\d{8}")
@@ -58,7 +59,7 @@ def amounts_in(cells: Cells, way: str) -> tuple[Floats, dict[int, str]]:
 
 def read_as(cells: Cells, way: str, offset: int = 0) -> Floats:
     """Each value's number, in seconds for a date, or NaN."""
-    if way in (PLAIN, *MARKS):
+    if way in NUMBER_WAYS:
         return amounts_in(cells, way)[0]
     if (way, offset) not in cells.memo:
         cells.memo[way, offset] = cells.seconds(way, offset)
@@ -90,9 +91,9 @@ def date_ways(cells: Cells) -> list[str]:
         return ["ymd"]
     sample = cells.sample
     some = [text for text in sample[:: len(sample) // 10 + 1] if _DATE_LIKE.search(text)]
-    if not some or all(np.isnan(dates.seconds_of(some, way)).all() for way in (*dates.ORDERS, "clock")):
+    if not some or all(np.isnan(dates.seconds_of(some, way)).all() for way in DATE_WAYS):
         return []
-    read = {way: dates.seconds_of(sample, way) for way in (*dates.ORDERS, "clock")}
+    read = {way: dates.seconds_of(sample, way) for way in DATE_WAYS}
     hits = {way: np.count_nonzero(~np.isnan(seconds)) for way, seconds in read.items()}
     best = [way for way in read if hits[way] == max(hits.values())]
     if hits[best[0]] < 0.7 * len(sample):

@@ -13,7 +13,7 @@ from satisfit.data.kinds import ColumnSample, Recognition
 from satisfit.data.schema import Column
 from satisfit.plugin.announcements import ColumnKind
 from satisfit.plugin.registry import Registry, cause_of
-from satisfit.tables.columns.quantities import MARKS, PLAIN, read_as
+from satisfit.tables.columns.quantities import DATE_WAYS, NUMBER_WAYS, read_as
 from satisfit.tables.sheet import SAMPLE, Cells, Sheet
 from satisfit.tables.spelling import BLANK_WORDS, show
 
@@ -89,11 +89,11 @@ def _sample(sheet: Sheet, name: str, cells: Cells, way: str | None) -> ColumnSam
     places = filled[:: len(filled) // (_MOST_TEXTS if way is None else SAMPLE) + 1]
     rows = float(sheet.weights[~cells.rows(cells.empty)].sum())
     texts = [text for text in map(cells.text, places) if text.lower() not in BLANK_WORDS]
-    if way is None or (way in (PLAIN, *MARKS) and _holds_words(texts)):
+    if way is None or (way in NUMBER_WAYS and _holds_words(texts)):
         return ColumnSample(name, texts, "text", len(filled), rows)
     if way == "clock":
         return ColumnSample(name, texts, "number", len(filled), rows)
-    if way not in (PLAIN, *MARKS):
+    if way in DATE_WAYS:
         seconds = read_as(cells, way)[places]
         moments = np.datetime_as_string(seconds[np.isfinite(seconds)].astype("M8[s]")).tolist()
         return ColumnSample(

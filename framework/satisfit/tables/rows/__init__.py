@@ -1,0 +1,1 @@
+"""Step 2: which of a sheet's rows count, and how often."""

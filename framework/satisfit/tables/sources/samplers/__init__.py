@@ -1,0 +1,1 @@
+"""What SAT solvers and samplers print."""
