@@ -77,10 +77,11 @@ def infer_schema(
     if not (schema.modelled or known) and only is None:
         name = columns[0].name
         classes = (registry or Registry.installed()).classes.values() if len(columns) == 1 else ()
-        hints = (f" To learn its pattern, add --class {own.name}." for own in classes if own.texts)
+        for_texts = (own.name for own in classes if getattr(own, "texts", False))
+        hint = next((f" To learn its pattern, add --class {own}." for own in for_texts), "")
         raise sheet.error(
             f"it holds only keys and free text, such as column {show(name)}, so there is no rule to learn. "
-            f"If its values are categories, add --categorical {as_argument(name)}.{next(hints, '')}"
+            f"If its values are categories, add --categorical {as_argument(name)}.{hint}"
         )
     require_no_stray_words(sheet, schema, told.categorical)
     return schema
