@@ -143,6 +143,15 @@ def test_dense_parities_need_no_diagram():
     assert found.exact and found.share == Fraction(1, 2**60)
 
 
+def test_dense_parities_beside_a_budget_do_not_stall_the_diagram():
+    rng = np.random.default_rng(0)
+    budget = at_most(range(60), rng.integers(1, 1000, 60), 14_000)
+    solved = solve(ex.And((*dense_parities(60, 25), budget)), Space(60), 50_000)
+    alone = solve(budget, Space(60), 1).count(epsilon=0.02, delta=1e-4, rng=rng)
+    found = solved.count(epsilon=0.02, delta=1e-4, rng=rng)
+    assert found.log2 == pytest.approx(alone.log2 - 25, abs=0.1)
+
+
 @pytest.fixture
 def little_work(monkeypatch):
     monkeypatch.setattr(annealing, "_WORK", 1.5e8)

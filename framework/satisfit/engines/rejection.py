@@ -8,10 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bits, Bools, Floats, Rng
 from satisfit.base.errors import TooHardError
@@ -20,8 +19,8 @@ from satisfit.rules.estimate import Estimate
 from satisfit.rules.parts import Sampler
 
 T = TypeVar("T")
-
-Rows = TypeVar("Rows", bound=NDArray[Any])
+Rows = TypeVar("Rows", bound=Any)
+"""An array, or anything else that has a length and can be sliced and masked."""
 
 Trials = Callable[[int, Rng], Rows]
 """Runs that many independent trials, and returns the rows of those that succeed."""
@@ -49,16 +48,18 @@ def passing(draw: Callable[[int, Rng], Rows], test: Callable[[Rows], Bools]) -> 
 
     def trials(count: int, rng: Rng) -> Rows:
         rows = draw(count, rng)
-        return cast(Rows, rows[test(rows)])
+        return rows[test(rows)]
 
     return trials
 
 
-def by_rejection(trials: Trials[Rows], width: int) -> Callable[[int, Rng], Rows]:
+def by_rejection(
+    trials: Trials[Rows], width: int, join: Callable[[list[Any]], Any] = np.concatenate
+) -> Callable[[int, Rng], Rows]:
     """Repeat `trials` until there are enough rows. Where the paper's sampler gives ⊥, this one raises."""
 
     def sample(count: int, rng: Rng) -> Rows:
-        kept: list[NDArray[Any]] = []
+        kept: list[Rows] = []
         have = tried = 0
         while have < count or not kept:
             if tried * max(width, _LEAST_WIDTH) > _PATIENCE * (1 + have):
@@ -66,7 +67,7 @@ def by_rejection(trials: Trials[Rows], width: int) -> Callable[[int, Rng], Rows]
             size = min(batch_size(width), (count - have) * (tried + 1) // (have + 1) + 16)
             kept.append(trials(size, rng)[: count - have])
             have, tried = have + len(kept[-1]), tried + size
-        return cast(Rows, np.concatenate(kept))
+        return join(kept)
 
     return sample
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from satisfit.base.arrays import Bits, Bools
-from satisfit.base.errors import SatisfitError
+from satisfit.base.errors import TooHardError
 from satisfit.conditions import Constraint, lift
 from satisfit.data.names import Names
 from satisfit.data.schema import Schema
@@ -58,7 +58,7 @@ class Concept(ABC):
 
     def expression(self) -> Expression:
         """The same function as an expression, which `export` writes as SQL, Python or a formula."""
-        raise SatisfitError(f"a rule of class '{self.kind}' cannot be exported; keep it as a model file")
+        raise TooHardError(f"a rule of class '{self.kind}' cannot be exported; keep it as a model file")
 
     def statements(self, schema: Schema) -> list[Constraint]:
         """The rule as constraints that all have to hold. By default, the conjuncts of `expression()`."""

@@ -14,12 +14,13 @@ from satisfit.data.schema import BLANK, Column, Schema
 from satisfit.data.table import Table
 from satisfit.engines.growing import grow
 from satisfit.expression import evaluate
+from satisfit.rules.policy import SHORT_LIST
 from satisfit.rules.proposers import Contrast, Proposer, Reference, Revision
 from satisfit.testing.codec import plain_json
 from satisfit.testing.enumeration import GIVE_A_TABLE, UntestedError, require
 from satisfit.testing.randomness import require_seeded
 
-_ROWS, _PEOPLE, _SHORT_LIST = 1000, 60, 20
+_ROWS, _PEOPLE = 1000, 60
 _MOST_BROKEN = 0.1
 _MARGIN = 12.0
 """Honest lengths let a constraint on independent columns gain this much more about once in e**12 runs."""
@@ -58,7 +59,7 @@ def check_proposer(proposer: Proposer, tables: Sequence[Table] = (), *, seed: in
         on = f"on {_PEOPLE} people who are each listed often, the proposer"
         stored = " ".join(to_text(c.condition) for c in _hear(proposer, _people(rng), reference, on, rng)[1])
         named = sum(f"person{number:02}" in stored for number in range(_PEOPLE))
-        require(named <= _SHORT_LIST, f"{on} lists {named} of them. That needs `contrast.keep_records`.")
+        require(named <= SHORT_LIST, f"{on} lists {named} of them. That needs `contrast.keep_records`.")
     if not offers:
         raise UntestedError(
             f"it offers nothing on {len(trials)} tables. {GIVE_A_TABLE} that hold its constraint."
