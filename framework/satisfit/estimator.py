@@ -8,11 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from satisfit.api import learn, load
 from satisfit.base.arrays import Bools, Floats
 from satisfit.base.errors import SatisfitError
 from satisfit.data.table import MISSING, Table
-from satisfit.learning.api import learn
-from satisfit.models.sources import load
 from satisfit.tables import library_of, read_table
 
 try:

@@ -16,6 +16,7 @@ from satisfit.tables.columns.numbers import number_texts
 from satisfit.tables.encoding import encode, encode_column
 from satisfit.tables.frames import library_of
 from satisfit.tables.made_up.cells import with_fresh_keys
+from satisfit.tables.made_up.uniqueness import Claims, first_of_each
 from satisfit.tables.matching import open_like, read_cells, read_like
 from satisfit.tables.output.conversion import to_array, to_frame
 from satisfit.tables.output.editing import write_edited
@@ -26,10 +27,12 @@ from satisfit.tables.rows.margins import tidied
 from satisfit.tables.sources.opening import Data, open_sheet
 
 __all__ = [
+    "Claims",
     "Data",
     "describe_columns",
     "encode",
     "encode_column",
+    "first_of_each",
     "library_of",
     "number_texts",
     "open_like",
