@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from satisfit.api import learn
 from satisfit.base.arrays import Rng
 from satisfit.base.errors import SatisfitError, TooHardError
 from satisfit.base.files import write_text
@@ -14,7 +15,6 @@ from satisfit.data.schema import Schema
 from satisfit.data.space import Space
 from satisfit.data.table import Table
 from satisfit.distributions.distribution import Uniform
-from satisfit.learning.api import learn
 from satisfit.models.distances import distance
 from satisfit.models.model import Model
 from satisfit.models.sources import load

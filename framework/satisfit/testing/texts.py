@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from satisfit.api import learn
 from satisfit.conditions import holds
 from satisfit.distributions.texts import TextDistribution, table_of
-from satisfit.learning.api import learn
 from satisfit.models.distances import distance
 from satisfit.models.sources import load
 from satisfit.models.targets import generate
