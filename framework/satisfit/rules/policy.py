@@ -3,7 +3,6 @@
 Every search for constraints, and every proposer, takes these decisions from here. They are heuristics.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +26,8 @@ class Policy:
     """Mere correlation between skewed columns often makes a case ten times as rare as chance would."""
     margin: float = 3.0
     """Nats of evidence beyond a constraint's length, so that chance gives one in a twentieth of the runs."""
+    least_evidence: float = 10.0
+    """A case that chance would give fewer rows than this may be merely unseen."""
 
     def most_exceptions(self, rows: Any) -> Any:
         """How many of that many rows may break a constraint: the junk rate, and what chance adds to it."""
@@ -41,9 +42,9 @@ class Policy:
         """Whether to offer it. The search then decides whether its exceptions are junk."""
         return exceptions <= self.bearable(rows, evidence)
 
-    def exceptions_length(self, exceptions: float, rows: float) -> float:
+    def exceptions_length(self, exceptions: Any, rows: Any) -> Any:
         """The nats that it takes to name the rows that break a constraint."""
-        return exceptions * (1 + math.log(rows / exceptions)) if exceptions else 0.0
+        return exceptions * (1 + np.log(rows / (exceptions + (exceptions == 0))))
 
     def may_list(self, entries: float) -> bool:
         """Whether a model may hold that many entries, each of which singles out a row or a person."""

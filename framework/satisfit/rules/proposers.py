@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeVar
 
 from satisfit.base.arrays import Bits, Rng
 from satisfit.conditions import Constraint, holds
@@ -12,6 +12,7 @@ from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.rules.policy import Policy
 
+T = TypeVar("T")
 Reference = Literal["uniform", "independent", "density"]
 Draw = Callable[[Sequence[Constraint], int], Table]
 """Up to that many draws from the reference that obey these constraints. They may come from a Markov chain.
@@ -74,6 +75,12 @@ class Contrast:
     def skipped(self, what: str) -> None:
         """Tell the user what a search left out for lack of time, such as `sums of 40 of the 100 columns`."""
         self.notes.append(what)
+
+    def once(self, search: "Callable[[Contrast], Iterable[T]]") -> list[T]:
+        """What a search finds that reads the rows alone, and so need not be repeated in later rounds."""
+        if (key := f"{search.__module__}.{search.__qualname__}") not in self.memory:
+            self.memory[key] = list(search(self))
+        return self.memory[key]
 
     @cached_property
     def row_bits(self) -> Bits:
