@@ -90,8 +90,6 @@ def _climb(common: _Side, rare: _Side, seed: Bits, rng: Rng) -> tuple[list[int],
 
 def find_conjunctions(rows: Bits, weights: Floats, draws: Bits, rng: Rng) -> list[Conjunction]:
     """Conjunctions whose excess, on either side, is near or beyond what the search would find by chance."""
-    if not rows.shape[1]:
-        return []
     size = min(_MOST_ROWS, max(1, round(weights.sum())))
     ticks = (np.arange(size) + 0.5) * (weights.sum() / size)
     seen = _Side(rows[np.searchsorted(np.cumsum(weights), ticks).clip(max=len(rows) - 1)])

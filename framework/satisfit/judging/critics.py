@@ -3,161 +3,192 @@
 They are heuristics. A poor critic costs power but never validity, as each is judged on other rows.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from satisfit.base.arrays import Bits, Floats, Ints, Rng
+from satisfit.base.arrays import Bits, Bools, Floats, Ints, Rng
 from satisfit.data.table import Table
-from satisfit.judging.boosting import boost
-from satisfit.judging.conjunctions import Conjunction
+from satisfit.distributions.distribution import Distribution
+from satisfit.judging.boosting import Tree, boost
+from satisfit.judging.conjunctions import Conjunction, find_conjunctions
 from satisfit.judging.features import Features
-from satisfit.judging.quantities import Quantity, edges, listed
+from satisfit.judging.quantities import FEW_VALUES, Quantity, edges, listed
 
-_NAMED, _TREE_FEATURES = 3, 192
-GENERAL = 4
-"""A weighted sum, a quadratic form, conjunctions and boosted trees."""
+Array = NDArray[Any]
+_NAMED = 3
+"""The columns that a critic's subject names."""
+_TREE_FEATURES = 192
+"""The trees take time in proportion, so they get those whose frequencies differ most."""
 
 
 @dataclass(frozen=True)
 class View:
-    """Rows with what the critics look at."""
+    """Rows with what the critics look at: their features, and their scores under a distribution."""
 
     table: Table
     bits: Bits
-    log_prob: Floats
+    distribution: Distribution
 
-    @classmethod
-    def concatenate(cls, views: Sequence["View"]) -> "View":
-        return cls(
-            Table.concatenate([view.table for view in views]),
-            np.concatenate([view.bits for view in views]),
-            np.concatenate([view.log_prob for view in views]),
-        )
+    def __getitem__(self, rows: Bools | slice) -> "View":
+        return View(self.table[rows], self.bits[rows], self.distribution)
+
+    @cached_property
+    def log_prob(self) -> Floats:
+        return self.distribution.log_prob(self.table)
+
+    @cached_property
+    def means(self) -> Array:
+        return np.einsum("i,ij->j", self.table.weights / self.table.total, self.bits).astype(np.float32)
+
+    @cached_property
+    def covariance(self) -> Array:
+        centred = self.bits - self.means
+        centred *= np.sqrt(self.table.weights / self.table.total).astype(np.float32)[:, None]
+        return centred.T @ centred
 
 
 @dataclass(frozen=True)
 class Critic:
-    """`subject` says what a high score means, and names columns."""
+    """`subject` says what a high score means, and names columns. It is fitted on any core, so it pickles."""
 
     subject: str
-    score: Callable[[View], NDArray[Any]]
+    score: Callable[[View], Array]
     plain: bool = True
     """Whether a person could act on its subject."""
+    conjunctions: Sequence[Conjunction] = ()
+    """Those that it is made of. Each is an event by itself."""
 
 
-def critics(
-    rows: View, draws: View, features: Features, leads: Sequence[Quantity], found: list[Conjunction], rng: Rng
-) -> Iterator[Critic]:
-    """The same kinds in the same order whatever the rows, so that the folds' results can be added up.
-
-    If the rows have any feature, the last `GENERAL` of them read the features alone.
-    """
-    if not rows.table.schema.numeric:
-        yield _repeats(rows)
-    for quantity in leads:
-        yield _lookup(quantity, rows, draws)
-    if not rows.bits.shape[1]:
-        return
-    if np.ptp(draws.log_prob) > 1e-9:
-        ranks = draws.log_prob.argsort().argsort() / len(draws.log_prob) - 0.5
-        names = _leaders(features, np.abs(np.einsum("i,ij->j", ranks, draws.bits)))
-        yield Critic(f"rows that the model finds likely, above all by {names}", lambda view: view.log_prob)
-        yield Critic(f"rows that the model finds unlikely, above all by {names}", lambda view: -view.log_prob)
-    yield from _moments(rows, draws, features)
-    yield _conjunctions(found, features)
-    yield _trees(rows, draws, features, rng)
+Fitter = Callable[[View, Rng], Critic]
+"""Fits one kind of critic to some rows."""
 
 
-def _leaders(features: Features, importance: NDArray[Any]) -> str:
+def special_critics(draws: View, fresh: View, features: Features, leads: Sequence[Quantity]) -> list[Fitter]:
+    """Those that look at whole rows, at one quantity, or at the model's own scores of the `fresh` draws."""
+    fitters: list[Fitter] = [] if draws.table.schema.numeric else [_repeats]
+    fitters += [partial(_histograms, quantity, draws) for quantity in leads]
+    if len(features.kept) and np.ptp(fresh.log_prob) > 1e-9:
+        ranks = fresh.log_prob.argsort().argsort() / len(fresh.log_prob) - 0.5
+        names = _leaders(features, np.abs(np.einsum("i,ij->j", ranks, fresh.bits)))
+        likely, unlikely = (
+            Critic(f"rows that the model finds {word}, above all by {names}", partial(_likelihood, sign))
+            for word, sign in (("likely", 1), ("unlikely", -1))
+        )
+        fitters += [lambda rows, rng: likely, lambda rows, rng: unlikely]
+    return fitters
+
+
+def general_critics(draws: View, features: Features) -> list[Fitter]:
+    """Those that read the features alone, and so treat every model alike."""
+    kinds = (_linear, _quadratic, _conjunctions, _trees) if len(features.kept) else ()
+    return [partial(kind, features, draws) for kind in kinds]
+
+
+def _leaders(features: Features, importance: Array) -> str:
     return listed(features.columns(np.argsort(-importance, kind="stable")[: 4 * _NAMED])[:_NAMED])
 
 
-def _found(keys: NDArray[Any], scores: Floats, theirs: NDArray[Any], otherwise: float) -> Floats:
-    at = np.minimum(np.searchsorted(keys, theirs), len(keys) - 1)
-    return np.where(keys[at] == theirs, scores[at], otherwise)
+def _likelihood(sign: int, view: View) -> Floats:
+    return sign * view.log_prob
 
 
-def _repeats(rows: View) -> Critic:
+def _looked_up(
+    key_of: Callable[[Table], Array], keys: Array, scores: Floats, otherwise: float, view: View
+) -> Floats:
+    own = key_of(view.table)
+    at = np.minimum(np.searchsorted(keys, own), len(keys) - 1)
+    return np.where(keys[at] == own, scores[at], otherwise)
+
+
+def _repeats(rows: View, rng: Rng) -> Critic:
     """A row that came up more often than the model expects will do so again."""
     keys, first, place = np.unique(rows.table.keys(), return_index=True, return_inverse=True)
     expected = np.minimum(rows.table.total * np.exp(np.minimum(rows.log_prob[first], 0)), 1e12)
-    lift = np.log((np.bincount(place, rows.table.weights) + 1) / (expected + 1))
+    excess = np.log((np.bincount(place, rows.table.weights) + 1) / (expected + 1))
     return Critic(
         f"the values of {listed(list(rows.table.schema.places))} that recur in the data",
-        lambda view: _found(keys, lift, view.table.keys(), lift.min(initial=0) - 0.1),
+        partial(_looked_up, Table.keys, keys, excess, excess.min(initial=0) - 0.1),
     )
 
 
-def _lookup(quantity: Quantity, rows: View, draws: View) -> Critic:
+def _histograms(quantity: Quantity, draws: View, rows: View, rng: Rng) -> Critic:
     """The ratio of the two histograms of one quantity."""
-    seen, drawn = quantity(rows.table), quantity(draws.table)
-    cuts = edges(drawn, seen) if quantity.term and len(np.unique(drawn)) > 64 else None
-
-    def key(values: NDArray[Any]) -> NDArray[Any]:
-        if cuts is None:
-            return np.nan_to_num(values, nan=-np.inf) if quantity.term else values
-        return np.where(np.isnan(values), -1, np.searchsorted(cuts, values))
-
-    keys, place = np.unique(key(np.concatenate([seen, drawn])), return_inverse=True)
-    counts = np.bincount(place[: len(seen)], rows.table.weights, len(keys))
-    expected = np.bincount(place[len(seen) :], None, len(keys)) * (rows.table.total / len(drawn))
-    lift = np.log((counts + 1) / (expected + 1))
-    subject = f"the values of {quantity} that the data favours"
-    return Critic(subject, lambda view: _found(keys, lift, key(quantity(view.table)), 0.0), quantity.plain)
+    drawn = quantity(draws.table)
+    many = quantity.term and len(np.unique(drawn)) > FEW_VALUES
+    bin_of = partial(_bins, quantity, edges(drawn, quantity(rows.table)) if many else None)
+    keys, place = np.unique(np.concatenate([bin_of(rows.table), bin_of(draws.table)]), return_inverse=True)
+    counts = np.bincount(place[: len(rows.table)], rows.table.weights, len(keys))
+    expected = np.bincount(place[len(rows.table) :], None, len(keys)) * (rows.table.total / len(drawn))
+    score = partial(_looked_up, bin_of, keys, np.log((counts + 1) / (expected + 1)), 0.0)
+    return Critic(f"the values of {quantity} that the data favours", score, quantity.plain)
 
 
-def _moments(rows: View, draws: View, features: Features) -> Iterator[Critic]:
-    """All the first-order differences together, and all the second-order ones."""
-    weights = (rows.table.weights / rows.table.total).astype(np.float32)
-    seen, drawn = rows.bits.astype(np.float32), draws.bits.astype(np.float32)
-    centre = drawn.mean(axis=0)
-    shift = weights @ seen - centre
-    variance = np.maximum((centre + shift / 2) * (1 - centre - shift / 2), 0.01)
-    seen -= centre
-    drawn -= centre
-    covariance = drawn.T @ drawn / len(drawn)
-    seen *= np.sqrt(weights)[:, None]
-    change = seen.T @ seen - np.outer(shift, shift) - covariance
-    np.fill_diagonal(change, 0)
+def _bins(quantity: Quantity, cuts: Floats | None, table: Table) -> Array:
+    values = quantity(table)
+    if cuts is None:
+        return np.nan_to_num(values, nan=-np.inf) if quantity.term else values
+    return np.where(np.isnan(values), -1, np.searchsorted(cuts, values))
 
-    slope = np.linalg.solve(covariance + np.diag(0.1 * variance), shift).astype(np.float32)
+
+def _variances(rows: View, draws: View) -> Array:
+    """Of each feature in the two samples together; not so low that a rare one could outweigh the rest."""
+    means = (rows.means + draws.means) / 2
+    return np.maximum(means * (1 - means), 0.01)
+
+
+def _linear(features: Features, draws: View, rows: View, rng: Rng) -> Critic:
+    """All the differences in means together, by Fisher's discriminant with a ridge."""
+    shift = rows.means - draws.means
+    slopes = np.linalg.solve(draws.covariance + np.diag(0.1 * _variances(rows, draws)), shift)
     subject = f"a high weighted sum of columns, led by {_leaders(features, np.abs(shift))}"
-    yield Critic(subject, lambda view: view.bits @ slope)
+    return Critic(subject, partial(_weighted_sum, slopes))
 
+
+def _weighted_sum(slopes: Array, view: View) -> Array:
+    return view.bits @ slopes
+
+
+def _quadratic(features: Features, draws: View, rows: View, rng: Rng) -> Critic:
+    """All the differences in covariances together."""
+    change, deviations = rows.covariance - draws.covariance, np.sqrt(_variances(rows, draws))
+    np.fill_diagonal(change, 0)
     # Soft thresholding keeps the correlations that stand out of the noise of all the others.
-    scale = np.sqrt(np.outer(variance, variance))
-    noise = np.sqrt(1 / rows.table.total + 1 / len(drawn))
-    form = (np.sign(change) * np.maximum(np.abs(change / scale) - 0.5 * noise, 0) / scale).astype(np.float32)
-
-    def quadratic(view: View) -> NDArray[np.float32]:
-        centred = view.bits - centre
-        return np.einsum("ij,ij->i", centred @ form, centred)
-
+    scale, noise = np.outer(deviations, deviations), (1 / rows.table.total + 1 / len(draws.table)) ** 0.5
+    form = np.sign(change) * np.maximum(np.abs(change / scale) - 0.5 * noise, 0) / scale
     names = _leaders(features, np.abs(change).max(axis=0))
-    yield Critic(f"rows whose columns go together as in the data, above all {names}", quadratic)
+    subject = f"rows whose columns go together as in the data, above all {names}"
+    return Critic(subject, partial(_quadratic_form, draws.means, form))
 
 
-def _conjunctions(found: list[Conjunction], features: Features) -> Critic:
+def _quadratic_form(centre: Array, form: Array, view: View) -> Array:
+    centred = view.bits - centre
+    return np.einsum("ij,ij->i", centred @ form, centred)
+
+
+def _conjunctions(features: Features, draws: View, rows: View, rng: Rng) -> Critic:
     """Terms that the model spreads too thin, and clauses that it lacks."""
+    found = find_conjunctions(rows.bits, rows.table.weights, draws.bits, rng)
     names = listed(features.columns(literal >> 1 for one in found[:1] for literal in one.literals))
-    return Critic(
-        f"rows with the data's combinations of values, such as those of {names}",
-        lambda view: sum((one.log_ratio * one(view.bits) for one in found), np.zeros(len(view.bits))),
-    )
+    subject = f"rows with the data's combinations of values, such as those of {names}"
+    return Critic(subject, partial(_log_ratios, found), conjunctions=found)
 
 
-def _trees(rows: View, draws: View, features: Features, rng: Rng) -> Critic:
-    gaps = np.einsum("i,ij->j", rows.table.weights / rows.table.total, rows.bits) - draws.bits.mean(axis=0)
-    used: Ints = np.sort(np.argsort(-np.abs(gaps), kind="stable")[:_TREE_FEATURES])
+def _log_ratios(found: Sequence[Conjunction], view: View) -> Floats:
+    return sum((one.log_ratio * one(view.bits) for one in found), np.zeros(len(view.bits)))
+
+
+def _trees(features: Features, draws: View, rows: View, rng: Rng) -> Critic:
+    used = np.sort(np.argsort(-np.abs(rows.means - draws.means), kind="stable")[:_TREE_FEATURES])
     trees, gains = boost(rows.bits.take(used, axis=1), rows.table.weights, draws.bits.take(used, axis=1), rng)
-
-    def score(view: View) -> Floats:
-        bits = view.bits.take(used, axis=1)
-        return sum((tree(bits) for tree in trees), np.zeros(len(bits)))
-
     names = _leaders(features, np.bincount(used, gains))
-    return Critic(f"rows that boosted trees take for real, mostly by {names}", score)
+    return Critic(f"rows that boosted trees take for real, mostly by {names}", partial(_boosted, used, trees))
+
+
+def _boosted(used: Ints, trees: Sequence[Tree], view: View) -> Floats:
+    bits = view.bits.take(used, axis=1)
+    return sum((tree(bits) for tree in trees), np.zeros(len(bits)))

@@ -8,10 +8,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from satisfit.base.arrays import Bits, Floats
+from satisfit.base.arrays import Floats
 from satisfit.data.table import Table
+from satisfit.judging.critics import Array, View
 
 _RIDGE = 0.05
 _SIGMAS = 2.4
@@ -63,30 +63,28 @@ def from_repeats(rows: Table, log_prob: Floats, drawn: Floats) -> Divergence:
     return Divergence(subject, estimate, noise)
 
 
-def from_moments(rows: Bits, weights: Floats, draws: Bits, others: Bits, more: Bits) -> Divergence:
+def from_moments(rows: View, draws: View, others: View, more: View) -> Divergence:
     """The part of the divergence in first and second moments. It takes three independent sets of draws."""
-    centre = others.mean(axis=0, dtype=np.float32)
-    centred = others - centre
-    values, vectors = np.linalg.eigh(centred.T @ centred / len(centred))
+    values, vectors = np.linalg.eigh(others.covariance)
     whitening = (vectors / np.sqrt(np.maximum(values, 0) + _RIDGE)).astype(np.float32)
 
-    def whitened(bits: Bits) -> NDArray[np.float32]:
-        return np.hstack([(bits - centre) @ whitening, np.ones((len(bits), 1), np.float32)])
+    def whitened(view: View) -> Array:
+        return np.hstack([(view.bits - others.means) @ whitening, np.ones((len(view.bits), 1), np.float32)])
 
-    def moments(bits: Bits, copies: Floats) -> tuple[Floats, float]:
+    def moments(view: View) -> tuple[Floats, float]:
         """The matrix of second moments, and the squared error that sampling leaves in it."""
-        points, shares = whitened(bits), copies / copies.sum()
+        points, shares = whitened(view), view.table.weights / view.table.total
         fourth = shares @ np.einsum("ij,ij->i", points, points).astype(float) ** 2
         points *= np.sqrt(shares)[:, None]
         matrix = (points.T @ points).astype(float)
-        return matrix, float(fourth - (matrix**2).sum()) / float(copies.sum() - 1)
+        return matrix, float(fourth - (matrix**2).sum()) / (view.table.total - 1)
 
-    (seen, seen_error), (drawn, drawn_error) = moments(rows, weights), moments(draws, np.ones(len(draws)))
+    (seen, seen_error), (drawn, drawn_error) = moments(rows), moments(draws)
     change, points = seen - drawn, whitened(more)
     size = float((change**2).sum())
     variance = float(np.einsum("ij,ij->i", points @ change.astype(np.float32), points).var()) + 1e-12
     unit = variance / size if size else 1.0
-    noise = math.sqrt(2 * variance * (1 / weights.sum() + 1 / len(draws)))
+    noise = math.sqrt(2 * variance * (1 / rows.table.total + 1 / draws.table.total))
     return Divergence(
         "pairs of columns go together differently", (size - seen_error - drawn_error) / unit, noise / unit
     )

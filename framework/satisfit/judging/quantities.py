@@ -17,6 +17,8 @@ from satisfit.base.text import printable
 from satisfit.data.schema import Column
 from satisfit.data.table import Table
 
+FEW_VALUES = 64
+"""A quantity with at most so many is counted value by value."""
 _WORK = 16_000_000
 """The cells to read in one screen. Quantities are tried in the order of `_candidates` until it is spent."""
 _SURPRISE = 5.0
@@ -116,7 +118,7 @@ def bins(values: NDArray[Any], *, ordered: bool, rows: int) -> Ints:
     The first `rows` values are the data's. Their ends are edges, since a bound would lie there.
     """
     if values.dtype.kind != "V" and np.isfinite(values).all():
-        low, many = values.min(), 64 if ordered else 1 << 16
+        low, many = values.min(), FEW_VALUES if ordered else 1 << 16
         if values.max() - low < many and ((whole := values.astype(np.int64)) == values).all():
             return whole - int(low)
     if not ordered:

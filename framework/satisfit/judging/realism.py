@@ -6,7 +6,7 @@ import numpy as np
 
 from satisfit.base.arrays import Bits, Floats
 from satisfit.data.table import Table
-from satisfit.judging.critics import Critic, View
+from satisfit.judging.critics import View
 
 LEAST_HELD_OUT = 30
 """On fewer rows, the standard error of an AUC is over 0.05."""
@@ -27,12 +27,10 @@ class Realism:
 
     @classmethod
     def measure(
-        cls, critics: list[Critic], training: Table, seen: View, test: View, draws: View
+        cls, real: Floats, drawn: Floats, training: Table, seen: View, test: View, draws: View
     ) -> "Realism":
-        """The `critics` saw neither `test` nor `draws`. `seen` holds some of the `training` rows."""
-        real, drawn = (np.array([critic.score(view) for critic in critics], float) for view in (test, draws))
-        votes = 1 / (drawn.std(axis=1) + 1e-9) * drawn.any(axis=1)
-        auc = _above(votes @ real, test.table.weights, votes @ drawn)
+        """`real` and `drawn` are the critics' votes on `test` and `draws`. `seen` is of `training`."""
+        auc = _above(real, test.table.weights, drawn)
         known = training.keys()
         copied = [
             float(np.average(np.isin(view.table.keys(), known), weights=view.table.weights))

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from satisfit.base.arrays import Floats, Rng
+from satisfit.base.arrays import Rng
 from satisfit.base.errors import SatisfitError
 from satisfit.base.intervals import clopper_pearson
 from satisfit.data.split import split
@@ -17,7 +17,7 @@ from satisfit.distributions.storage import encode_concept
 from satisfit.engines.rejection import caveat_of
 from satisfit.judging.divergence import Divergence, from_repeats
 from satisfit.judging.realism import Realism
-from satisfit.judging.two_sample import Difference, Examination
+from satisfit.judging.two_sample import ENOUGH_ROWS, Difference, Examination
 
 Status = Literal["consistent", "rejected", "too-few-rows"]
 
@@ -178,26 +178,23 @@ class Judge:
 
         An event's probability in the source is bounded from `test` alone, so it can be set against any model.
         """
-        judged, examination, inside = (
-            self._distribution,
-            self._examination,
-            _accepted(self._distribution, test),
-        )
+        judged, examination = self._distribution, self._examination
+        inside = _accepted(judged, test)
         tested = self._training.total + test.total
         verdict = Verdict(test.total, inside.total, [], [], epsilon, delta, tested, sluggish=self._sluggish)
         if examination is None:
             return verdict
         final, draws, size = refitted or judged, examination.fresh, examination.size
-        drawn, within = draws.log_prob, np.ones(size, bool)
+        drawn, within = draws.table, np.ones(size, bool)
         if final is not judged and not _same_rule(final, judged):
-            table = final.sampler()(size, self._rng)
-            drawn, within = final.log_prob(table), judged.accepts(table)
-            if not within.any():
+            drawn = final.sampler()(size, self._rng)
+            if not (within := judged.accepts(drawn)).any():
                 return replace(verdict, drift=1.0, regained=1.0)
-            draws = examination.view(table[within])
-            kept = np.exp(np.minimum(draws.log_prob - drawn[within], 0)).sum()
+            draws = examination.view(drawn[within])
             regained = clopper_pearson(size - int(within.sum()), size, 0.2 * delta)[1]
-            verdict = replace(verdict, drift=1 - float(kept) / size, regained=regained)
+            probes = draws.table[:ENOUGH_ROWS]
+            overlap = np.exp(np.minimum(judged.log_prob(probes) - final.log_prob(probes), 0)).mean()
+            verdict = replace(verdict, drift=1 - float(overlap * within.mean()), regained=regained)
         differences = examination.differences
         if len(inside):
             seen, rejected = examination.view(inside), max(0.0, test.total - inside.total)
@@ -211,7 +208,7 @@ class Judge:
             roughness=_roughness(refitted, tested, verdict.drift) if refitted else 0.0,
         )
 
-    def _repeats(self, distribution: Distribution, test: Table, drawn: Floats) -> Divergence | None:
+    def _repeats(self, distribution: Distribution, test: Table, draws: Table) -> Divergence | None:
         """With numeric columns there are densities, not probabilities, and the screen looks at repeats."""
         if test.schema.numeric:
             return None
@@ -219,7 +216,9 @@ class Judge:
         rows = (
             split(rows, [_MOST_PAIRED_ROWS], self._rng)[0] if len(rows) > _MOST_PAIRED_ROWS else rows
         ).distinct()
-        return from_repeats(rows, distribution.log_prob(rows), drawn) if rows.total > 2 else None
+        if rows.total <= 2:
+            return None
+        return from_repeats(rows, distribution.log_prob(rows), distribution.log_prob(draws))
 
 
 def _is_sluggish(distribution: Distribution) -> bool:
