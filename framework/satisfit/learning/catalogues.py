@@ -68,14 +68,19 @@ def completed(name: str, formula: Term, table: Table) -> Term:
     return formula
 
 
-def grouped(column: Column, table: Table) -> Grouped:
-    """Group the levels that go with like cells in the other columns, by splitting at means. A heuristic."""
+def grouped(column: Column, table: Table, earlier: Grouped | None = None) -> Grouped:
+    """Group the levels that go with like cells in the other columns, by splitting at means. A heuristic.
+
+    If an `earlier` fit had as many groups, they keep their meaning, so that a learner can go on from it.
+    """
     codes = table.cells(column.name).astype(np.int64)
     counts = np.bincount(codes, table.weights, len(column.levels)).astype(float)
     rows = np.bincount(codes, minlength=len(column.levels))
     profiles = [_profile(codes, rows, feature) for feature in _features(column, table)]
     telling = np.array([own for own in profiles if own.any()]).reshape(-1, len(rows))
     groups = _split(telling, rows, min(_MOST_GROUPS, len(table) // _ROWS_PER_GROUP))
+    if earlier and max(earlier.groups) == groups.max():
+        groups = _nearest(telling, rows, np.array(earlier.groups))
     return Grouped(column.name, tuple(groups.tolist()), tuple((counts + _smoothing(counts)).tolist()))
 
 
@@ -124,6 +129,15 @@ def _split(profiles: Floats, rows: Ints, most: int) -> Ints:
         cuts[widest] = best_cut(levels[~upper])
         cuts.append(best_cut(levels[upper]))
     return groups
+
+
+def _nearest(profiles: Floats, rows: Ints, groups: Ints) -> Ints:
+    """One step of Lloyd's algorithm, in which each group's commonest level stays, so that none is emptied."""
+    members = (groups == np.arange(groups.max() + 1)[:, None]) * (rows + 1e-9)
+    centres = members @ profiles.T / members.sum(axis=1, keepdims=True)
+    nearest = (np.square(centres).sum(axis=1)[:, None] - 2 * centres @ profiles).argmin(axis=0)
+    nearest[members.argmax(axis=1)] = np.arange(len(members))
+    return np.asarray(nearest)
 
 
 def _smoothing(counts: Floats) -> float:

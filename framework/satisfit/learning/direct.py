@@ -13,7 +13,7 @@ from satisfit.data.table import Table
 from satisfit.distributions.constrained import Constrained, discrete_rule
 from satisfit.distributions.direct import DirectTask
 from satisfit.distributions.distribution import Distribution, Uniform
-from satisfit.distributions.recoding import Formula, Recoding
+from satisfit.distributions.recoding import Recoding
 from satisfit.engines.rejection import hit_rate
 from satisfit.learning.context import Context, Entrant
 from satisfit.learning.plan import DirectPlan
@@ -50,25 +50,15 @@ def direct_entrants(
     if uncut := without_cuts(table, constraints, stream(context.seed, "uncut")):
         views["even"] = uncut
     entrants = []
+    steps = start.distribution.recoding.steps if start and isinstance(start.distribution, Constrained) else ()
     for label, (rows, shaping) in views.items():
         if start is None or start.label == label or start.label not in views:
-            recoding = choose_recoding([*shaping, *tendencies], rows)
-            recoding = _as_before(recoding, start.distribution if start else None)
+            recoding = choose_recoding([*shaping, *tendencies], rows, steps)
             task = _task(plan, rows, recoding, constraints, context, rng, learn_rule, quick, start)
             task.progress("fitting")
             held = (_held(inner, recoding, constraints, context, rng, quick) for inner in plan.learner(task))
             entrants += [Entrant(distribution, plan.name, "direct", label) for distribution in held]
     return entrants
-
-
-def _as_before(recoding: Recoding, earlier: Distribution | None) -> Recoding:
-    """With the same stand-ins for blanks as the fit to be continued, so that its columns still fit."""
-    before = earlier.recoding.steps if isinstance(earlier, Constrained) else ()
-    formulas = {
-        replace(step, blank=None): step for step in before if isinstance(step, Formula) and step.blank
-    }
-    steps = (formulas.get(replace(s, blank=None), s) if isinstance(s, Formula) else s for s in recoding.steps)
-    return replace(recoding, steps=tuple(steps))
 
 
 def _task(

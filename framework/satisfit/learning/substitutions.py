@@ -14,7 +14,7 @@ from satisfit import conditions as c
 from satisfit.base.arrays import Floats, Rng, resample
 from satisfit.data.schema import BLANK, Column, Schema
 from satisfit.data.table import Table
-from satisfit.distributions.catalogues import combined
+from satisfit.distributions.catalogues import Grouped, combined
 from satisfit.distributions.recoding import Formula, Lookup, Recoding, Step, addends, has_free_part
 from satisfit.learning.catalogues import completed, discrete_keys, grouped, lookups_in, tabulated
 
@@ -27,10 +27,13 @@ _TOGETHER = 1.5
 """Two large columns go together if a level of one meets at most so many of the other's, on average."""
 
 
-def choose_recoding(constraints: Sequence[c.Constraint], table: Table) -> Recoding:
+def choose_recoding(
+    constraints: Sequence[c.Constraint], table: Table, earlier: Sequence[Step] = ()
+) -> Recoding:
     """The rows of `table` obey the constraints, but for tendencies, which compute no column outright.
 
-    No choice here can make a draw invalid, only rare.
+    No choice here can make a draw invalid, only rare. The `earlier` steps of a fit that is to be continued
+    keep their groups and their stand-ins for blanks, so that its columns still mean the same.
     """
     schema, rows = table.schema, table[:_ROWS]
     conditions = [constraint.condition for constraint in constraints]
@@ -51,12 +54,15 @@ def choose_recoding(constraints: Sequence[c.Constraint], table: Table) -> Recodi
             computed = [own for own in (*chosen.values(), step) if not has_free_part(own)]
             if len(computed) < len(schema.modelled) and step.column not in _upstream(step, chosen):
                 chosen[step.column] = step
+    groups = {step.column: step for step in earlier if isinstance(step, Grouped)}
+    blanks = {replace(step, blank=None): step for step in earlier if isinstance(step, Formula) and step.blank}
     for column in schema.modelled:
         own = chosen.get(column.name, Formula(column.name, column.precision) if column.numeric else None)
         if column.blanks and isinstance(own, Formula):
-            chosen[column.name] = _with_blank(own, table)
+            own = _with_blank(own, table)
+            chosen[column.name] = blanks.get(replace(own, blank=None), own)
         elif column.large and own is None:
-            chosen[column.name] = grouped(column, table)
+            chosen[column.name] = grouped(column, table, groups.get(column.name))
     order = TopologicalSorter({name: step.sources for name, step in chosen.items()}).static_order()
     return Recoding(schema, tuple(chosen[name] for name in order if name in chosen))
 
