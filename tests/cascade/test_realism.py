@@ -83,7 +83,7 @@ def test_the_private_numbers_of_people_who_recur_are_neither_held_nor_drawn():
     )
     born, salary = people[np.arange(1800) % 150].T
     model = fit(table_of({"born": born, "salary": salary}, private=True), rng)
-    model = fit(table_of({"born": born, "salary": salary}, private=True), rng, start=model.lessons)
+    model = fit(table_of({"born": born, "salary": salary}, private=True), rng, start=model.checkpoint)
     held = {float(text) for text in re.findall(r"\d+\.?\d*", json.dumps(model.to_json()))}
     assert not held & {*people.ravel(), *(people.ravel() * 100).round()}
 

@@ -28,7 +28,7 @@ _CHOICES = (32, 256)
 """The least and the most tries from which a completion is chosen."""
 _LEAST_ACCEPTANCE = 1 / 100
 _BATCH = 200_000
-_BLOCK, _SHARED_CELLS = 4096, 300_000
+_BLOCK, _SHARED_CELLS = 2048, 40_000
 """The rows that go through the stages together, so that their arrays stay in the cache; and the cells whose
 work is worth sharing among the cores."""
 _NAMED = 4
@@ -38,7 +38,7 @@ _NAMED = 4
 class Cascade(Distribution):
     schema: Schema
     stages: tuple[Stage | TreeStage, ...]
-    lessons: Any = field(default=None, compare=False)
+    checkpoint: Any = field(default=None, compare=False)
     """Where the training of each stage stopped. A refit goes on from there; it is not saved."""
 
     @property

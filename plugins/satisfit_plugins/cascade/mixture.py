@@ -39,11 +39,11 @@ def _probit(places: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Targets:
-    """Known values, in the terms of each part. A *lift* is a chance, over the value's chance by itself."""
+    """Known values, in the terms of each part. A *ratio* is a chance, over the value's chance by itself."""
 
     bins: Ints
-    bin_lifts: Array
-    copy_lifts: Array
+    bin_ratios: Array
+    copy_ratios: Array
     """A line for each copy."""
     low: Array
     high: Array
@@ -96,12 +96,12 @@ class Mixture:
         parts = 1 / self._widths[bins], copied / share, low, high, width, 1 / share
         return Targets(bins, *(part.astype(dtype) for part in parts))
 
-    def chances(self, outputs: Array) -> Array:
+    def chances(self, outputs: Array, out: Array | None = None) -> Array:
         """Of each part. With outputs of 0, the bins alone would give the column's own distribution."""
-        odds = outputs[: self.parts] - outputs[: self.parts].max(axis=0)
+        odds = np.subtract(outputs[: self.parts], outputs[: self.parts].max(axis=0), out=out)
         np.exp(np.maximum(odds, -_MOST_ODDS, out=odds), out=odds)
         odds[: self.bins] *= self._widths.astype(odds.dtype)[:, None]
-        odds /= odds.sum(axis=0)
+        odds *= 1 / odds.sum(axis=0)
         return odds
 
     def _bells(self, outputs: Array) -> tuple[Array, Array]:
@@ -112,12 +112,16 @@ class Mixture:
         )
         return shifts, np.exp(-np.minimum(np.maximum(widths, -_STRETCH), _STRETCH))
 
-    def lifts(self, outputs: Array, targets: Targets, slopes: Array | None = None) -> Array:
-        """Each value's lift. With `slopes`, puts there those of its negative log by the outputs."""
-        chances, rows, bins = self.chances(outputs), np.arange(outputs.shape[1]), self.bins
-        own = chances[targets.bins, rows] * targets.bin_lifts
+    def ratios(self, outputs: Array, targets: Targets, *, differentiate: bool = False) -> Array:
+        """Each value's ratio. It overwrites the `outputs`: if asked, with the slopes of its negative log."""
+        chances, rows, bins = (
+            self.chances(outputs, outputs[: self.parts]),
+            np.arange(outputs.shape[1]),
+            self.bins,
+        )
+        own = chances[targets.bins, rows] * targets.bin_ratios
         others = chances[bins:].copy()
-        others[: self.copies] *= targets.copy_lifts
+        others[: self.copies] *= targets.copy_ratios
         if bells := len(self.errors):
             shifts, sharpness = self._bells(outputs)
             low, high = (targets.low - shifts) * sharpness, (targets.high - shifts) * sharpness
@@ -126,17 +130,16 @@ class Mixture:
             between = -np.expm1(-width)
             past_low, short_of_high = _logistic(-low), _logistic(high)
             others[self.copies :] *= past_low * short_of_high * (between * targets.rarity)
-        lifts = own + others.sum(axis=0)
-        if slopes is not None:
-            others /= lifts
-            slopes[: self.parts] = chances
-            slopes[targets.bins, rows] -= own / lifts
-            slopes[bins : self.parts] -= others
+        ratios = own + others.sum(axis=0)
+        if differentiate:
+            others /= ratios
+            outputs[targets.bins, rows] -= own / ratios
+            outputs[bins : self.parts] -= others
             if bells:
                 blame, under, over = others[self.copies :], 1 - past_low, 1 - short_of_high
-                slopes[self.parts : -bells] = blame * (over - under) * sharpness
-                slopes[-bells:] = blame * (high * over - low * under + width * (1 - between) / between)
-        return lifts
+                outputs[self.parts : -bells] = blame * (over - under) * sharpness
+                outputs[-bells:] = blame * (high * over - low * under + width * (1 - between) / between)
+        return ratios
 
     def draw(self, outputs: Array, centres: Floats, uniforms: Uniforms) -> tuple[Floats, Ints]:
         """A place in the interval for each row; and the copy that it is to take instead, or -1."""

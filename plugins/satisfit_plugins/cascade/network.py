@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 from satisfit import Rng
 
 Array = NDArray[Any]
+Layers = Sequence[tuple[Array, Array]]
+"""Each one's weights and biases."""
 
 
 @dataclass(frozen=True)
@@ -27,15 +29,19 @@ class Network:
     parameters: Array
 
     @classmethod
+    def zeros(cls, sizes: Sequence[int]) -> Self:
+        return cls(tuple(sizes), np.zeros(_count(sizes), np.float32))
+
+    @classmethod
     def random(cls, sizes: Sequence[int], rng: Rng) -> Self:
         """Its outputs start at 0."""
-        network = cls(tuple(sizes), np.zeros(_count(sizes), np.float32))
+        network = cls.zeros(sizes)
         for weights, _ in network.layers[:-1]:
             weights[:] = rng.normal(0, max(1, weights.shape[1]) ** -0.5, weights.shape)
         return network
 
     @classmethod
-    def of(cls, layers: Sequence[tuple[Array, Array]]) -> Self:
+    def of(cls, layers: Layers) -> Self:
         sizes = (layers[0][0].shape[1], *(len(weights) for weights, _ in layers))
         return cls(
             sizes, np.concatenate([part.ravel() for layer in layers for part in layer], dtype=np.float32)
@@ -46,8 +52,8 @@ class Network:
         return type(self), (self.sizes, self.parameters)
 
     @cached_property
-    def layers(self) -> list[tuple[Array, Array]]:
-        """Each one's weights and biases, as views of the parameters."""
+    def layers(self) -> Layers:
+        """Views of the parameters."""
         layers, start = [], 0
         for inputs, outputs in itertools.pairwise(self.sizes):
             middle, end = start + inputs * outputs, start + (inputs + 1) * outputs
@@ -60,27 +66,9 @@ class Network:
     def copy(self) -> "Network":
         return Network(self.sizes, self.parameters.copy())
 
-    def activations(self, inputs: Array) -> list[Array]:
-        """Those of each layer, from the inputs to the outputs."""
-        found = [inputs]
-        for place, (weights, biases) in enumerate(self.layers, 1):
-            units = weights @ found[-1]
-            units += biases
-            found.append(units if place == len(self.layers) else np.maximum(units, 0, out=units))
-        return found
-
-    def __call__(self, inputs: Array) -> Array:
-        return self.activations(inputs)[-1]
-
-    def backpropagate(self, activations: list[Array], slopes: Array, into: "Network") -> None:
-        """From the slopes of the loss by the outputs, put those by the parameters `into` a like network."""
-        ones = np.ones((slopes.shape[1], 1), slopes.dtype)
-        for place in reversed(range(len(self.layers))):
-            np.matmul(slopes, activations[place].T, out=into.layers[place][0])
-            np.matmul(slopes, ones, out=into.layers[place][1])
-            if place:
-                slopes = self.layers[place][0].T @ slopes
-                slopes *= activations[place] > 0
+    def with_inputs(self, places: Array) -> "Network":
+        (weights, biases), *later = self.layers
+        return Network.of([(weights[:, places], biases), *later])
 
     def rounded(self) -> "Network":
         """As it is saved: in half precision."""
@@ -102,6 +90,16 @@ class Network:
         ):
             raise ValueError("a column's network is malformed")
         return cls(sizes, parameters)
+
+
+def activations(layers: Layers, inputs: Array) -> list[Array]:
+    """Those of each layer, from the inputs to the outputs."""
+    found = [inputs]
+    for place, (weights, biases) in enumerate(layers, 1):
+        units = weights @ found[-1]
+        units += biases
+        found.append(units if place == len(layers) else np.maximum(units, 0, out=units))
+    return found
 
 
 def _count(sizes: Sequence[int]) -> int:

@@ -13,7 +13,7 @@ from satisfit.conditions import DatePart, values
 from satisfit_plugins.cascade.forecast import Forecast, Shown
 from satisfit_plugins.cascade.margin import Margin, Numbers, margin_from_json
 from satisfit_plugins.cascade.mixture import Mixture, Targets, Uniforms, normal_scores
-from satisfit_plugins.cascade.network import Array, Network
+from satisfit_plugins.cascade.network import Array, Network, activations
 
 BELLS = 3
 """About the first forecast, so that its errors may be skewed or have two peaks. Other forecasts get one."""
@@ -89,9 +89,13 @@ class Stage:
                 line[:] = self.margin.scale.number(self.margin.scale.nearest(copy.total(shown, rows)))
         return Expected(scores, copies)
 
-    def inputs(self, shown: Mapping[str, Shown], expected: Expected, dtype: type) -> Array:
-        signals = (shown[name].signals[list(places)] for name, places in self.reads.items())
-        return np.concatenate([expected.scores[:1].clip(-8, 8), *signals], dtype=dtype)
+    def inputs(self, shown: Mapping[str, Shown], expected: Expected, dtype: type, rows: slice) -> Array:
+        signals = (shown[name].signals[places, rows] for name, places in self._places.items())
+        return np.concatenate([expected.scores[:1, rows].clip(-8, 8), *signals], dtype=dtype)
+
+    @cached_property
+    def _places(self) -> dict[str, Array]:
+        return {name: np.array(places, np.intp) for name, places in self.reads.items()}
 
     def targets(
         self, entries: Array, span: tuple[Floats, Floats], expected: Expected, dtype: type
@@ -117,19 +121,19 @@ class Stage:
         # In double precision, a row's score does not depend on the rows beside it.
         dtype = np.float64 if weighed else np.float32
         if self.network and (weighed or empty.any()):
-            outputs = self.network(self.inputs(shown, expected, dtype))
+            outputs = activations(self.network.layers, self.inputs(shown, expected, dtype, slice(None)))[-1]
         if empty.any():
             np.copyto(entries, self._draw(outputs, expected, uniforms), "unsafe", empty)
         span = self.margin.span(entries)
         shown[self.column.name] = self.show(table, span, expected)
         if not weighed:
             return np.zeros(len(table))
-        lifts = (
+        ratios = (
             1
             if outputs is None
-            else self.mixture.lifts(outputs, self.targets(entries, span, expected, dtype))
+            else self.mixture.ratios(outputs, self.targets(entries, span, expected, dtype))
         )
-        return np.where(empty, 0, self.margin.log_prob(entries, span[1] * lifts))
+        return np.where(empty, 0, self.margin.log_prob(entries, span[1] * ratios))
 
     def _draw(self, outputs: Array | None, expected: Expected, uniforms: Uniforms) -> Array:
         if outputs is None:

@@ -7,13 +7,16 @@ from typing import TypeVar
 import numpy as np
 
 from satisfit import Column, DirectTask, Floats, Rng, Schema, Table, TooHardError, parallel_map
+from satisfit.base.jobs import in_helper
 from satisfit.rules.parts import Progress, silent
 from satisfit_plugins.cascade.distribution import Cascade
 from satisfit_plugins.cascade.learning.layout import fit_margin
 from satisfit_plugins.cascade.learning.structure import arrange, show
-from satisfit_plugins.cascade.learning.training import COMPARED, Lesson, Trainer
+from satisfit_plugins.cascade.learning.training import COMPARED, Trainer, Training
+from satisfit_plugins.cascade.stage import Stage
 
 T = TypeVar("T")
+R = TypeVar("R")
 _MOST_COLUMNS, _MOST_ROWS, _MOST_CELLS, _QUICK_ROWS = 200, 100_000, 2_500_000, 2000
 _LEAST_HELD, _MOST_HELD = 80, 2000
 """Fewer held-out rows would stop the training at random, and the penalties do better alone."""
@@ -21,22 +24,23 @@ _STEPS = (300, 1200)
 """The least and the most that a column is allowed. Between them, narrow and long tables get more."""
 _FEW_STEPS = 100
 _ADVANTAGE = 0.13
-"""How much higher its own rows may score than new ones, in standard deviations, before it grows cautious.
+"""How much higher its own rows may score than new ones, in standard deviations, before the penalties rise.
 
 Scores then tell the two apart with an AUC of about 0.54.
 """
-_MOST_CAUTION = 2.5
+_MOST_PENALTY = 2.5
 """Higher penalties would begin to cost relations that many rows share."""
-_PER_REPORT = 12
-"""The columns between two reports of progress."""
+_FINISH, _REFIT = 0.3, 0.5
+"""The steps that a column takes on all of a fit's rows, and in a refit, for each that it first took."""
 
 
 @dataclass(frozen=True)
-class Course:
+class Checkpoint:
     """What a refit goes on from."""
 
-    lessons: Sequence[Lesson]
-    caution: float
+    trainings: Sequence[Training]
+    penalty: float
+    """A factor on the penalties of every column."""
 
 
 def learn_cascade(task: DirectTask) -> Iterator[Cascade]:
@@ -54,7 +58,7 @@ def learn_cascade(task: DirectTask) -> Iterator[Cascade]:
         task.rng,
         quick=task.quick,
         whole=task.whole and task.whole[:rows],
-        start=task.start.lessons if isinstance(task.start, Cascade) else None,
+        start=task.start.checkpoint if isinstance(task.start, Cascade) else None,
         progress=task.progress,
     )
 
@@ -65,67 +69,61 @@ def fit(
     *,
     quick: bool = False,
     whole: Table | None = None,
-    start: Course | None = None,
+    start: Checkpoint | None = None,
     progress: Progress = silent,
 ) -> Cascade:
     """`whole` has the same rows, with the columns that constraints compute."""
     # Weights that are mostly below 1 are shares, not copies: each row was still seen.
     table = replace(table, weights=table.weights / min(1.0, float(np.median(table.weights))))
-    course = (start and _resumed(start, table)) or _begun(table, whole, rng, quick, progress)
+    resumed = start and _resumed(start, table)
+    checkpoint = resumed or _begun(table, whole, rng, quick, progress)
     table = table[rng.permutation(len(table))]
-    shown = show([lesson.stage for lesson in course.lessons], table)
+    shown = show([training.stage for training in checkpoint.trainings], table)
 
-    def finish(lesson: Lesson, rng: Rng) -> Lesson:
-        return (
-            Trainer(lesson.stage, table, shown, rng).finish(lesson, course.caution)
-            if lesson.network
-            else lesson
-        )
+    def finish(training: Training, rng: Rng) -> Training:
+        if training.network is None:
+            return training
+        trainer = Trainer(training.stage, table, shown, rng)
+        return trainer.finish(training, checkpoint.penalty, _REFIT if resumed else _FINISH)
 
-    lessons = _each(finish, course.lessons, rng, lambda done: progress(f"settling the columns, {done}"))
-    return Cascade(
-        table.schema, tuple(lesson.taught() for lesson in lessons), Course(lessons, course.caution)
-    )
+    done = _each(finish, checkpoint.trainings, rng, progress, "settling")
+    return Cascade(table.schema, tuple(each.result() for each in done), replace(checkpoint, trainings=done))
 
 
-def _each(work: Callable[[Lesson, Rng], T], lessons: Sequence[Lesson], rng: Rng, report: Progress) -> list[T]:
+def _each(
+    work: Callable[[T, Rng], R], columns: Sequence[T], rng: Rng, progress: Progress, doing: str
+) -> list[R]:
     """On all cores. Later columns take longer, so they start first."""
-    jobs, results = list(zip(lessons, rng.integers(2**63, size=len(lessons)), strict=True))[::-1], []
-    for first in range(0, len(jobs), _PER_REPORT):
-        report(f"{first} of {len(jobs)} done")
-        results += parallel_map(
-            lambda job: work(job[0], np.random.default_rng(job[1])), jobs[first : first + _PER_REPORT]
-        )
-    return results[::-1]
+    seeds = rng.integers(2**63, size=len(columns))
+
+    def job(turn: int) -> R:
+        if not in_helper():
+            progress(f"{doing} column {turn} of {len(columns)}")
+        return work(columns[-turn], np.random.default_rng(seeds[-turn]))
+
+    return parallel_map(job, range(1, len(columns) + 1))[::-1]
 
 
-def _begun(table: Table, whole: Table | None, rng: Rng, quick: bool, progress: Progress) -> Course:
+def _begun(table: Table, whole: Table | None, rng: Rng, quick: bool, progress: Progress) -> Checkpoint:
     progress("ordering the columns")
     stages = arrange(table, whole, rng)
     table, held = _with_held_out_first(table, rng)
     shown = show(stages, table)
-    most = (
-        int(np.clip(0.8 * len(table) / len(stages), _STEPS[0], _STEPS[1]))
-        if held and not quick
-        else _FEW_STEPS
-    )
+    most = int(np.clip(0.8 * len(table) / len(stages), *_STEPS)) if held and not quick else _FEW_STEPS
 
-    def begin(lesson: Lesson, rng: Rng) -> tuple[Lesson, Floats]:
-        if not lesson.stage.reads or lesson.stage.mixture.outputs < 2:
-            return lesson, np.zeros(COMPARED * held)
-        return Trainer(lesson.stage, table, shown, rng).begin(held, most)
+    def begin(stage: Stage, rng: Rng) -> tuple[Training, Floats]:
+        if not stage.reads or stage.mixture.outputs < 2:
+            return Training(stage), np.zeros(COMPARED * held)
+        return Trainer(stage, table, shown, rng).begin(held, most)
 
-    lessons, gains = zip(
-        *_each(begin, list(map(Lesson, stages)), rng, lambda done: progress(f"learning the columns, {done}")),
-        strict=True,
-    )
+    trainings, gains = zip(*_each(begin, stages, rng, progress, "learning"), strict=True)
     if not held:
-        return Course(lessons, 1.0)
+        return Checkpoint(trainings, 1.0)
     alone = [stage.margin.span(table.cells(stage.column.name)[: COMPARED * held])[1] for stage in stages]
-    return Course(lessons, _caution(np.sum(gains, axis=0), np.log(alone).sum(axis=0), held))
+    return Checkpoint(trainings, _penalty(np.sum(gains, axis=0), np.log(alone).sum(axis=0), held))
 
 
-def _caution(gains: Floats, alone: Floats, held: int) -> float:
+def _penalty(gains: Floats, alone: Floats, held: int) -> float:
     """The factor on the penalties that keeps scores from showing which rows were learned from.
 
     `alone` scores some rows by independent columns, `gains` is what the networks add, and the first `held`
@@ -135,7 +133,7 @@ def _caution(gains: Floats, alone: Floats, held: int) -> float:
     gains = gains.clip(*np.quantile(gains, [0.02, 0.98]))
     advantage = gains[held:].mean() - gains[:held].mean() - gains.std() / np.sqrt(held) / 2
     allowed = _ADVANTAGE * (high - low) / 2 + 1e-9
-    return float(np.clip((max(advantage, 0) / allowed) ** (2 / 3), 1 / _MOST_CAUTION, _MOST_CAUTION))
+    return float(np.clip((max(advantage, 0) / allowed) ** (2 / 3), 1 / _MOST_PENALTY, _MOST_PENALTY))
 
 
 def _with_held_out_first(table: Table, rng: Rng) -> tuple[Table, int]:
@@ -153,16 +151,16 @@ def _with_held_out_first(table: Table, rng: Rng) -> tuple[Table, int]:
     return table[order], held * (held >= _LEAST_HELD)
 
 
-def _resumed(course: Course, table: Table) -> Course | None:
+def _resumed(checkpoint: Checkpoint, table: Table) -> Checkpoint | None:
     """With the margins of these rows; None if its bins do not fit them."""
 
-    def refitted(lesson: Lesson) -> Lesson:
-        margin = fit_margin(lesson.stage.column, table, getattr(lesson.stage.margin, "codes", None))
-        return replace(lesson, stage=replace(lesson.stage, margin=margin))
+    def refitted(training: Training) -> Training:
+        margin = fit_margin(training.stage.column, table, getattr(training.stage.margin, "codes", None))
+        return replace(training, stage=replace(training.stage, margin=margin))
 
-    lessons = parallel_map(refitted, course.lessons)
-    sound = all((np.diff(lesson.stage.mixture.edges) > 0).all() for lesson in lessons)
-    return Course(lessons, course.caution) if sound else None
+    trainings = parallel_map(refitted, checkpoint.trainings)
+    sound = all((np.diff(training.stage.mixture.edges) > 0).all() for training in trainings)
+    return replace(checkpoint, trainings=trainings) if sound else None
 
 
 def random_cascade(n: int, *, rng: Rng) -> Cascade:

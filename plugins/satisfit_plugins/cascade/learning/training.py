@@ -6,20 +6,20 @@ step, as the lasso does, is a test of significance. The test is also made of eac
 """
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from satisfit import Bools, Floats, Rng, Table
+from satisfit import Floats, Ints, Rng, Table
 from satisfit_plugins.cascade.forecast import Shown
 from satisfit_plugins.cascade.mixture import Mixture, Targets
-from satisfit_plugins.cascade.network import Array, Network
+from satisfit_plugins.cascade.network import Array, Layers, Network, activations
 from satisfit_plugins.cascade.stage import BELLS, Stage
 
 _HIDDEN = (48, 48)
 _RATE, _MOST_BATCH = 0.02, 256
-_LASSO, _GROUP_LASSO = 0.4, 0.4
+_LASSO = 0.4
 """In standard errors of the gradient over all rows. Halved, scores betray the rows; doubled, draws blur."""
 _AMPLE_ROWS = 4000
 """Past so many, a network has little room to memorise, and the penalties ease."""
@@ -29,29 +29,29 @@ _WORTHWHILE = 0.002
 """The nats per row that a network must gain, or its column is taken to be independent."""
 _IDLE = 0.02
 """An input is dropped if its weights are together smaller than this."""
-_RAKED_ROWS = 20_000
+_MOST_INPUTS = {20: 300, 40: 200, 60: 140, 100: 96}
+"""After so many steps, only so many inputs are kept. The weaker ones cost time, and add mostly noise."""
+_RAKED_BATCHES = 80
 COMPARED = 4
 """The held-out rows are compared with others, and these are so many times as many in all."""
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """Where a stage's training stands. The `network` has the outputs of `_basis`; `taught` folds that in."""
+class Training:
+    """Where a stage's training stands. The `network` has the outputs of `_basis`; `result` folds that in."""
 
     stage: Stage
     network: Network | None = None
     steps: int = 0
-    strictness: float = 1.0
+    penalty: float = 1.0
     """The factor on its penalties."""
     saturated: bool = False
     """Whether the held-out rows stopped gaining before the steps ran out."""
 
-    def taught(self) -> Stage:
+    def result(self) -> Stage:
         if self.network is None:
             return replace(self.stage, reads={})
-        *hidden, (weights, biases) = self.network.layers
-        basis = _basis(self.stage)
-        return replace(self.stage, network=Network.of([*hidden, (basis @ weights, basis @ biases)]).rounded())
+        return replace(self.stage, network=Network.of(_folded(self.network, _basis(self.stage))).rounded())
 
 
 def _basis(stage: Stage) -> Array:
@@ -63,6 +63,11 @@ def _basis(stage: Stage) -> Array:
     basis[: mixture.bins] *= 0.3 if bumps else 1
     padded = (np.pad(each, [(0, mixture.outputs - mixture.bins), (0, 0)]) for each in bumps)
     return np.hstack([basis, *padded]).astype(np.float32)
+
+
+def _folded(network: Network, basis: Array) -> Layers:
+    *hidden, (weights, biases) = network.layers
+    return [*hidden, (basis @ weights, basis @ biases)]
 
 
 def _untrained(inputs: int, outputs: int, mixture: Mixture, rng: Rng) -> Network:
@@ -81,8 +86,8 @@ def _untrained(inputs: int, outputs: int, mixture: Mixture, rng: Rng) -> Network
 class _Batch:
     inputs: Array
     targets: Targets
-    shares: Array
-    """Each row's weight, over the mean weight and the batch's size."""
+    weights: Array
+    """Each row's, over the mean of all rows'."""
 
 
 class Trainer:
@@ -90,54 +95,56 @@ class Trainer:
 
     def __init__(self, stage: Stage, table: Table, shown: Mapping[str, Shown], rng: Rng) -> None:
         entries, expected = table.cells(stage.column.name), stage.expect(shown, len(table))
-        self._stage, self._rng, self._basis = stage, rng, _basis(stage)
-        self._inputs = stage.inputs(shown, expected, np.float32)
+        self._stage, self._shown, self._expected, self._rng = stage, shown, expected, rng
+        self._mixture, self._basis = stage.mixture, _basis(stage)
         self._targets = stage.targets(entries, stage.margin.span(entries), expected, np.float32)
         self._weights = (table.weights / table.weights.mean()).astype(np.float32)
 
-    def begin(self, held: int, most: int) -> tuple[Lesson, Floats]:
+    def begin(self, held: int, most: int) -> tuple[Training, Floats]:
         """Train on all but the first `held` rows for as long as those gain, and at most `most` steps.
 
         Also gives the nats that each of the first `COMPARED * held` rows gains.
         """
-        start = _untrained(len(self._inputs), self._basis.shape[1], self._stage.mixture, self._rng)
-        (batches, noise), test = self._batches(held), self._batch(slice(held))
-        descent, best, gain = _Descent(start, recency=6), Lesson(self._stage), _WORTHWHILE
-        entropy, unexplained = float(np.log(test.targets.rarity) @ test.shares) + 1e-9, 1.0
+        stage, (batches, noise) = self._stage, self._batches(held)
+        test = self._batch(stage, slice(held))
+        start = _untrained(len(test.inputs), self._basis.shape[1], self._mixture, self._rng)
+        descent, best, gain = _Descent(start, self._basis, recency=6), Training(stage), _WORTHWHILE
+        entropy = float(np.log(test.targets.rarity) @ test.weights) / max(1, held) + 1e-9
         while descent.steps < min(most, 1.3 * best.steps + _PATIENCE):
-            self._run(descent, batches, np.full(_ROUND, _RATE), noise * unexplained)
-            score = float(self._gains(descent.average, test) @ test.shares) if held else np.inf
+            if len(test.inputs) > (count := _MOST_INPUTS.get(descent.steps, np.inf)):
+                spreads = np.hstack([batch.inputs for batch in batches[:8]]).std(axis=1)
+                strongest = np.argsort(-_sizes(descent.average) * spreads, kind="stable")[: int(count)]
+                stage, kept = _reading(stage, strongest)
+                test, *batches = (replace(batch, inputs=batch.inputs[kept]) for batch in (test, *batches))
+                descent.keep_inputs(kept)
+            self._run(descent, batches, np.full(_ROUND, _RATE), noise * best.penalty)
+            score = float(self._gains(descent.average, test) @ test.weights) / held if held else np.inf
             if score >= gain:
                 # A label that the others nearly determine has little to memorise, and needs sharp borders.
-                unexplained = (
-                    float(np.clip(2 * (1 - score / entropy), 0, 1)) ** 2
-                    if held and not self._stage.ramps
-                    else 1.0
-                )
-                best = Lesson(self._stage, descent.average.copy(), descent.steps, unexplained)
-                gain = score + _WORTHWHILE / 4 * unexplained
-        if descent.steps < most:
-            # It began to overfit, or had little to learn. Either way, more freedom would only fit noise.
-            best = replace(best, saturated=True)
-        compared = self._batch(slice(COMPARED * held))
-        return _pruned(best), self._gains(best.network, compared) if best.network else np.zeros(
-            COMPARED * held
-        )
+                unexplained = 1 - score / entropy if held and not stage.ramps else 1
+                penalty = float(np.clip(2 * unexplained, 0, 1)) ** 2
+                best = Training(stage, descent.average.copy(), descent.steps, penalty)
+                gain = score + _WORTHWHILE / 4 * penalty
+        if best.network is None:
+            return best, np.zeros(COMPARED * held)
+        # If it stopped early, it began to overfit or had little to learn. More freedom would only fit noise.
+        best, network = replace(best, saturated=descent.steps < most), best.network
+        return _pruned(best, network), self._gains(network, self._batch(best.stage, slice(COMPARED * held)))
 
-    def finish(self, lesson: Lesson, caution: float) -> Lesson:
-        """Go on with all the rows, ever more gently, with the penalties `caution` times as high."""
-        assert lesson.network is not None
+    def finish(self, training: Training, penalty: float, share: float) -> Training:
+        """Go on with all the rows, ever more gently, for a `share` of the steps that it began with."""
+        assert training.network is not None
         batches, noise = self._batches(0)
-        caution = max(caution, 1) if lesson.saturated else caution
-        descent = _Descent(lesson.network, recency=4)
-        steps = max(lesson.steps * 3 // 5, min(200, 2 * len(batches)))
-        self._run(descent, batches, np.linspace(_RATE, 0, steps), noise * caution * lesson.strictness)
-        self._rake(descent.average)
-        return _pruned(replace(lesson, network=descent.average))
+        penalty = training.penalty * (max(penalty, 1) if training.saturated else penalty)
+        descent = _Descent(training.network, self._basis, recency=4)
+        steps = int(share * max(training.steps, min(300, 3 * len(batches))))
+        self._run(descent, batches, np.linspace(_RATE, 0, steps), noise * penalty)
+        self._rake(descent.average, batches[:_RAKED_BATCHES])
+        return _pruned(training, descent.average)
 
-    def _batch(self, rows: slice) -> _Batch:
-        weights = self._weights[rows]
-        return _Batch(self._inputs[:, rows], self._targets[rows], weights / max(1, len(weights)))
+    def _batch(self, stage: Stage, rows: slice) -> _Batch:
+        inputs = stage.inputs(self._shown, self._expected, np.float32, rows)
+        return _Batch(inputs, self._targets[rows], self._weights[rows])
 
     def _batches(self, first: int) -> tuple[list[_Batch], float]:
         """Of the rows from `first` on; and the size of Adam's step that a standard error would give."""
@@ -145,78 +152,107 @@ class Trainer:
         count = max(1, rows // int(np.clip(rows // 16, 32, _MOST_BATCH)))
         ends = (first + np.arange(count + 1) * rows // count).tolist()
         noise = min(1, _AMPLE_ROWS / rows) / max(8, count) ** 0.5
-        return [self._batch(slice(*pair)) for pair in itertools.pairwise(ends)], noise
+        return [self._batch(self._stage, slice(*pair)) for pair in itertools.pairwise(ends)], noise
 
     def _gains(self, network: Network, batch: _Batch) -> Floats:
-        return np.log(self._stage.mixture.lifts(self._basis @ network(batch.inputs), batch.targets))
+        outputs = activations(_folded(network, self._basis), batch.inputs)[-1]
+        return np.log(self._mixture.ratios(outputs, batch.targets))
 
     def _run(self, descent: "_Descent", batches: list[_Batch], rates: Floats, noise: float) -> None:
         for rate in rates.tolist():
             if not (turn := descent.steps % len(batches)):
                 batches[:] = [batches[place] for place in self._rng.permutation(len(batches))]
-            activations = descent.network.activations(batches[turn].inputs)
-            outputs = self._basis @ activations[-1]
-            slopes = np.empty_like(outputs)
-            self._stage.mixture.lifts(outputs, batches[turn].targets, slopes)
-            slopes *= batches[turn].shares
-            descent.step(activations, self._basis.T @ slopes, rate, noise)
+            descent.step(batches[turn], self._mixture, rate, noise)
 
-    def _rake(self, network: Network) -> None:
+    def _rake(self, network: Network, batches: Sequence[_Batch]) -> None:
         """Give each part as much of the draws as it explains of the rows, so a rare one keeps its rate."""
-        mixture, batch = self._stage.mixture, self._batch(slice(_RAKED_ROWS))
-        outputs, weights = self._basis @ network(batch.inputs), self._weights[:_RAKED_ROWS]
-        slopes, scales = np.empty_like(outputs), self._basis.diagonal()[: mixture.parts, None]
+        layers, parts, tables = _folded(network, self._basis), self._mixture.parts, []
+        for batch in batches:
+            outputs = activations(layers, batch.inputs)[-1]
+            chances = self._mixture.chances(outputs)
+            self._mixture.ratios(outputs, batch.targets, differentiate=True)
+            # A line for each part: its chance, and its chance given the row's value.
+            tables.append((np.stack([chances, chances - outputs[:parts]]), batch.weights))
+        factors = np.ones(parts, np.float32)
         for _ in range(3):
-            mixture.lifts(outputs, batch.targets, slopes)
-            drawn = mixture.chances(outputs) @ weights
-            seen = np.maximum(drawn - slopes[: mixture.parts] @ weights, 0)
-            change = np.log((seen + 0.1) / (drawn + 0.1))[:, None]
-            outputs[: mixture.parts] += change
-            network.layers[-1][1][: mixture.parts] += change / scales
+            drawn, seen = (
+                factors * sum(own @ (each / (factors @ own))[..., None] for own, each in tables)[..., 0]
+            )
+            factors *= (np.maximum(seen, 0) + 0.1) / (drawn + 0.1)
+        network.layers[-1][1][:parts, 0] += np.log(factors) / self._basis.diagonal()[:parts]
 
 
 class _Descent:
     """`average` is a mean of the steps, less noisy than the last; `recency` favours the late ones."""
 
-    def __init__(self, start: Network, recency: int) -> None:
-        self.network, self.average, self.steps = start.copy(), start.copy(), 0
-        self._recency, self._gradient, self._lasso = recency, start.copy(), start.copy()
-        self._momentum, self._square = np.zeros_like(start.parameters), np.zeros_like(start.parameters)
-        for weights, biases in self._lasso.layers:
-            weights[:], biases[:] = _LASSO, 0
+    def __init__(self, start: Network, basis: Array, recency: int) -> None:
+        self._network, self.average, self.steps = start.copy(), start.copy(), 0
+        self._basis, self._recency = basis, recency
+        self._gradient, self._momentum, self._square, self._lasso = (
+            Network.zeros(start.sizes) for _ in "1234"
+        )
+        for weights, _ in self._lasso.layers:
+            weights[:] = _LASSO
 
-    def step(self, activations: list[Array], slopes: Array, rate: float, noise: float) -> None:
-        self.network.backpropagate(activations, slopes, self._gradient)
+    def keep_inputs(self, places: Ints) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, Network):
+                setattr(self, name, value.with_inputs(places))
+
+    def step(self, batch: _Batch, mixture: Mixture, rate: float, noise: float) -> None:
+        self._differentiate(batch, mixture)
         self.steps += 1
         rate *= min(1, self.steps / 8)
-        gradient, parameters = self._gradient.parameters, self.network.parameters
-        self._momentum += 0.15 * (gradient - self._momentum)
-        self._square += max(0.02, 1 / self.steps) * (gradient * gradient - self._square)
-        parameters -= rate * self._momentum / (np.sqrt(self._square) + 1e-4)
-
-        first, tolls = self.network.layers[0][0], rate * noise * self._lasso.parameters
-        sizes = np.sqrt(np.einsum("ij,ij->j", first, first)) + 1e-9
-        first *= np.maximum(0, 1 - rate * noise * _GROUP_LASSO * len(first) ** 0.5 / sizes)
-        parameters -= np.minimum(np.maximum(parameters, -tolls), tolls)
-        self.average.parameters[:] += (
-            self._recency / (self.steps + self._recency - 1) * (parameters - self.average.parameters)
+        gradient, momentum, square = (
+            self._gradient.parameters,
+            self._momentum.parameters,
+            self._square.parameters,
         )
+        parameters, average = self._network.parameters, self.average.parameters
+        momentum += 0.15 * (gradient - momentum)
+        square += max(0.02, 1 / self.steps) * (gradient * gradient - square)
+        parameters -= rate * momentum / (np.sqrt(square) + 1e-4)
+
+        first, shrinkage = self._network.layers[0][0], rate * noise * self._lasso.parameters
+        first *= np.maximum(0, 1 - rate * noise * _LASSO * len(first) ** 0.5 / (_sizes(self._network) + 1e-9))
+        parameters -= np.minimum(np.maximum(parameters, -shrinkage), shrinkage)
+        average += self._recency / (self.steps + self._recency - 1) * (parameters - average)
+
+    def _differentiate(self, batch: _Batch, mixture: Mixture) -> None:
+        """Backpropagation of the batch's mean loss."""
+        layers = _folded(self._network, self._basis)
+        *units, slopes = activations(layers, batch.inputs)
+        mixture.ratios(slopes, batch.targets, differentiate=True)
+        slopes *= batch.weights / len(batch.weights)
+        ones = np.ones((len(batch.weights), 1), np.float32)
+        for place, (weights, biases) in reversed(list(enumerate(self._gradient.layers))):
+            last = place == len(layers) - 1
+            for into, factor in (weights, units[place].T), (biases, ones):
+                into[:] = self._basis.T @ (slopes @ factor) if last else slopes @ factor
+            if place:
+                slopes = layers[place][0].T @ slopes
+                slopes *= units[place] > 0
 
 
-def _pruned(lesson: Lesson) -> Lesson:
-    """Without its idle inputs, and with the columns that weigh most first."""
-    if lesson.network is None:
-        return lesson
-    stage, ((weights, biases), *later) = lesson.stage, lesson.network.layers
-    sizes, first = np.linalg.norm(weights, axis=0), int(bool(stage.forecasts))
-    busy: Bools = sizes >= _IDLE
-    starts = first + np.cumsum([0, *map(len, stage.reads.values())])
-    inputs = {name: np.arange(*starts[at : at + 2]) for at, name in enumerate(stage.reads)}
-    names = sorted(
-        (name for name in inputs if busy[inputs[name]].any()),
-        key=lambda name: -np.linalg.norm(sizes[inputs[name]]),
-    )
-    reads = {name: tuple(np.array(stage.reads[name])[busy[inputs[name]]].tolist()) for name in names}
-    kept = np.concatenate([np.arange(first), *(inputs[name][busy[inputs[name]]] for name in names)])
-    network = Network.of([(weights[:, kept], biases), *later])
-    return replace(lesson, stage=replace(stage, reads=reads), network=network)
+def _sizes(network: Network) -> Array:
+    """Of each input's weights together."""
+    weights = network.layers[0][0]
+    return np.sqrt(np.einsum("ij,ij->j", weights, weights))
+
+
+def _reading(stage: Stage, inputs: Ints) -> tuple[Stage, Ints]:
+    """The stage with just these of its signals, each column where it first occurs; and its inputs' places."""
+    signals = [(name, place) for name, places in stage.reads.items() for place in places]
+    first, chosen = int(bool(stage.forecasts)), dict[str, list[int]]()
+    for each in inputs[inputs >= first].tolist():
+        chosen.setdefault(signals[each - first][0], []).append(each)
+    reads = {name: tuple(signals[each - first][1] for each in sorted(own)) for name, own in chosen.items()}
+    kept = [*range(first), *(each for own in chosen.values() for each in sorted(own))]
+    return replace(stage, reads=reads), np.array(kept, np.int64)
+
+
+def _pruned(training: Training, network: Network) -> Training:
+    """With this network, less its idle inputs, and with the columns that weigh most first."""
+    sizes = _sizes(network)
+    stage, kept = _reading(training.stage, np.argsort(-sizes, kind="stable")[: (sizes >= _IDLE).sum()])
+    return replace(training, stage=stage, network=network.with_inputs(kept))
