@@ -1,4 +1,4 @@
-"""`learn`, `load` and `validate`, for one table or for a database of several."""
+"""`learn`, `load`, `validate` and `repair`, for a source of any kind."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath
 from satisfit.base.jobs import limit_jobs
+from satisfit.conditions import is_rules_file
+from satisfit.data.table import Table
 from satisfit.databases.addresses import is_database_model, refuse, source_kind
 from satisfit.models import sources
 from satisfit.models.model import Model
@@ -16,6 +18,8 @@ from satisfit.rules.parts import Progress, silent
 
 if TYPE_CHECKING:
     from satisfit.databases.model import DatabaseModel
+    from satisfit.models.checking.batch import Batch
+    from satisfit.models.repairing import Repair
     from satisfit.models.validation import Validation
 
 AnyModel: TypeAlias = "Model | Any"
@@ -56,26 +60,26 @@ def learn(
     dataframes) it returns a `DatabaseModel`, unless `table` takes one table of it. `keys` and `no_keys`
     correct the keys that were found from the values.
     """
-    from satisfit.learning import api
-    from satisfit.tables.texts import reader_for
-
     registry = registry or Registry.installed()
     run: dict[str, Any] = {"seed": seed, "settings": settings, "registry": registry, "progress": progress}
-    single: dict[str, Any] = {"densifier": densifier, "generator": generator, "counter": counter}
-    single |= {"sq_learner": sq_learner, "require": require, "invalid": invalid, "keep_records": keep_records}
+    parts = {"densifier": densifier, "generator": generator, "counter": counter, "sq-learner": sq_learner}
     with limit_jobs(jobs):
         if table is None and source_kind(rows):
             from satisfit.databases.learning import learn_database
 
-            refuse("a single table", **single, epsilon=epsilon != 0.05, delta=delta != 0.05)
+            refuse("a single table", **parts, require=require, invalid=invalid, keep_records=keep_records)
+            refuse("a single table", epsilon=epsilon != 0.05, delta=delta != 0.05)
             return learn_database(rows, concept_class, keys=keys, no_keys=no_keys, **run, **reading)
         refuse("a database of several tables", key=bool(keys), no_key=bool(no_keys))
+        from satisfit.learning import api
+        from satisfit.tables import read_like
+
         progress("reading the rows")
-        rows = reader_for(concept_class, registry)(
-            one_table(rows, table, reading), registry=registry, **reading
-        )
-        single |= {"epsilon": epsilon, "delta": delta, "encoding": reading.get("encoding")}
-        model = api.learn(rows, concept_class, **run, **single)
+        rows = rows_to_learn(rows, concept_class, table, registry, reading)
+        if invalid is not None:
+            invalid = read_like(invalid, rows.schema, blank_rows=False, encoding=reading.get("encoding"))
+        run |= {"epsilon": float(epsilon), "delta": float(delta), "keep_records": keep_records}
+        model = api.learn(rows, concept_class, parts=parts, require=require, invalid=invalid, **run)
         if not rows.schema.modelled or not any(column.repeats > 1 for column in rows.schema.carried):
             return model
         from satisfit.databases.flat import with_families
@@ -83,13 +87,24 @@ def learn(
         return with_families(model, rows, progress)
 
 
-def one_table(data: Any, table: str | None, reading: dict[str, Any]) -> Any:
-    """The rows of that table of a database; with no `table`, the data as it is."""
+def rows_to_learn(
+    data: Any, concept_class: str, table: str | None, registry: Registry, reading: Mapping[str, Any]
+) -> Table:
+    """One table, read as that class needs it."""
+    from satisfit.tables import reader_for
+
+    data, reading = _one_table(data, table, reading)
+    return reader_for(concept_class, registry)(data, registry=registry, **reading)
+
+
+def _one_table(data: Any, table: str | None, reading: Mapping[str, Any]) -> tuple[Any, Mapping[str, Any]]:
+    """That table of a database, and the options that are left to read it with. With none, all as it is."""
     if table is None:
-        return data
+        return data, reading
     from satisfit.databases.access.extracts import whole_table
 
-    return whole_table(data, table, reading.pop("encoding", None))
+    reading = dict(reading)
+    return whole_table(data, table, reading.pop("encoding", None)), reading
 
 
 def load(
@@ -136,9 +151,43 @@ def validate(
         return source.validate(rows, table=table, strict=strict, tolerate=tolerate, **reading)
     if table is None and source_kind(rows):
         raise SatisfitError("these rules are for one table, but the rows are a database. Add --table NAME.")
-    from satisfit.models import gate
+    from satisfit.models.checking import check
+    from satisfit.models.validation import require_rate
 
-    rows = one_table(rows, table, reading)
-    return gate.validate(
-        source, rows, strict=strict, tolerate=tolerate, settings=settings, registry=registry, **reading
-    )
+    require_rate(tolerate)
+    return check(_batches(source, *_one_table(rows, table, reading), settings, registry), strict, tolerate)
+
+
+def repair(
+    source: StrPath | Model,
+    rows: Any,
+    output: StrPath | None = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    registry: Registry | None = None,
+    **reading: Any,
+) -> "Repair":
+    """All the rows, with those that `validate` calls bad mended where one small change is clearly likeliest.
+
+    They are written to `output`, if one is given.
+    """
+    from satisfit.models.repairing import mend
+
+    return mend(_batches(source, rows, reading, settings, registry), output)
+
+
+def _batches(
+    source: StrPath | Model,
+    rows: Any,
+    reading: Mapping[str, Any],
+    settings: Mapping[str, Any] | None,
+    registry: Registry | None,
+) -> "list[Batch]":
+    from satisfit.models.checking.batch import batch_for_rules, batches_for_model
+
+    if not isinstance(source, Model) and is_rules_file(source):
+        Settings(settings).refuse_unused()
+        return [batch_for_rules(source, rows, reading, registry)]
+    if not isinstance(source, Model):
+        source = sources.load(source, settings=settings, registry=registry)
+    return batches_for_model(source, rows, reading)

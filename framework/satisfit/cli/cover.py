@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from satisfit.cli.options import STDOUT, Output, open_model
-from satisfit.commands import Options, Seed, Source, guard_output, progress
+from satisfit.cli.options import STDOUT, Output, guard_table, open_model
+from satisfit.commands import Options, Seed, Source, progress
 
 
 def cover(
@@ -21,10 +21,9 @@ def cover(
     options: Options = None,
 ) -> None:
     """Write few valid rows that hold every possible pair of values, with numbers at their boundaries."""
-    from satisfit.tables import table_format, write_tables
+    from satisfit.tables import write_tables
 
-    guard_output(output, source)
-    table_format(output)
+    guard_table(output, source)
     with progress() as say:
         say("covering")
         model = open_model(context, source, options)

@@ -6,10 +6,9 @@ from typing import Annotated
 import typer
 
 import satisfit
-from satisfit.cli import databases
 from satisfit.cli.options import open_model
 from satisfit.commands import AsJson, Options, Source, emit, guard_output, guard_plot
-from satisfit.databases.addresses import is_database_model
+from satisfit.databases.addresses import is_database_model, refuse
 
 
 def show(
@@ -31,9 +30,7 @@ def show(
         return
     model = open_model(context, source, options)
     if plot:
-        from satisfit.exports.picture import draw_model
-
-        draw_model(model, plot, column or [])
+        model.plot(plot, column or ())
     names = [column.name for column in model.schema.columns]
     data = {"class": model.concept_class, **model.report, "names": names, "rule": model.describe()}
     emit(data, model.summary(whole=True), as_json)
@@ -54,11 +51,9 @@ def export(
     options: Options = None,
 ) -> None:
     """Write the rule as text (.rules), SQL, Python, a linear program (.lp), a formula or a model (.json)."""
-    from satisfit.exports import export as write
-
     guard_output(output, source)
     if is_database_model(source):
-        databases.refuse("a single table", table=table != "data", discrete_only=discrete_only)
+        refuse("a single table", table=table != "data", discrete_only=discrete_only)
         satisfit.load(source, registry=context.obj).export(output)
-        return
-    write(open_model(context, source, options), output, table, discrete_only)
+    else:
+        open_model(context, source, options).export(output, table=table, discrete_only=discrete_only)

@@ -1,13 +1,13 @@
 """`satisfit learn`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import satisfit
 from satisfit.base.errors import SatisfitError
-from satisfit.cli import databases
+from satisfit.cli.options import STDOUT, DataOrDatabase, TableName
 from satisfit.cli.reading import EVERY, Reading, reads
 from satisfit.commands import (
     AsJson,
@@ -21,7 +21,7 @@ from satisfit.commands import (
     progress,
     remark,
 )
-from satisfit.databases.addresses import source_kind
+from satisfit.databases.addresses import refuse, source_kind
 
 PartName = Annotated[str | None, typer.Option(metavar="NAME", help="Replace the class's default part.")]
 
@@ -29,7 +29,7 @@ PartName = Annotated[str | None, typer.Option(metavar="NAME", help="Replace the 
 @reads(*EVERY)
 def learn(
     context: typer.Context,
-    data: databases.DataOrDatabase,
+    data: DataOrDatabase,
     reading: Reading,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model.")
@@ -37,9 +37,16 @@ def learn(
     concept_class: Annotated[
         str, typer.Option("--class", metavar="NAME", help="The class to learn; see: satisfit plugins")
     ] = "auto",
-    table_name: databases.TableName = None,
-    keys: databases.Keys = None,
-    no_keys: databases.NoKeys = None,
+    table: TableName = None,
+    key: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY", help="A database's 'TABLE(COL)', or 'CHILD(COL) -> PARENT(COL)'. Repeats."
+        ),
+    ] = None,
+    no_key: Annotated[
+        list[str] | None, typer.Option(metavar="KEY", help="A key that was found, but is none. Repeats.")
+    ] = None,
     require: Annotated[
         Path | None, typer.Option(metavar="FORMULA", help="Constraints that you know.")
     ] = None,
@@ -74,29 +81,20 @@ def learn(
             f"{output}: a model is JSON, but this name says it is a formula. Save it as"
             f" {output.with_suffix('.json')}, then use: satisfit export"
         )
-    if table_name is None and source_kind(data):
-        parts = {"densifier": densifier, "generator": generator, "counter": counter, "sq_learner": sq_learner}
-        databases.refuse(
-            "a single table", require=require, invalid=invalid, report=report, explain=explain, **parts
-        )
-        databases.refuse(
-            "a single table", keep_records=keep_records, epsilon=epsilon != 0.05, delta=delta != 0.05
-        )
-        given = {"concept_class": concept_class, "keys": keys or (), "no_keys": no_keys or (), **reading}
-        given |= {"seed": seed, "jobs": jobs, "settings": dict(pairs(options, "--set"))}
-        databases.learn(data, output, as_json, registry=context.obj, **given)
-        return
-    databases.refuse("a database of several tables", key=keys, no_key=no_keys)
-    from satisfit.api import one_table
-    from satisfit.tables.texts import reader_for
+    from satisfit.api import rows_to_learn
 
+    rows: Any = data
     with progress() as say:
-        say("reading the rows")
-        read = reader_for(concept_class, context.obj)
-        table = read(one_table(data, table_name, reading), registry=context.obj, **reading)
-        remark(table.notes)
+        if is_database := table is None and source_kind(data):
+            refuse("a single table", report=report, explain=explain)
+        else:
+            # They are read here so that the notes come before the wait, and the report has them too.
+            say("reading the rows")
+            rows = rows_to_learn(data, concept_class, table, context.obj, reading)
+            reading = {"encoding": reading.get("encoding")}
+            remark(rows.notes)
         model = satisfit.learn(
-            table,
+            rows,
             concept_class,
             epsilon=epsilon,
             delta=delta,
@@ -107,22 +105,24 @@ def learn(
             sq_learner=sq_learner,
             settings=dict(pairs(options, "--set")),
             require=require,
-            invalid=invalid
-            and satisfit.read_like(invalid, table.schema, encoding=reading.get("encoding"), blank_rows=False),
+            invalid=invalid,
             keep_records=keep_records,
+            keys=key or (),
+            no_keys=no_key or (),
             jobs=jobs,
             registry=context.obj,
             progress=say,
+            **reading,
         )
     if output:
         model.save(output)
     if report:
         from satisfit.exports.page import write_page
 
-        write_page(model, table, report)
-    if "-" not in (str(output), str(report)):
+        write_page(model, rows, report)
+    if STDOUT not in (output, report):
         saved = "" if output else "\n\nNot saved. To sample from it, add: -o model.json"
-        facts, text = model.report | {"rule": model.describe()}, model.summary()
+        facts, text = model.report | ({} if is_database else {"rule": model.describe()}), model.summary()
         if explain:
             from satisfit.exports.summary import explanation
 

@@ -12,6 +12,14 @@ if TYPE_CHECKING:
     from satisfit.models.model import Model
 
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A table of rows; - is stdin.")]
+DataOrDatabase = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA",
+        help="A table (- is stdin), a SQLite or DuckDB file, a postgresql:// URL, or a folder of tables.",
+    ),
+]
+TableName = Annotated[str | None, typer.Option(metavar="NAME", help="Take one table of a database.")]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Write here; - is stdout.")]
 Given = Annotated[
     list[str] | None, typer.Option(metavar="CONDITION", help="COL=VALUE, or a condition: 'age>=18'. Repeats.")

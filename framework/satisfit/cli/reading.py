@@ -53,7 +53,7 @@ def reads(*names: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**arguments: Any) -> None:
-            given = {name: value for name in names if (value := arguments.pop(name)) not in (None, [])}
+            given = {name: value for name in names if (value := arguments.pop(name)) is not None}
             if "where" in given:
                 given["where"] = pairs(given["where"], "--where")
             command(**arguments, reading=given)

@@ -1,6 +1,7 @@
 """The commands that write a table: `satisfit sample`, `score` and `generate`."""
 
 import itertools
+import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,7 +11,6 @@ import typer
 
 import satisfit
 from satisfit.base.errors import SatisfitError
-from satisfit.cli import databases
 from satisfit.cli.options import STDOUT, Data, Given, Output, guard_table, open_model
 from satisfit.cli.reading import FILE, Reading, reads
 from satisfit.commands import (
@@ -24,7 +24,7 @@ from satisfit.commands import (
     progress,
     remark,
 )
-from satisfit.databases.addresses import is_database_model
+from satisfit.databases.addresses import is_database_model, refuse
 
 if TYPE_CHECKING:
     from satisfit.data.table import Table
@@ -64,8 +64,13 @@ def sample(
     target: Annotated[
         str, typer.Option("--output", "-o", metavar="FILE", help="Write here; - is stdout. Or a database.")
     ] = "-",
-    scale: databases.Scale = None,
-    scheduler: databases.Scheduler = None,
+    scale: Annotated[
+        float | None, typer.Option(metavar="FACTOR", help="A database's size, against the real one's.")
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Draw a database on this Dask cluster, as Parquet parts."),
+    ] = None,
     given: Given = None,
     unique: Annotated[bool, typer.Option("--unique", help="Draw no row twice.")] = False,
     exclude: Annotated[Path | None, typer.Option(metavar="DATA", help="Draw none of these rows.")] = None,
@@ -83,15 +88,16 @@ def sample(
 ) -> None:
     """Draw independent rows, with the input's header and spellings."""
     if is_database_model(source):
-        databases.refuse(
-            "a single table", given=given, unique=unique, exclude=exclude, complete=complete, even=even
-        )
+        refuse("a single table", given=given, unique=unique, exclude=exclude, complete=complete, even=even)
         whole = satisfit.load(source, settings=dict(pairs(options, "--set")), registry=context.obj)
-        databases.sample(
-            whole, source, target, n=n, scale=scale, seed=seed, scheduler=scheduler, verbatim=verbatim
-        )
+        if os.path.isfile(target):
+            guard_output(Path(target), source)
+        with progress() as say:
+            whole.write(
+                target, n, scale=scale, seed=seed, scheduler=scheduler, verbatim=verbatim, progress=say
+            )
         return
-    databases.refuse("the model of a database", scale=scale, scheduler=scheduler)
+    refuse("the model of a database", scale=scale, scheduler=scheduler)
     guard_table(output := Path(target), source, exclude, complete)
     model = open_model(context, source, options)
     if model.verdict == "rejected" and model.distribution is model.distribution.rule:

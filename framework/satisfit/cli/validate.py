@@ -8,8 +8,7 @@ import typer
 
 import satisfit
 from satisfit.base.errors import SatisfitError
-from satisfit.cli import databases
-from satisfit.cli.options import STDOUT, Data, Output, guard_table
+from satisfit.cli.options import STDOUT, Data, DataOrDatabase, Output, TableName, guard_table
 from satisfit.cli.reading import SPELLING, Reading, reads
 from satisfit.commands import AsJson, Options, emit, guard_output, pairs, progress
 
@@ -20,9 +19,9 @@ Source = Annotated[Path, typer.Argument(metavar="SOURCE", help="A model, a .rule
 def validate(
     context: typer.Context,
     source: Source,
-    data: databases.DataOrDatabase,
+    data: DataOrDatabase,
     reading: Reading,
-    table: databases.TableName = None,
+    table: TableName = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Fail unusual rows and shifted columns too.")
     ] = False,

@@ -1,13 +1,13 @@
-"""`satisfit.learn`: the rows, the options and what the user knows, checked and handed to the pipeline."""
+"""`learn` for one table: the options and what the user knows, checked and handed to the pipeline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from satisfit.base.errors import SatisfitError, require_accuracy
 from satisfit.base.files import StrPath
-from satisfit.base.jobs import limit_jobs
 from satisfit.base.seeds import settle
 from satisfit.conditions import AllOf, holds, is_check, is_rules_file
 from satisfit.data.table import Table
@@ -22,84 +22,55 @@ from satisfit.models.model import Model
 from satisfit.models.sources import open_source
 from satisfit.plugin.registry import Registry
 from satisfit.plugin.settings import Settings
-from satisfit.rules.parts import Progress, silent
-from satisfit.tables import read_like, read_table
-from satisfit.tables.texts import read_texts
 
 
 def learn(
-    rows: Any,
+    table: Table,
     concept_class: str = "auto",
     *,
-    epsilon: float = 0.05,
-    delta: float = 0.05,
-    seed: int | None = None,
-    densifier: str | None = None,
-    generator: str | None = None,
-    counter: str | None = None,
-    sq_learner: str | None = None,
+    parts: Mapping[str, str | None] | None = None,
     settings: Mapping[str, Any] | None = None,
     require: StrPath | Model | None = None,
-    invalid: Any = None,
-    keep_records: bool = False,
-    drop: Sequence[str] = (),
-    where: Mapping[str, object] | Sequence[tuple[str, object]] = (),
-    jobs: int | None = None,
+    invalid: Table | None = None,
+    seed: int | None = None,
     registry: Registry | None = None,
-    progress: Progress = silent,
-    **reading: Any,
+    **options: Any,
 ) -> Model:
-    """Learn from valid rows: an array, a list of rows, a DataFrame or the path of a table (Theorem 3.1).
+    """`satisfit.learn` for rows that have been read. `options` are fields of the `Context`.
 
-    The four part names replace the class's defaults, and `settings` maps `"PART.KEY"` to an option's value.
-    `require` is a `.rules` file, formula or model that valid rows satisfy, and `invalid` rows that are wrong.
-    `drop`, `where` and the other keywords (`weight`, `numeric`, `categorical`, `missing`, `header`) are
-    those of `read_table`. It uses at most `jobs` cores, and a seed gives the same model on any number.
-    The model comes back whatever its verdict; see `model.verdict`.
+    `parts` names, by their roles, those that replace the class's defaults.
     """
-    require_accuracy(epsilon, delta)
-    registry, options = registry or Registry.installed(), Settings(settings)
-    names = {"densifier": densifier, "generator": generator, "counter": counter, "sq-learner": sq_learner}
-    toolkit = Toolkit(registry, {role: name for role, name in names.items() if name}, options)
-    owner = None if concept_class == "auto" else registry.concept_class(concept_class)
-
-    progress("reading the rows")
-    if getattr(owner, "texts", False):
+    chosen = {role: name for role, name in (parts or {}).items() if name}
+    toolkit = Toolkit(registry or Registry.installed(), chosen, Settings(settings))
+    context = Context(schema=table.schema, toolkit=toolkit, seed=settle(seed), proposers={}, **options)
+    require_accuracy(context.epsilon, context.delta)
+    if concept_class != "auto" and getattr(toolkit.registry.concept_class(concept_class), "texts", False):
         if require is not None or invalid is not None:
             raise SatisfitError(f"class '{concept_class}' takes no --require or --invalid. Remove it.")
-        texts = read_texts(rows, registry=registry, drop=drop, where=where, **reading)
-        run: dict[str, Any] = {"epsilon": float(epsilon), "delta": float(delta), "seed": settle(seed)}
-        return learn_texts(texts, concept_class, toolkit, keep_records=keep_records, progress=progress, **run)
-    table = read_table(rows, drop=drop, where=where, registry=registry, **reading)
+        return learn_texts(table, concept_class, context)
     _require_enough(table)
-    schema = table.schema
-    source = require
-    if not isinstance(require, Model | None) and not is_rules_file(require):
-        source = open_source(require, options, registry)
-    required = () if source is None else tuple(requirements(source, schema, registry))
-    binding = [one for one in required if one.standing != "tendency" and not is_check(one.condition, schema)]
-    formula = (
-        source if isinstance(source, Model) and source.distribution is source.distribution.rule else None
-    )
-    context = Context(
-        schema=schema,
-        toolkit=toolkit,
-        pipeline=options.bind(Pipeline, ("pipeline",))(),
-        epsilon=float(epsilon),
-        delta=float(delta),
-        seed=settle(seed),
-        required=required,
-        known=requirement(formula, schema) if formula else discrete_rule(binding, schema),
-        known_in_class=formula.concept if formula and same_bits(formula.schema, schema) else None,
-        invalid_rows=None if invalid is None else _invalid_rows(invalid, table, reading.get("encoding")),
+    context = replace(
+        context if require is None else _requiring(require, table, context),
+        pipeline=toolkit.settings.bind(Pipeline, ("pipeline",))(),
+        invalid_rows=None if invalid is None else _invalid_rows(invalid, table),
         proposers=proposers(toolkit),
-        keep_records=keep_records,
-        progress=progress,
     )
-    if binding and not holds(AllOf(tuple(each.condition for each in binding)), table).any():
+    return learn_table(table, concept_class, context)
+
+
+def _requiring(source: StrPath | Model, table: Table, context: Context) -> Context:
+    """The context with all that a `.rules` file, a formula or a model states."""
+    schema, registry = table.schema, context.toolkit.registry
+    if not isinstance(source, Model) and not is_rules_file(source):
+        source = open_source(source, context.toolkit.settings, registry)
+    required = tuple(requirements(source, schema, registry))
+    binding = [one for one in required if one.standing != "tendency" and not is_check(one.condition, schema)]
+    if not holds(AllOf(tuple(each.condition for each in binding)), table).any():
         raise SatisfitError("every row breaks the required formula. Check that it is for this table.")
-    with limit_jobs(jobs):
-        return learn_table(table, concept_class, context)
+    if isinstance(source, Model) and source.distribution is source.distribution.rule:
+        in_class = source.concept if same_bits(source.schema, schema) else None
+        return replace(context, required=required, known=requirement(source, schema), known_in_class=in_class)
+    return replace(context, required=required, known=discrete_rule(binding, schema))
 
 
 def _require_enough(table: Table) -> None:
@@ -113,10 +84,9 @@ def _require_enough(table: Table) -> None:
         )
 
 
-def _invalid_rows(invalid: Any, valid: Table, encoding: str | None) -> Table | None:
+def _invalid_rows(invalid: Table, valid: Table) -> Table | None:
     """Rows with an unseen value are rejected already. One that is also listed as valid is a contradiction."""
-    table = read_like(invalid, valid.schema, blank_rows=False, encoding=encoding)
-    table = table[~table.faulty()]
+    table = invalid[~invalid.faulty()]
     for place in np.flatnonzero(~table.complete())[:1]:
         raise SatisfitError(f"{table.place(place)}: this invalid row has an unknown cell. Give whole rows.")
     for place in np.flatnonzero(np.isin(table.keys(), valid.keys()))[:1]:

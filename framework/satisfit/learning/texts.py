@@ -12,29 +12,19 @@ from satisfit.data.split import split
 from satisfit.data.table import Table
 from satisfit.distributions.direct import DirectTask
 from satisfit.distributions.texts import TextDistribution, table_of, texts_in
-from satisfit.distributions.toolkit import Toolkit
 from satisfit.judging.verdict import Judge
+from satisfit.learning.context import Context
 from satisfit.learning.plan import DirectPlan, make_plan
 from satisfit.models.texts import Spelling, TextModel, character_columns
-from satisfit.rules.parts import Progress
 
 _HELD_OUT, _MOST_HELD_OUT, _LEAST_TO_SPLIT = 0.15, 20_000, 30
 """As for the verdict on a table."""
 
 
-def learn_texts(
-    table: Table,
-    name: str,
-    toolkit: Toolkit,
-    *,
-    epsilon: float,
-    delta: float,
-    seed: int,
-    keep_records: bool,
-    progress: Progress,
-) -> TextModel:
+def learn_texts(table: Table, name: str, context: Context) -> TextModel:
     """Of a learner's candidates, the one that describes the texts most briefly wins."""
-    schema = table.schema
+    schema, toolkit, seed, progress = table.schema, context.toolkit, context.seed, context.progress
+    epsilon, delta = context.epsilon, context.delta
     plan = make_plan(name, schema, toolkit)
     assert isinstance(plan, DirectPlan)
     toolkit.settings.refuse_unused()
@@ -48,7 +38,7 @@ def learn_texts(
             rng=stream(seed, name, purpose),
             epsilon=epsilon,
             delta=delta,
-            keep_records=keep_records,
+            keep_records=context.keep_records,
             progress=progress,
         )
         if not (candidates := list(plan.learner(task))):

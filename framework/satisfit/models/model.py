@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -320,7 +320,7 @@ class Model(Fitted):
         from satisfit.models.checking import check
         from satisfit.models.checking.batch import batches_for_model
 
-        return replace(check(batches_for_model(self, rows, reading)), strict=strict, tolerate=tolerate)
+        return check(batches_for_model(self, rows, reading), strict, tolerate)
 
     def repair(self, rows: Any, output: StrPath | None = None, **reading: Any) -> "Repair":
         """As `satisfit.repair`."""

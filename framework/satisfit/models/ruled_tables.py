@@ -16,7 +16,7 @@ from satisfit.conditions.vocabulary import Vocabulary, number
 from satisfit.data import amounts, dates
 from satisfit.data.schema import Column, Schema
 from satisfit.data.table import Table
-from satisfit.tables import Data, spelling
+from satisfit.tables import Data, encode, open_sheet, spelling, tidied
 from satisfit.tables.columns.labels import KEY_NAME, identifies
 from satisfit.tables.columns.numbers import date_column, decimals_of
 from satisfit.tables.columns.quantities import (
@@ -28,11 +28,6 @@ from satisfit.tables.columns.quantities import (
     settle,
     ways_of,
 )
-from satisfit.tables.formats.spur import fill_free_bits
-from satisfit.tables.lookup import find_levels
-from satisfit.tables.margins import without_margins
-from satisfit.tables.matching import encode
-from satisfit.tables.opening import open_sheet
 from satisfit.tables.sheet import Cells, Sheet
 
 _LOGIC = ("iff", "xor", "requires", "excludes", "any", "all", "not", "quantity", "parity", "where", "part")
@@ -53,8 +48,7 @@ def sheet_for_rules(
     dates: str | None = None,
 ) -> tuple[Sheet, Table]:
     """The rows as they were given, and of them the columns that the rules may read, and the key."""
-    found = fill_free_bits(open_sheet(data, header, encoding, sheet))
-    found = without_margins(found.keep(~found.blank_rows()))
+    found = tidied(open_sheet(data, header, encoding, sheet))
     return found, _under(rules, found, Conventions(decimal, dates))
 
 
@@ -174,7 +168,7 @@ def _respelt(cells: Cells, declared: list[str], caseless: bool) -> Cells:
     if not declared:
         return cells
     folded = {spelling.folded(value): value for value in declared if caseless}
-    codes = zip(cells.texts, find_levels(cells.texts, declared, False), strict=True)
+    codes = zip(cells.texts, spelling.find_levels(cells.texts, declared, False), strict=True)
     spelt = {
         text: folded.get(spelling.folded(text), text) if at is None else declared[at] for text, at in codes
     }

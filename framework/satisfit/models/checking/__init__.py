@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -18,11 +19,11 @@ from satisfit.tables.spelling import show
 _EXAMPLES, _CELLS_SHOWN = 2, 6
 
 
-def check(batches: Sequence[Batch]) -> Validation:
+def check(batches: Sequence[Batch], strict: bool = False, tolerate: float = 0.0) -> Validation:
     """A bad row lists the laws that it breaks. Any other row that breaks something is unusual."""
-    if len(batches) == 1:
-        return _check(batches[0])
-    return Validation.of_several({batch.sheet.page: _check(batch) for batch in batches})
+    pages = {batch.sheet.page: _check(batch) for batch in batches}
+    found = Validation.of_several(pages) if len(pages) > 1 else pages.popitem()[1]
+    return replace(found, strict=strict, tolerate=tolerate)
 
 
 def _check(batch: Batch) -> Validation:

@@ -14,16 +14,15 @@ from satisfit.base.text import printable
 from satisfit.conditions import Constraint, columns_of, holds
 from satisfit.conditions.parsing import RulesFile
 from satisfit.conditions.wording import one_line, reason_text
-from satisfit.data.schema import BLANK, Column, Schema
+from satisfit.data.schema import BLANK, Column
 from satisfit.data.table import MISSING, Table
 from satisfit.distributions.fitted import Fitted
 from satisfit.exports import statements_of
 from satisfit.models.checking.typos import Spellings
 from satisfit.models.ruled_tables import sheet_for_rules
 from satisfit.plugin.registry import Registry
-from satisfit.tables import Data
+from satisfit.tables import Data, encode, encode_column, open_like
 from satisfit.tables.columns.quantities import numbers_like
-from satisfit.tables.matching import encode, open_like
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.spelling import NO_VALUES, show
 
@@ -169,8 +168,7 @@ class Batch:
 def read_values(column: Column, cells: Cells) -> Table:
     """One row for each of the different values in these cells."""
     each = replace(cells, index=np.arange(len(cells.values), dtype=np.uint32))
-    sheet = Sheet.of("", [column.name], [each], np.arange(len(cells.values)))
-    return encode(sheet, Schema((column,)), partial=False)
+    return encode_column(column, each, partial=False)
 
 
 def batches_for_model(model: Fitted, rows: Data, reading: Mapping[str, Any]) -> list[Batch]:

@@ -15,7 +15,7 @@ from satisfit.distributions.fitted import Fitted
 from satisfit.models.covering.factors import Factors
 from satisfit.models.covering.search import apart, greedy, possible, shrunk
 from satisfit.tables import to_array, to_frame, with_fresh_keys
-from satisfit.tables.lookup import NameIndex
+from satisfit.tables.spelling import NameIndex
 
 MOST_COMBINATIONS, MOST_ROWS, MOST_ROWS_WITH_NUMBERS = 10**8, 20_000, 1000
 _FEWER = "Choose fewer columns with --column, or a lower --strength."
