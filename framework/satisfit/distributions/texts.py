@@ -8,6 +8,7 @@ import numpy as np
 
 from satisfit.base.arrays import Floats, Rng
 from satisfit.conditions import Blank, Constraint, Not
+from satisfit.conditions.cells import unknown
 from satisfit.data.schema import Column, Schema
 from satisfit.data.table import Table
 from satisfit.distributions.distribution import Distribution, TableSampler
@@ -43,8 +44,7 @@ class TextDistribution(Distribution):
         """Each text's log probability in nats; `-inf` for one that is not valid."""
 
     def log_prob(self, table: Table) -> Floats:
-        cells = table.texts[self.schema.columns[0].name]
-        return np.where(np.equal(cells, None), 0.0, self.log_probs([cell or "" for cell in cells.tolist()]))  # type: ignore[call-overload]
+        return np.where(unknown([self.schema.columns[0].name], table), 0.0, self.log_probs(texts_in(table)))
 
     def sampler(self, given: Table | None = None) -> TableSampler:
         return lambda count, rng: table_of(self.schema, self.draw(count, rng))

@@ -15,7 +15,7 @@ from satisfit.distributions.texts import TextDistribution, table_of, texts_in
 from satisfit.judging.verdict import Judge
 from satisfit.learning.context import Context
 from satisfit.learning.plan import DirectPlan, make_plan
-from satisfit.models.texts import Spelling, TextModel, character_columns
+from satisfit.models.texts import CharacterView, TextModel, character_columns
 
 _HELD_OUT, _MOST_HELD_OUT, _LEAST_TO_SPLIT = 0.15, 20_000, 30
 """As for the verdict on a table."""
@@ -57,9 +57,9 @@ def learn_texts(table: Table, name: str, context: Context) -> TextModel:
     final = fitted(distinct, "refitting") if len(held_out) else first
 
     progress("judging")
-    view = Spelling(first, character_columns(schema.columns[0], texts_in(training)))
+    view = CharacterView(first, character_columns(schema.columns[0], texts_in(training)))
     verdict = Judge(view, view.spelt(training), stream(seed, "verdict")).verdict(
-        view.spelt(held_out), epsilon=epsilon, delta=delta, refitted=Spelling(final, view.schema)
+        view.spelt(held_out), epsilon=epsilon, delta=delta, refitted=CharacterView(final, view.schema)
     )
     if schema.columns[0].private:
         verdict = replace(

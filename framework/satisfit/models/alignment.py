@@ -13,7 +13,6 @@ from satisfit.conditions.wording import name_text
 from satisfit.data.schema import Column, Schema
 from satisfit.data.table import MISSING, Table
 from satisfit.distributions.distribution import FormulaUniform
-from satisfit.exports import statements_of
 from satisfit.models.model import Model
 from satisfit.plugin.registry import Registry
 from satisfit.rules.compound import Predicate
@@ -126,7 +125,7 @@ def requirements(
     if not (own.named and schema.named) and same_bits(own, schema) and not (own.numeric or schema.numeric):
         return requirement(source, schema).statements(schema)
     names = {column.name for column in schema.columns}
-    laws = [each.condition for each in statements_of(source) if each.standing == "law"]
+    laws = [each.condition for each in source.statements() if each.standing == "law"]
     # Like `validate`, it does without keys that the table lacks.
     texts = [to_text(law, own) for law in laws if not is_check(law, own) or names >= set(columns_of(law))]
     place, registry = "the required model's rule", source.registry

@@ -1,21 +1,27 @@
 """`--given`: values for some columns, and conditions that rows must meet."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+
+import numpy as np
 
 from satisfit import conditions as c
 from satisfit import expression as ex
 from satisfit.base.arrays import Rng
 from satisfit.base.errors import EmptySetError, SatisfitError, TooHardError
 from satisfit.conditions.vocabulary import shown
+from satisfit.conditions.wording import reason_text
 from satisfit.data.schema import Schema
-from satisfit.data.table import Table
-from satisfit.distributions.distribution import TableSampler, Uniform
+from satisfit.data.table import MISSING, Table
+from satisfit.distributions.distribution import Distribution, TableSampler, Uniform
 from satisfit.engines.rejection import caveat_of, with_caveat
 from satisfit.rules.compound import Conjunction, Predicate
 
 Given = Mapping[str, object] | str | Sequence[str] | None
-_BATCH, _PATIENCE = 50_000, 500_000
+_BATCH = 50_000
+_PATIENCE, _MOST_PER_ROW = 500_000, 10_000
+"""The draws that may fail a condition: some seconds' worth at first, and so many more for each that meets it."""
 
 
 @dataclass(frozen=True)
@@ -64,13 +70,30 @@ class Conditioning:
         if not discrete:
             return rule
         met = Predicate(rule.space.n, ex.negate(c.lower(c.Not(c.AllOf(discrete)), rule.schema)))
-        narrow = rule.using(rule.toolkit)
-        narrow.concept = Conjunction.of(met.n, (rule.concept, met))
-        vars(narrow).pop("draw_bits", None)
+        narrow = Uniform(Conjunction.of(met.n, (rule.concept, met)), rule.schema, rule.toolkit)
+        narrow.space = rule.space
         return narrow
 
     def meeting(self, table: Table) -> Table:
+        """Its rows that have the values and meet the condition."""
+        if (cells := self.cells) is not None:
+            codes = ((cells.codes == MISSING) | (table.codes == cells.codes)).all(axis=1)
+            table = table[codes & (np.isnan(cells.numbers) | (table.numbers == cells.numbers)).all(axis=1)]
+        return self._meeting_condition(table)
+
+    def _meeting_condition(self, table: Table) -> Table:
         return table if self.condition is None else table[c.meets(self.condition, table)]
+
+    def why_none(self, distribution: Distribution) -> str:
+        """Why nothing can be drawn: the rule that the values break, if they break one alone; and what to do."""
+        if not self.text:
+            return "the rule accepts no rows: its set is empty, so there is nothing to draw."
+        with suppress(TooHardError):  # Its class may be unable to state its rule.
+            for stated in distribution.statements():
+                if self.cells and not c.holds(stated.condition, self.cells)[0]:
+                    rule = reason_text(stated.condition, distribution.schema)
+                    return f"no valid row has {self.text}: it breaks {rule}. Give other values."
+        return f"no valid row has {self.text}: the condition is impossible. Give fewer values."
 
     def filtered(self, draw: TableSampler) -> TableSampler:
         """Those of the draws that meet the condition. `draw` may return fewer rows than were asked for."""
@@ -79,13 +102,13 @@ class Conditioning:
             kept: list[Table] = []
             have = tried = 0
             while have < count or not kept:
-                if tried > _PATIENCE + 10_000 * have:
+                if tried > _PATIENCE + _MOST_PER_ROW * have:
                     raise TooHardError(
                         f"{have or 'none'} of {tried:,} draws had {self.text}: the condition is impossible,"
                         " or too rare in this model to draw. Loosen it, or give a value as COL=VALUE."
                     )
                 size = min(_BATCH, (count - have) * (tried + 1) // (have + 1) + 16 * bool(tried))
-                kept.append(self.meeting(draw(size, rng))[: count - have])
+                kept.append(self._meeting_condition(draw(size, rng))[: count - have])
                 if not tried and self.condition and _no_level_meets(self.condition, kept[0].schema):
                     raise EmptySetError(f"no valid row has {self.text}.")
                 have, tried = have + len(kept[-1]), tried + size

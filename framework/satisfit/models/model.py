@@ -1,30 +1,25 @@
 """A learned model, or a formula used as one."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from satisfit.base.arrays import Bools, Floats, Ints, Rng
-from satisfit.base.errors import EmptySetError, SatisfitError, require_accuracy
+from satisfit.base.arrays import Bools, Floats, Ints
+from satisfit.base.errors import SatisfitError, TooHardError, require_accuracy
 from satisfit.base.files import StrPath
 from satisfit.base.seeds import stream
-from satisfit.conditions import holds
-from satisfit.conditions.wording import reason_text
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.distributions import sampling
-from satisfit.distributions.constrained import Constrained
-from satisfit.distributions.distribution import FormulaUniform, TableSampler, Uniform
+from satisfit.distributions.distribution import FormulaUniform, Uniform
 from satisfit.distributions.fitted import Fitted
 from satisfit.distributions.toolkit import Toolkit
-from satisfit.engines.rejection import caveat_of, with_caveat
 from satisfit.models.conditioning import Conditioning, Given
-from satisfit.models.reports import Report
+from satisfit.models.drawing import Draws
+from satisfit.models.results import Report, Scores
 from satisfit.plugin.registry import Registry
 from satisfit.rules.concept import Concept, Formula
 from satisfit.rules.estimate import Count
@@ -36,30 +31,6 @@ if TYPE_CHECKING:
     from satisfit.models.covering import Cover
     from satisfit.models.repairing import Repair
     from satisfit.models.validation import Validation
-
-
-@dataclass(frozen=True)
-class Scores:
-    """One entry per row. `log_prob` is normalised, in nats; `reason` is empty for an accepted row."""
-
-    accepted: Bools
-    log_prob: Floats
-    reason: NDArray[np.object_]
-    index: Any = None
-    """That of the DataFrame that was scored."""
-    library: str = ""
-    """Whose DataFrame that was."""
-
-    def to_frame(self) -> Any:
-        """The three as columns of a DataFrame: of the kind that was scored, or else of pandas."""
-        from satisfit.tables.frames import from_arrow_to, pandas_module
-
-        columns = {key: getattr(self, key) for key in ("accepted", "log_prob", "reason")}
-        if self.library in ("", "pandas"):
-            return pandas_module().DataFrame(columns, self.index)
-        import pyarrow
-
-        return from_arrow_to(self.library, pyarrow.table(columns))
 
 
 class Model(Fitted):
@@ -127,7 +98,7 @@ class Model(Fitted):
                 f"a count is over the columns that are not numeric, so it cannot be given {wanted.text}."
                 " Learn that column with --categorical."
             )
-        if rule is not self.distribution and not self.schema.discrete:
+        if self.schema.numeric and not self.schema.discrete:
             raise SatisfitError(
                 "every column of this model is numeric, so it has no number of rows to count."
             )
@@ -150,9 +121,8 @@ class Model(Fitted):
 
         The options are those of `batches`.
         """
-        return self._native(
-            Table.concatenate([Table.empty(self.schema), *self.batches(n, **options)]), as_frame
-        )
+        rows = Table.concatenate([Table.empty(self.schema), *self.batches(n, **options)])
+        return self._native(rows, as_frame)
 
     def batches(
         self,
@@ -169,79 +139,27 @@ class Model(Fitted):
         `given` maps columns to values, or lists conditions as text. `unique` allows no repeats, and `exclude`
         none of those rows. `even` ignores the skew and draws evenly from the rule.
         """
-        require_whole(n)
         from satisfit.tables import with_fresh_keys
 
-        draws = self._draws(int(n), seed, given, unique, exclude, even)
+        if n < 0 or n % 1:
+            raise SatisfitError(f"cannot draw {n} rows; ask for a whole number, 0 or more.")
+        exclude = None if exclude is None else self.read(exclude, blank_rows=False)
+        size = None
+        if (unique or exclude is not None) and not (self.schema.numeric or self.rule.space.weights):
+            with suppress(TooHardError):  # The count only lets too large a request be refused at once.
+                size = self.count(given, epsilon=0.01, seed=seed)
+        draws = Draws(self, Conditioning.of(given, self.schema), even, unique, exclude, size)
         rng = stream(seed, "keys")
 
         def redraw(places: Ints) -> Table:
-            more = self._draws(len(places), int(rng.integers(2**62)), given, False, exclude, even)
+            more = replace(draws, unique=False)(len(places), stream(int(rng.integers(2**62)), "sample"))
             return Table.concatenate(list(more))
 
-        return with_fresh_keys(draws, rng, checks=self.checks, registry=self.registry, redraw=redraw)
-
-    def _draws(
-        self, n: int, seed: int | None, given: Given, unique: bool, exclude: Any, even: bool
-    ) -> Iterator[Table]:
-        rng, condition = stream(seed, "sample"), Conditioning.of(given, self.schema)
-        width = max(len(self.schema.columns), self.schema.space.n)
-        try:
-            sample = self._sampler(condition, even)
-            if caveat := caveat_of(sample):
-                warnings.warn(caveat, stacklevel=2)
-            if not unique and exclude is None:
-                yield from sampling.draws(sample, n, width, rng)
-                return
-            seen = (
-                None if exclude is None else self._drawable(self.read(exclude, blank_rows=False), condition)
-            )
-            size = None
-            if not self.schema.numeric and not self.rule.space.weights:
-                size = self.count(given, epsilon=0.01, seed=seed)
-
-            def skew() -> sampling.Skew:
-                return sampling.Skew(self._sampler(condition, True), self.distribution.log_prob)
-
-            skewed = not even and self.distribution is not self.distribution.rule
-            yield from sampling.new_draws(
-                sample, n, width, rng, unique=unique, seen=seen, size=size, skew=skew if skewed else None
-            )
-        except EmptySetError:
-            if not given:
-                raise EmptySetError(
-                    "the rule accepts no rows: its set is empty, so there is nothing to draw."
-                ) from None
-            raise EmptySetError(f"no valid row has {condition.text}: {self._why_none(condition)}.") from None
-
-    def _why_none(self, given: Conditioning) -> str:
-        """The rule that the given values break, if they break one alone; and what to do."""
-        with suppress(SatisfitError):  # Its class may be unable to state its rule.
-            for stated in self.distribution.statements():
-                if given.cells and not holds(stated.condition, given.cells)[0]:
-                    return f"it breaks {reason_text(stated.condition, self.schema)}. Give other values"
-        return "the condition is impossible. Give fewer values"
-
-    def _sampler(self, given: Conditioning, even: bool) -> TableSampler:
-        if not even and self.distribution is not self.distribution.rule:
-            draw = self.distribution.sampler(given.cells)
-            return draw if given.condition is None else given.filtered(draw)
-        discrete = given.narrowed(self.rule).sampler(given.cells)
-        if not self.schema.numeric:
-            return discrete
-
-        def trials(count: int, rng: Rng) -> Table:
-            rows = discrete(count, rng)
-            if isinstance(self.distribution, Constrained):
-                return self.distribution.with_numbers(rows, given.cells, rng)
-            return sampling.complete(self.distribution, rows, rng)
-
-        return given.filtered(with_caveat(trials, caveat_of(discrete)))
-
-    def _drawable(self, table: Table, given: Conditioning) -> Table:
-        table = given.meeting(table[table.complete()])
-        table = table if given.cells is None else sampling.agreeing(table, given.cells)
-        return table[self.predict(table)].distinct()
+        # Where no column is modelled, the texts are what was drawn.
+        tables, keep = draws(int(n), stream(seed, "sample")), not self.schema.modelled
+        return with_fresh_keys(
+            tables, rng, keep=keep, checks=self.checks, registry=self.registry, redraw=redraw
+        )
 
     def complete(self, rows: Any, *, seed: int | None = None, as_frame: bool | None = None) -> Any:
         """These rows with their unknown cells filled in by a draw. A DataFrame keeps its index."""
@@ -372,12 +290,6 @@ class Model(Fitted):
 
         framed = self.schema.frame if as_frame is None else as_frame
         return to_frame(table, library) if framed else to_array(table)
-
-
-def require_whole(n: int) -> None:
-    """Refuse a number of draws that is none."""
-    if n < 0 or n % 1:
-        raise SatisfitError(f"cannot draw {n} rows; ask for a whole number, 0 or more.")
 
 
 def _where_known(table: Table, measure: Callable[[Table], NDArray[Any]], otherwise: float) -> NDArray[Any]:

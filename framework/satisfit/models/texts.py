@@ -1,33 +1,29 @@
 """A model of one column of text, and the view of it as a table of characters in which it is judged."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from satisfit.base.arrays import Floats, Rng
-from satisfit.base.errors import SatisfitError, require_accuracy
+from satisfit.base.arrays import Floats
+from satisfit.base.errors import SatisfitError, TooHardError, require_accuracy
 from satisfit.base.seeds import stream
 from satisfit.data.schema import Column, Schema
 from satisfit.data.table import Table
-from satisfit.distributions import sampling
 from satisfit.distributions.distribution import Distribution, TableSampler, Uniform
 from satisfit.distributions.texts import TextDistribution, table_of, texts_in
 from satisfit.distributions.toolkit import Toolkit
-from satisfit.models.conditioning import Given
-from satisfit.models.model import Model, require_whole
+from satisfit.models.model import Model
 from satisfit.rules.compound import Predicate
 from satisfit.rules.estimate import Count, Estimate
 
 if TYPE_CHECKING:
     from satisfit.judging.verdict import Verdict
 
-_WIDTH = 40
-"""The characters of a text that are judged, and that a batch of draws allows for."""
-_COMMONEST = 64
+_PLACES, _COMMONEST = 40, 64
+"""The characters of a text that are judged, and the signs that are told apart at each. They bound the work."""
 
 
 def model_type(distribution: Distribution) -> type[Model]:
@@ -35,79 +31,16 @@ def model_type(distribution: Distribution) -> type[Model]:
 
 
 class TextModel(Model):
-    """Its rows are texts, so they are counted, drawn and told apart as texts."""
+    """Its rows are texts."""
 
     distribution: TextDistribution
 
     @property
     def rule(self) -> Uniform:
-        """No column has bits, so the space is one point, which stands for all the valid texts."""
-        size = Estimate(Fraction(self.distribution.size() or 0))
-        return Uniform(Predicate(0), self.schema, Toolkit(self.registry), size)
-
-    def count(self, given: Given = None, *, counter: str | None = None, **_: Any) -> Count:
-        self._refuse(given, "--given")
-        self._refuse(counter, "--counter")
-        self._require_finite("they cannot be counted")
-        return Count.of(self.rule.estimate, self.schema.space)
-
-    def _refuse(self, value: object, what: str) -> None:
-        if value:
-            raise SatisfitError(f"{what} is for a table of several columns, and this model has one of text.")
-
-    def _require_finite(self, so: str) -> None:
-        if self.distribution.size() is None:
-            raise SatisfitError(
-                f"the valid texts are infinitely many, so {so}. `satisfit show` has the rule."
-            )
-
-    def batches(
-        self,
-        n: int,
-        *,
-        seed: int | None = None,
-        given: Given = None,
-        unique: bool = False,
-        exclude: Any = None,
-        even: bool = False,
-    ) -> Iterator[Table]:
-        require_whole(n)
-        self._refuse(given, "--given")
-        if even:
-            self._require_finite("no draw can be even")
-        rng, size = stream(seed, "sample"), self.distribution.size()
-
-        def sampler(even: bool) -> TableSampler:
-            return lambda count, rng: table_of(self.schema, self.distribution.draw(count, rng, even=even))
-
-        if not unique and exclude is None:
-            return sampling.draws(sampler(even), int(n), _WIDTH, rng)
-
-        def keyed(even: bool) -> TableSampler:
-            return lambda count, rng: _with_digests(sampler(even)(count, rng))
-
-        seen = None
-        if exclude is not None:
-            rows = _with_digests(self.read(exclude, blank_rows=False))
-            seen = rows[np.isfinite(self.distribution.log_probs(texts_in(rows)))].distinct()
-        skew = None if even else lambda: sampling.Skew(keyed(True), self.distribution.log_prob)
-        total = None if size is None else self.count()
-        new = sampling.new_draws(
-            keyed(even), int(n), _WIDTH, rng, unique=unique, seen=seen, size=total, skew=skew
-        )
-        return (table_of(self.schema, texts_in(table)) for table in new)
-
-    def read(self, rows: Any, **options: Any) -> Table:
-        table = super().read(rows, **options)
-        if len(table) and not table.texts:
-            raise SatisfitError(f"{table.source}: no column {self.schema.columns[0].name!r}. Add it.")
-        return table if len(table) else replace(table_of(self.schema, []), source=table.source)
+        return _EvenTexts(self.distribution, Toolkit(self.registry))
 
     def completed(self, rows: Any, *, copies: int = 1, seed: int | None = None) -> NoReturn:
         raise SatisfitError("a row of this model is one text, so there is nothing to complete. Use sample.")
-
-    def cover(self, *_: Any, **__: Any) -> NoReturn:
-        raise SatisfitError("this model has one column of text, so it has no pairs to cover. Use sample.")
 
     def check(
         self, rows: Any, *, epsilon: float = 0.05, delta: float = 0.05, seed: int | None = None
@@ -116,22 +49,36 @@ class TextModel(Model):
 
         require_accuracy(epsilon, delta)
         table = self.read(rows, blank_rows=False)
-        view = Spelling(self.distribution, character_columns(self.schema.columns[0], texts_in(table)))
+        view = CharacterView(self.distribution, character_columns(self.schema.columns[0], texts_in(table)))
         return check_rows(view, view.spelt(table), epsilon=epsilon, delta=delta, rng=stream(seed, "check"))
 
 
-def _with_digests(table: Table) -> Table:
-    """Rows are told apart by their cells, so each text gets 96 bits of hash as two numbers."""
-    digests = b"".join(
-        blake2b(text.encode(errors="replace"), digest_size=16).digest() for text in texts_in(table)
-    )
-    return replace(table, numbers=(np.frombuffer(digests, np.uint64).reshape(-1, 2) >> 16).astype(float))
+class _EvenTexts(Uniform):
+    """No column has bits, so the space is one point, which stands for all the valid texts."""
+
+    def __init__(self, texts: TextDistribution, toolkit: Toolkit) -> None:
+        size, self._texts = texts.size(), texts
+        super().__init__(
+            Predicate(0), texts.schema, toolkit, None if size is None else Estimate(Fraction(size))
+        )
+
+    def _size(self, so: str) -> int:
+        if (size := self._texts.size()) is None:
+            raise TooHardError(f"the valid texts are infinitely many, so {so}. `satisfit show` has the rule.")
+        return size
+
+    def count(self, given: Table | None, **_: Any) -> Count:
+        return Count.of(Estimate(Fraction(self._size("they cannot be counted"))), self.space)
+
+    def sampler(self, given: Table | None = None) -> TableSampler:
+        self._size("no draw can be even")
+        return lambda count, rng: table_of(self.schema, self._texts.draw(count, rng, even=True))
 
 
 def character_columns(column: Column, texts: Sequence[str]) -> Schema:
     """A column for each place in these texts, after the text's own. Its level `other` is any rare sign."""
     columns = []
-    for place in range(min(_WIDTH, max(map(len, texts), default=0) + 1)):
+    for place in range(min(_PLACES, max(map(len, texts), default=0) + 1)):
         seen, counts = np.unique([text[place : place + 1] for text in texts], return_counts=True)
         common = sorted(seen[np.argsort(-counts, kind="stable")[:_COMMONEST]].tolist())
         levels = tuple(dict.fromkeys(["", *common, "other"]))
@@ -139,7 +86,7 @@ def character_columns(column: Column, texts: Sequence[str]) -> Schema:
     return Schema((column, *columns))
 
 
-class Spelling(Distribution):
+class CharacterView(Distribution):
     """A distribution of texts as one of rows of characters, which the tests for tables can judge."""
 
     def __init__(self, inner: TextDistribution, schema: Schema) -> None:
@@ -162,10 +109,7 @@ class Spelling(Distribution):
         return self.inner.log_prob(table) if len(table) else np.empty(0)
 
     def sampler(self, given: Table | None = None) -> TableSampler:
-        def sample(count: int, rng: Rng) -> Table:
-            return self.spelt(self.inner.sampler()(count, rng))
-
-        return sample
+        return lambda count, rng: self.spelt(self.inner.sampler()(count, rng))
 
     def describe(self) -> str:
         return self.inner.describe()

@@ -17,7 +17,6 @@ from satisfit.conditions.wording import one_line, reason_text
 from satisfit.data.schema import BLANK, Column
 from satisfit.data.table import MISSING, Table
 from satisfit.distributions.fitted import Fitted
-from satisfit.exports import statements_of
 from satisfit.models.checking.typos import Spellings
 from satisfit.models.ruled_tables import sheet_for_rules
 from satisfit.plugin.registry import Registry
@@ -194,7 +193,7 @@ def _batch(model: Fitted, sheet: Sheet) -> Batch:
     schema = replace(model.schema, columns=tuple(columns))
     table = encode(sheet, schema, partial=False) if len(sheet) else Table.empty(schema)
     try:
-        constraints = statements_of(model)
+        constraints = model.statements()
     except SatisfitError:
         constraints = list(model.checks)
     absent = {column.name for column in schema.carried} - set(table.texts)

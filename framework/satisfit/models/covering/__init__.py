@@ -55,6 +55,8 @@ def cover(model: Fitted, strength: int, columns: Sequence[str], seed: int | None
     if strength not in (1, 2, 3):
         raise SatisfitError(f"the strength is {strength}. Choose 1, 2 or 3.")
     known, rng = model.schema.modelled, stream(seed, "cover")
+    if not known:
+        raise SatisfitError("this model has only keys and text, so it has no pairs to cover. Use sample.")
     index = NameIndex([column.name for column in known])
     names = [columns] if isinstance(columns, str) else columns
     chosen = [known[at] for at in sorted({index.require(name, "--column") for name in names})] or known

@@ -11,7 +11,6 @@ from satisfit.data.schema import BLANK, Column
 from satisfit.data.table import Table
 from satisfit.distributions.fitted import Fitted
 from satisfit.engines.counting.clauses import Clauses
-from satisfit.exports import statements_of
 from satisfit.models.covering.numbers import Numbers, thresholds
 
 Values = Sequence[int] | Ints
@@ -32,7 +31,7 @@ class Factors:
         if beyond_bits or self.bounded:
             self._constraints = [
                 each
-                for each in statements_of(model)
+                for each in model.statements()
                 if each.standing != "tendency" and not is_check(each.condition, self.schema)
             ]
         if beyond_bits:
