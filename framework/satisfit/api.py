@@ -165,15 +165,16 @@ def repair(
     *,
     settings: Mapping[str, Any] | None = None,
     registry: Registry | None = None,
+    progress: Progress = silent,
     **reading: Any,
 ) -> "Repair":
     """All the rows, with those that `validate` calls bad mended where one small change is clearly likeliest.
 
     They are written to `output`, if one is given.
     """
-    from satisfit.models.repairing import mend
+    from satisfit.models.repairing import repair_batch
 
-    return mend(_batches(source, rows, reading, settings, registry), output)
+    return repair_batch(_batches(source, rows, reading, settings, registry), output, progress)
 
 
 def _batches(

@@ -21,7 +21,7 @@ from satisfit.rules.compound import Conjunction, Predicate
 Given = Mapping[str, object] | str | Sequence[str] | None
 _BATCH = 50_000
 _PATIENCE, _MOST_PER_ROW = 500_000, 10_000
-"""The draws that may fail a condition: some seconds' worth at first, and so many more for each that meets it."""
+"""The draws that may fail a condition: some seconds' worth, and so many more for each that meets it."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Conditioning:
         return table if self.condition is None else table[c.meets(self.condition, table)]
 
     def why_none(self, distribution: Distribution) -> str:
-        """Why nothing can be drawn: the rule that the values break, if they break one alone; and what to do."""
+        """Why nothing can be drawn, with the rule that the values break if there is one; and what to do."""
         if not self.text:
             return "the rule accepts no rows: its set is empty, so there is nothing to draw."
         with suppress(TooHardError):  # Its class may be unable to state its rule.

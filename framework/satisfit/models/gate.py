@@ -52,9 +52,9 @@ def repair(
 
     They are written to `output`, if one is given.
     """
-    from satisfit.models.repairing import mend
+    from satisfit.models.repairing import repair_batch
 
-    return mend(_batches(source, rows, settings, registry, reading), output)
+    return repair_batch(_batches(source, rows, settings, registry, reading), output)
 
 
 def _batches(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -243,9 +244,9 @@ class Model(Fitted):
     def repair(self, rows: Any, output: StrPath | None = None, **reading: Any) -> "Repair":
         """As `satisfit.repair`."""
         from satisfit.models.checking.batch import batches_for_model
-        from satisfit.models.repairing import mend
+        from satisfit.models.repairing import repair_batch
 
-        return mend(batches_for_model(self, rows, reading), output)
+        return repair_batch(batches_for_model(self, rows, reading), output)
 
     def cover(self, strength: int = 2, *, columns: Sequence[str] = (), seed: int | None = None) -> "Cover":
         """Few valid rows that hold every possible pair of values, or at strength 3 every triple."""

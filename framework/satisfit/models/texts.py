@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from satisfit.judging.verdict import Verdict
 
 _PLACES, _COMMONEST = 40, 64
-"""The characters of a text that are judged, and the signs that are told apart at each. They bound the work."""
+"""The characters of a text that are judged, and the signs that are told apart at each: bounds on work."""
 
 
 def model_type(distribution: Distribution) -> type[Model]:

@@ -28,11 +28,9 @@ def check(batches: Sequence[Batch], strict: bool = False, tolerate: float = 0.0)
 
 def _check(batch: Batch) -> Validation:
     table, breaches = batch.table, batch.breaches
-    bad = np.zeros(len(table), bool)
-    for breach in breaches:
-        bad[breach.rows] |= breach.fails
+    bad = batch.bad_rows()
     failing = [breach for breach in breaches if breach.fails]
-    odd = [_among(breach, ~bad[breach.rows]) for breach in breaches if not breach.fails]
+    odd = [_among(breach, ~np.isin(breach.rows, bad)) for breach in breaches if not breach.fails]
     causes = sorted((_cause(breach, batch) for breach in (*failing, *odd)), key=lambda cause: -cause.rows)
     profile = batch.model.report.get("profile", {}) if batch.model else {}
     return Validation(
@@ -48,7 +46,7 @@ def _check(batch: Batch) -> Validation:
 
 def _among(breach: Breach, kept: Bools) -> Breach:
     phrases = breach.phrases and [phrase for phrase, keep in zip(breach.phrases, kept, strict=True) if keep]
-    return Breach(breach.rule, breach.columns, breach.rows[kept], breach.fails, phrases)
+    return replace(breach, rows=breach.rows[kept], phrases=phrases)
 
 
 class _BadRows(Sequence[BadRow]):

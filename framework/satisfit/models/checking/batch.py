@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from satisfit.base.arrays import Bools, Ints
-from satisfit.base.errors import SatisfitError
+from satisfit.base.arrays import Bools, Ints, batches
+from satisfit.base.errors import SatisfitError, TooHardError
 from satisfit.base.files import StrPath
 from satisfit.base.text import printable
-from satisfit.conditions import Constraint, columns_of, holds
+from satisfit.conditions import Constraint, columns_of, holds, is_batch_rule
 from satisfit.conditions.parsing import RulesFile
 from satisfit.conditions.wording import one_line, reason_text
 from satisfit.data.schema import BLANK, Column
@@ -24,6 +25,12 @@ from satisfit.tables import Data, encode, encode_column, open_like
 from satisfit.tables.columns.quantities import numbers_like
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.spelling import NO_VALUES, show
+
+MODEL_RULE = "the model's rule"
+_BLOCK_ROWS = 1 << 17
+"""A rule is checked on so many rows at once: its arrays then stay in the cache, which halves the time."""
+_UNKNOWN_NOVELTY = 0.5
+"""The share of new labels that is expected of a table that was too short for a profile."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,7 @@ class Breach:
     rows: Ints
     fails: bool = True
     phrases: list[str] | None = None
+    across_rows: bool = False
 
 
 @dataclass(frozen=True)
@@ -92,58 +100,58 @@ class Batch:
         """Those of single cells, then one for each law and tendency. A window is no rule for later rows."""
         return [*self.unfit_cells, *self._new_labels(), *self._broken_rules()]
 
+    def bad_rows(self, alone: bool = False) -> Ints:
+        """Those that break a law, in order. With `alone`, the laws that compare rows do not count."""
+        bad = np.zeros(len(self.table), bool)
+        for breach in self.breaches:
+            bad[breach.rows] |= breach.fails and not (alone and breach.across_rows)
+        return np.flatnonzero(bad)
+
     def _broken_rules(self) -> Iterator[Breach]:
-        for rule in self.rules:
-            if rule.constraint.standing != "window":
-                rows = np.flatnonzero(~holds(rule.constraint.condition, self.table))
-                yield Breach(rule.words, rule.columns, rows, rule.is_law)
+        table = self.table
+        blocks = [table[rows] for rows in batches(len(table), 1, _BLOCK_ROWS)]
+        for rule in (rule for rule in self.rules if rule.constraint.standing != "window"):
+            across = is_batch_rule(condition := rule.constraint.condition)
+            kept = np.concatenate([holds(condition, rows) for rows in ([table] if across else blocks)])
+            yield Breach(rule.words, rule.columns, np.flatnonzero(~kept), rule.is_law, across_rows=across)
         if self.model and not self.stated:
-            whole = np.flatnonzero((table := self.as_modelled(self.table)).complete())
-            rows = whole[~self.model.distribution.accepts(table[whole])] if len(whole) else whole
+            whole = np.flatnonzero((table := self.as_modelled(table)).complete())
+            rows = whole[~self.accepts(table[whole])] if len(whole) else whole
             reasons = self.model.distribution.explain(table[rows]) if len(rows) else []
-            yield Breach("the model's rule", tuple(table.schema.places), rows, phrases=reasons)
+            yield Breach(MODEL_RULE, tuple(table.schema.places), rows, phrases=reasons)
+
+    def accepts(self, rows: Table) -> Bools:
+        """The model's own judgement of these rows."""
+        assert self.model
+        return self.model.distribution.accepts(self.as_modelled(rows))
 
     @cached_property
     def unfit_cells(self) -> list[Breach]:
         """Cells that their column cannot hold: blanks, words among numbers, unseen labels and typos."""
-        found = []
-        for name, cells in self.cells.items():
-            column = self.table.schema.column(name)
-            if not (unfit := self._unfit(column)).any():
-                continue
-            rows = np.flatnonzero(unfit)
-            own = cells.take(rows)
-            typos, faults = self.typos.get(name, {}), read_values(column, own).faults
-            phrases = np.array(
-                [
-                    f"value {show(text)} in column {show(name)} looks like a typo of {show(typos[text])}"
-                    if text in typos
-                    else (faults is not None and faults[at]) or f"column {show(name)} is blank"
-                    for at, text in enumerate(own.texts)
-                ],
-                object,
-            )[own.index]
-            blank = phrases == f"column {show(name)} is blank"
-            other = "a typo" if typos else "an unseen value" if column.discrete else "an unreadable value"
-            found += [
-                Breach(
-                    f"column {show(name)} {words}",
-                    (name,),
-                    rows[part],
-                    phrases=None if column.private else phrases[part].tolist(),
-                )
-                for words, part in (("is blank", blank), (f"holds {other}", ~blank))
-                if part.any()
-            ]
-        return found
+        columns = [self.table.schema.column(name) for name in self.cells if name in self.table.schema.places]
+        return [breach for column in columns for breach in self._unfit_in(column)]
 
-    def _unfit(self, column: Column) -> Bools:
-        if column.discrete:
-            return self.table.cells(column.name) == MISSING
-        if not column.numeric:
-            return np.zeros(0, bool)
-        numbers = self.table.cells(column.name)
-        return np.isnan(numbers) if column.blanks else ~(numbers > BLANK)
+    def _unfit_in(self, column: Column) -> Iterator[Breach]:
+        name, where = column.name, f"column {show(column.name)}"
+        if not len(rows := np.flatnonzero(unfit(self.table.cells(name), column))):
+            return
+        blank = self.cells[name].empty[self.cells[name].index[rows]] | (self.table.cells(name)[rows] == BLANK)
+        if blank.any():
+            yield Breach(f"{where} is blank", (name,), rows[blank])
+        if not len(rows := rows[~blank]):
+            return
+        own, typos = self.cells[name].take(rows), self.typos.get(name, {})
+        faults = read_values(column, own).faults
+        assert faults is not None
+        phrases = [
+            f"value {show(text)} in {where} looks like a typo of {show(typos[text])}"
+            if text in typos
+            else fault
+            for text, fault in zip(own.texts, faults, strict=True)
+        ]
+        what = "a typo" if typos else "an unseen value" if column.discrete else "an unreadable value"
+        words = None if column.private else [phrases[at] for at in own.index.tolist()]
+        yield Breach(f"{where} holds {what}", (name,), rows, phrases=words)
 
     def _new_labels(self) -> Iterator[Breach]:
         for column in self.model.schema.discrete if self.model else ():
@@ -162,6 +170,13 @@ class Batch:
         known = table.codes < [len(column.levels) for column in schema.discrete]
         codes = np.where(known, table.codes, MISSING).astype(table.codes.dtype)
         return replace(table, schema=schema, codes=codes, numbers=table.numbers.copy(), faults=None)
+
+
+def unfit(cells: NDArray[Any], column: Column) -> Bools:
+    """Which of these numbers, codes or texts are no values of the column."""
+    if column.numeric:
+        return np.isnan(cells) if column.blanks else ~(cells > BLANK)
+    return cells == (MISSING if column.discrete else None)
 
 
 def read_values(column: Column, cells: Cells) -> Table:
@@ -187,24 +202,20 @@ def _batch(model: Fitted, sheet: Sheet) -> Batch:
     cells, columns, typos = dict(zip(sheet.names, sheet.columns, strict=True)), [], {}
     for column in model.schema.columns:
         if column.discrete and column.open and len(sheet):
-            column, typos[column.name] = _widened(column, cells[column.name], _novelty(model, column))
+            novelty = model.report.get("profile", {}).get(column.name, {}).get("novelty", _UNKNOWN_NOVELTY)
+            column, typos[column.name] = _widened(column, cells[column.name], novelty)
         # Whether a key may be blank is for a rule to say.
         columns.append(column if column.discrete or column.numeric else replace(column, blanks=True))
     schema = replace(model.schema, columns=tuple(columns))
     table = encode(sheet, schema, partial=False) if len(sheet) else Table.empty(schema)
     try:
         constraints = model.statements()
-    except SatisfitError:
+    except TooHardError:  # The class cannot state its rule, or not at a bearable length.
         constraints = list(model.checks)
     absent = {column.name for column in schema.carried} - set(table.texts)
     rules = [Rule(reason_text(each.condition, model.schema), each) for each in constraints]
     rules = [rule for rule in rules if absent.isdisjoint(rule.columns)]
     return Batch(sheet, table, rules, model, len(constraints) > len(model.checks), typos)
-
-
-def _novelty(model: Fitted, column: Column) -> float:
-    """A table that was too short for a profile has seen few of its labels."""
-    return float(model.report.get("profile", {}).get(column.name, {}).get("novelty", 0.5))
 
 
 def _widened(column: Column, cells: Cells, novelty: float) -> tuple[Column, dict[str, str]]:

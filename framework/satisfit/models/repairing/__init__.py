@@ -1,19 +1,21 @@
 """`repair`: the most probable small change that makes each bad row obey the laws. A heuristic."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from satisfit.base.arrays import Ints
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath
 from satisfit.base.text import printable
 from satisfit.conditions import holds, is_batch_rule
 from satisfit.models.checking import check
 from satisfit.models.checking.batch import Batch
-from satisfit.models.repairing.mender import Mender
+from satisfit.models.repairing.repairer import Repairer
 from satisfit.models.validation import BadRow
+from satisfit.rules.parts import Progress, silent
 from satisfit.tables import write_columns, write_edited
 from satisfit.tables.spelling import listing, show
 
@@ -28,6 +30,11 @@ class Change:
     old: str
     new: str
     reason: str
+
+    @property
+    def words(self) -> str:
+        change = f"{printable(self.column)} {show(self.old)} -> {show(self.new)}, "
+        return change * (self.old != self.new) + self.reason
 
 
 @dataclass(frozen=True)
@@ -48,16 +55,13 @@ class Repair:
         return f"<Repair: {self.summary()}>"
 
     def __str__(self) -> str:
-        lines = [
-            (
-                one.line,
-                f"{BadRow(one.line, one.key, ()).place(self.unit)}: {printable(one.column)} "
-                f"{show(one.old)} -> {show(one.new)}, {one.reason}",
-            )
-            for one in self.changes
-        ]
-        lines += [(row.line, f"{row.place(self.unit)}: left alone, as {why}") for row, why in self.left]
-        return "\n".join([*(words for _, words in sorted(lines, key=lambda line: line[0])), self.summary()])
+        lines = (f"{BadRow(one.line, one.key, ()).place(self.unit)}: {one.words}" for one in self._entries())
+        return "\n".join([*lines, self.summary()])
+
+    def _entries(self) -> list[Change]:
+        """In order. A row that was left alone has only its reason."""
+        alone = (Change(row.line, row.key, "", "", "", f"left alone, as {why}") for row, why in self.left)
+        return sorted([*self.changes, *alone], key=lambda one: one.line)
 
     def summary(self) -> str:
         mended = len({change.line for change in self.changes})
@@ -66,13 +70,14 @@ class Repair:
         return f"Mended {mended:,} of {mended + len(self.left):,} bad rows; {len(self.left):,} left alone."
 
     def write_changes(self, path: StrPath) -> None:
-        """As a table, in which a row that was left alone has only its reason."""
-        alone = (Change(row.line, row.key, "", "", "", f"left alone, as {why}") for row, why in self.left)
-        records = [asdict(one) for one in sorted([*self.changes, *alone], key=lambda one: one.line)]
-        write_columns({name: [record[name] for record in records] for name in Change.__annotations__}, path)
+        """As a table, with the rows that were left alone."""
+        entries = self._entries()
+        write_columns(
+            {name: [getattr(one, name) for one in entries] for name in Change.__annotations__}, path
+        )
 
 
-def mend(batches: Sequence[Batch], output: StrPath | None) -> Repair:
+def repair_batch(batches: Sequence[Batch], output: StrPath | None, progress: Progress = silent) -> Repair:
     """A row is changed only if it then passes, and a good one never is."""
     batch, *others = batches
     if others:
@@ -80,32 +85,32 @@ def mend(batches: Sequence[Batch], output: StrPath | None) -> Repair:
         raise SatisfitError(
             f"the sheets {sheets} all have the model's columns. Mend one at a time, with --sheet."
         )
-    places = np.unique(np.concatenate([[], *(one.rows for one in batch.breaches if one.fails)])).astype(int)
-    mender = Mender(batch, places)
-    mender.mend()
-    doubts = _repeats(mender, places) | mender.doubts
-    edits = {row: own for row, own in sorted(mender.edits.items()) if row not in doubts}
-    table = batch.table
+    table, bad = batch.table, batch.bad_rows()
+    repairer = Repairer(batch, bad)
+    repairer.run(progress)
+    reasons = _repeats(repairer, bad) | repairer.left
+    cells = {
+        (row, name): change
+        for row, own in sorted(repairer.changes.items())
+        if row not in reasons
+        for name, change in own.items()
+    }
     changes = tuple(
-        Change(table.line(row), table.key(row), name, batch.text(row, name), text, reason)
-        for row, own in edits.items()
-        for name, (text, reason) in own.items()
+        Change(table.line(row), table.key(row), name, batch.text(row, name), *change)
+        for (row, name), change in cells.items()
     )
-    left = tuple(
-        (bad, doubts[row])
-        for row, bad in zip(places.tolist(), check(batches).bad, strict=True)
-        if row in doubts
-    )
-    cells = {(row, name): text for row, own in edits.items() for name, (text, _) in own.items()}
-    return Repair(write_edited(batch.sheet, cells, output), changes, left, table.unit)
+    described = check(batches).bad
+    left = tuple((described[at], reasons[row]) for at, row in enumerate(bad.tolist()) if row in reasons)
+    texts = {place: text for place, (text, _) in cells.items()}
+    return Repair(write_edited(batch.sheet, texts, output), changes, left, table.unit)
 
 
-def _repeats(mender: Mender, bad: np.ndarray) -> dict[int, str]:
+def _repeats(repairer: Repairer, bad: Ints) -> dict[int, str]:
     """The bad rows that break a rule on the whole batch. Good rows go first: none may become a repeat."""
-    order = np.concatenate([np.setdiff1d(np.arange(len(mender.table)), bad), bad])
+    order = np.concatenate([np.delete(np.arange(len(repairer.table)), bad), bad])
     return {
         row: f"no small change is known to mend it: {rule.words}"
-        for rule in mender.batch.rules
+        for rule in repairer.batch.rules
         if rule.is_law and is_batch_rule(rule.constraint.condition)
-        for row in order[~holds(rule.constraint.condition, mender.table[order])].tolist()
+        for row in order[~holds(rule.constraint.condition, repairer.table[order])].tolist()
     }

@@ -1,4 +1,4 @@
-"""The slips that people make, and how unlikely each is. A heuristic: a spelling corrector's noisy channel.
+"""The mistakes that people make, and how unlikely each is. A heuristic: a spelling corrector's noisy channel.
 
 A cost is -log Pr[what stands in the cell | what was meant], in nats. Only differences between costs matter.
 """
@@ -11,7 +11,7 @@ from satisfit.models.checking.typos import keystroke
 from satisfit.tables.spelling import NO_VALUES, folded
 
 
-class Slip(NamedTuple):
+class Mistake(NamedTuple):
     cost: float
     words: str
     guess: bool = False
@@ -30,9 +30,9 @@ _SIGN, _SWAP, _SCALE, _KEYSTROKE = 2.0, 2.0, 3.0, 3.0
 _OTHER_UNITS = (2.54, 1.609344, 2.20462, 3.28084, 12.0, 24.0)
 
 
-def swap_slip(apart: int) -> Slip:
+def of_swap(apart: int) -> Mistake:
     """Neighbours trade places far more often than columns that stand `apart`."""
-    return Slip(_SWAP + 2 * math.log(apart), "swapped back")
+    return Mistake(_SWAP + 2 * math.log(apart), "swapped back")
 
 
 def unreadable(text: str) -> float:
@@ -40,37 +40,45 @@ def unreadable(text: str) -> float:
     return LOST if text.lower() in NO_VALUES else GARBLED
 
 
-def number_slip(text: str, old: float, new: float, column: Column, computed: bool) -> Slip:
+def of_number(text: str, old: float, new: float, column: Column, computed: bool) -> Mistake:
     """The likeliest way for `new` to have become `text`, whose number is `old` if it has one."""
     words = "recomputed" if computed else "worked out from the other cells"
     if not (math.isfinite(old) and math.isfinite(new)):
-        return Slip(GARBLED if new == BLANK else unreadable(text), "emptied" if new == BLANK else words, True)
+        return Mistake(
+            GARBLED if new == BLANK else unreadable(text), "emptied" if new == BLANK else words, True
+        )
     step = step_of(column)
     any_value = ANY_VALUE + math.log(2 * abs(new - old) / step + 1)
-    slips = [Slip(any_value - COMPUTED * computed, words)]
+    mistakes = [Mistake(any_value - COMPUTED * computed, words)]
     if old == -new:
-        slips.append(Slip(_SIGN, "sign restored"))
+        mistakes.append(Mistake(_SIGN, "sign restored"))
     if old * new > 0 and not column.unit:
         ratio, rounding = max(old / new, new / old), step / min(abs(old), abs(new))
         for factor in (*SCALES, *_OTHER_UNITS):
             if math.isclose(ratio, factor, rel_tol=1e-9 if factor in SCALES else min(rounding, 0.01)):
-                slips.append(Slip(_SCALE, "decimal point moved" if factor in SCALES[:3] else "unit restored"))
+                mistakes.append(
+                    Mistake(_SCALE, "decimal point moved" if factor in SCALES[:3] else "unit restored")
+                )
     if keystroke(meant := column.spell(new), column.spell(old)):
-        slips.append(Slip(_KEYSTROKE + math.log(10 * len(meant)) - COMPUTED * computed, words))
-    return min(slips)
+        mistakes.append(Mistake(_KEYSTROKE + math.log(10 * len(meant)) - COMPUTED * computed, words))
+    return min(mistakes)
 
 
-def label_slip(old: str, new: str, column: Column, computed: bool, known: bool) -> Slip:
+def of_label(old: str, new: str, column: Column, computed: bool, known: bool) -> Mistake:
     """The same for a label. One that is not `known` is unlikely to be typed, but as a typo."""
     any_value = ANY_VALUE + math.log(len(column.levels)) if known else unreadable(old)
     # A long text is garbled in just that way far less often than it is mistyped.
     any_value += 2 * min(len(old), 5) * (any_value == GARBLED)
-    slips = [
-        Slip(any_value - COMPUTED * computed, "looked up" if computed else "the likeliest value", not known)
+    mistakes = [
+        Mistake(
+            any_value - COMPUTED * computed, "looked up" if computed else "the likeliest value", not known
+        )
     ]
     if old and new and (folded(old) == folded(new) or keystroke(folded(new), folded(old))):
-        slips.append(Slip(_KEYSTROKE + math.log(26 * len(new)) * (folded(old) != folded(new)), "typo fixed"))
-    return min(slips)
+        mistakes.append(
+            Mistake(_KEYSTROKE + math.log(26 * len(new)) * (folded(old) != folded(new)), "typo fixed")
+        )
+    return min(mistakes)
 
 
 def step_of(column: Column) -> float:
