@@ -17,6 +17,7 @@ from satisfit.databases.access import dialects, extracts, writing
 from satisfit.databases.access.sources import open_database
 from satisfit.databases.drawing import blocks as drawing
 from satisfit.databases.layout import Definition, Field
+from satisfit.databases.sampling import DatabaseDraw
 
 
 def declared(data):
@@ -114,7 +115,7 @@ def test_a_failure_leaves_nothing_behind(shop_model, tmp_path, name):
     model, empty = satisfit.load(shop_model), to_sqlite(tmp_path / "empty.sqlite", SHOP, {})
 
     def blocks():
-        yield model.block(drawing.Drawing(model.plans, 1, 0, model.registry), 0)[0]
+        yield next(DatabaseDraw(model.layout, model.plans, model.kept, 1, 0, model.registry).blocks())
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -211,7 +212,7 @@ def test_postgresql_is_sampled_learned_and_filled_again(postgres, firm_model, mo
             " INSERT INTO log (mood, body) SELECT 'up', '[1]' FROM generate_series(1, 30)"
         )
     monkeypatch.setattr(extracts, "MOST_ROWS", 300)
-    monkeypatch.setattr(extracts, "_ROWS_FOR_THOSE", 0)
+    monkeypatch.setattr(extracts, "LARGEST_SAMPLE", 0)
     model, before = satisfit.learn(postgres, seed=0), declared(postgres)
     assert "starts > previous.ends" in model.summary() and "in whole families" in model.summary()
     with psycopg.connect(postgres) as server:

@@ -10,6 +10,7 @@ from scipy.stats import ks_2samp
 
 import satisfit
 from made_up_databases import BANK, ODD, ODD_VALUES, SHOP, STAFF, bank, shop, to_sqlite
+from satisfit.databases import codec
 from satisfit.databases.access import extracts
 from satisfit.databases.checking import validation
 from satisfit.databases.drawing import blocks as drawing
@@ -169,7 +170,7 @@ def test_blocks_keep_every_rule_and_key(shop_model, firm_model, tmp_path, monkey
 def test_a_large_database_is_learned_from_whole_families(shop_file, tmp_path, monkeypatch):
     """One total is wrong, so that rule is no law, whether or not the sample holds it."""
     monkeypatch.setattr(extracts, "MOST_ROWS", 500)
-    monkeypatch.setattr(extracts, "_ROWS_FOR_THOSE", 0)
+    monkeypatch.setattr(extracts, "LARGEST_SAMPLE", 0)
     ask(path := shutil.copy(shop_file, tmp_path), "UPDATE orders SET total = total + 1 WHERE order_id = 1007")
     model = satisfit.learn(path, seed=0)
     assert 300 < model.report["tables"]["order_lines"]["learned_from"] < 700
@@ -240,7 +241,7 @@ def test_a_short_table_of_people_is_never_kept_whatever_their_names():
     model = satisfit.learn({name: pd.DataFrame(own) for name, own in tables.items()}, seed=0)
     new = model.sample(seed=0)
     assert list(new["wards"].name) == ["East", "West"] and set(new["patients"].name).isdisjoint(names)
-    assert not any(name in str(model.to_json()) for name in names)
+    assert not any(name in str(codec.encode((model.plans, model.kept))) for name in names)
 
 
 def test_bad_rows_that_are_not_listed_still_fail(shop_file, shop_model, tmp_path, monkeypatch):

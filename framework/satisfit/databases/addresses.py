@@ -4,16 +4,19 @@ import gzip
 import lzma
 import os
 import re
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import unquote
 
 from satisfit.base.errors import SatisfitError
 
 Place = Literal["sqlite", "duckdb", "postgresql", "folder", "frames"]
 
+DELIMITED = (".csv", ".tsv", ".tab")
+TABLE_FILES = (*DELIMITED, ".parquet", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".arff")
 _URL = re.compile(r"([A-Za-z][\w+.-]+)://(.*)", re.DOTALL)
 _SUFFIXES: dict[str, Place] = {".sqlite": "sqlite", ".sqlite3": "sqlite", ".db": "sqlite"}
 _SUFFIXES |= {".duckdb": "duckdb", ".ddb": "duckdb"}
@@ -71,10 +74,8 @@ def passwords_withheld(arguments: Sequence[str]) -> Iterator[list[str]]:
     shown, before = list(arguments), os.environ.get("PGPASSWORD")
     for place, word in enumerate(arguments):
         if "://" in word and (url := without_password(word))[1] is not None:
-            shown[place], os.environ["PGPASSWORD"] = (
-                word.partition("://")[0] + url[0].removeprefix("postgresql"),
-                url[1],
-            )
+            shown[place] = word.partition("://")[0] + url[0].removeprefix("postgresql")
+            os.environ["PGPASSWORD"] = url[1]
     try:
         yield shown
     finally:
@@ -82,14 +83,17 @@ def passwords_withheld(arguments: Sequence[str]) -> Iterator[list[str]]:
         os.environ.update({} if before is None else {"PGPASSWORD": before})
 
 
+def beginning(path: str | os.PathLike[str]) -> bytes:
+    """Enough of a file, unpacked, to tell a model by. Nothing if it cannot be read: its reader says why."""
+    opener: Any = {".gz": gzip.open, ".xz": lzma.open}.get(Path(path).suffix.lower(), open)
+    if os.path.isfile(path):
+        with suppress(OSError, EOFError, zlib.error, lzma.LZMAError), opener(path, "rb") as stream:
+            return stream.read(100)
+    return b""
+
+
 def is_database_model(path: str | os.PathLike[str]) -> bool:
-    """Whether a model file is of several tables, by how it begins."""
-    with suppress(OSError, EOFError, lzma.LZMAError):
-        opener = {".gz": gzip.open, ".xz": lzma.open}.get(Path(path).suffix.lower(), open)
-        if os.path.isfile(path):
-            with opener(path, "rb") as stream:  # type: ignore[operator]
-                return re.search(rb'"database": ?[{]', stream.read(100)) is not None
-    return False
+    return re.search(rb'"database": ?[{]', beginning(path)) is not None
 
 
 def refuse(purpose: str, **options: object) -> None:

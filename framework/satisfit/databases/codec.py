@@ -16,22 +16,9 @@ from satisfit.distributions import storage
 from satisfit.models.model import Model
 from satisfit.plugin.registry import Registry
 
-_RECORDS = (
-    Affinity,
-    Definition,
-    Degrees,
-    Field,
-    Layout,
-    Link,
-    Meeting,
-    Plan,
-    Position,
-    Quota,
-    Reach,
-    Same,
-    Sibling,
-    Total,
-)
+_DECLARED = (Layout, Definition, Field, Link)
+_FEATURES = (Reach, Sibling, Position, Total)
+_RECORDS = (*_DECLARED, *_FEATURES, Plan, Same, Meeting, Quota, Affinity, Degrees)
 _BY_NAME: dict[str, Any] = {record.__name__: record for record in _RECORDS}
 
 

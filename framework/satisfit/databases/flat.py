@@ -19,19 +19,20 @@ from satisfit.base.errors import TooHardError
 from satisfit.base.seeds import settle, stream
 from satisfit.base.text import printable
 from satisfit.conditions import Constraint, Fixes, columns_of, holds
+from satisfit.conditions.constraint import Standing
 from satisfit.data.schema import BLANK
 from satisfit.data.table import Table
 from satisfit.databases import codec
-from satisfit.databases.checking.statements import Found, Rule, rules_of
+from satisfit.databases.checking.statements import Proposed, Rule, rules_of
 from satisfit.databases.drawing.blocks import BLOCK_ROWS, Drawing
 from satisfit.databases.drawing.completing import constraints_of
 from satisfit.databases.families.plans import Plan, Quota
-from satisfit.databases.families.related import Degrees, Reach, Related, paths
+from satisfit.databases.families.related import Degrees, Reach, Related, Sibling, children_of, paths
 from satisfit.databases.families.series import Frame, Series, frame_of, groups, table_of
 from satisfit.databases.layout import Definition, Layout, Link
 from satisfit.databases.planning import plan_tables
 from satisfit.databases.planning.fitting import Fitter
-from satisfit.databases.planning.study import Study
+from satisfit.databases.planning.planner import Planner
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.models.model import Model
 from satisfit.plugin.registry import cause_of
@@ -124,11 +125,10 @@ def _with_plans(model: "FamilyModel", table: Table, entities: Sequence[_Entity],
     seed = model.report["seed"]
     layout, data = _normalised(frame_of(table), entities, stream(seed, "families"))
     sizes = {name: data.size(name) for name in layout.tables}
-    degrees = {
-        link: Degrees.of(counts, int((data.parents[link] < 0).sum())) for link, counts in data.counts.items()
-    }
-    study = Study(layout, data, sizes, degrees, seed, [*constraints_of(model.distribution), *model.checks])
-    plans = plan_tables(study, Fitter(Toolkit(model.registry), seed, progress=progress))
+    degrees = {link: Degrees.of(own, data.parents[link]) for link, own in data.counts.items()}
+    known = [*constraints_of(model.distribution), *model.checks]
+    planner = Planner(layout, data, sizes, degrees, seed, known)
+    plans = plan_tables(planner, Fitter(Toolkit(model.registry), seed, progress=progress))
     model.families = codec.encode({"layout": layout, "plans": plans})
     model.report["families"] = _summary(layout, plans)
     model.checks += tuple(_fixed_by_ids(table, plans))
@@ -139,10 +139,7 @@ def _with_plans(model: "FamilyModel", table: Table, entities: Sequence[_Entity],
 def _normalised(frame: Frame, entities: Sequence[_Entity], rng: Rng) -> tuple[Layout, Related]:
     """A table for each id, with the columns that it fixes and no coarser one does; and one for the rest."""
     rows = _Entity("row" + "_" * max(map(len, frame)) * ("row" in frame), np.arange(len(entities[0].ids)))
-    homes = {
-        name: next((own for own in entities if own.fixes(cells.numbers)), rows)
-        for name, cells in frame.items()
-    }
+    homes = {name: next((own for own in entities if own.fixes(frame[name].numbers)), rows) for name in frame}
     homes |= {own.name: own for own in entities}
     data, tables, links = Related(), {}, list[Link]()
     for place, entity in enumerate([*entities, rows]):
@@ -156,7 +153,7 @@ def _normalised(frame: Frame, entities: Sequence[_Entity], rng: Rng) -> tuple[La
         for parent in parents:
             links.append(link := Link(entity.name, (parent.name,), parent.name, (parent.name,)))
             families = data.parents[link] = parent.ids[entity.firsts]
-            data.counts[link] = np.bincount(families + 1, minlength=len(parent.firsts) + 1)[1:]
+            data.counts[link] = children_of(families, len(parent.firsts))
         # Siblings are chosen together, so that their order can be seen.
         most = max(_FEWEST_FAMILIES, _MOST_ROWS * (families.max() + 1) / len(families))
         data.chosen[entity.name] = (rng.permutation(families.max() + 2) <= most)[families]
@@ -172,14 +169,10 @@ def _fixed_by_ids(table: Table, plans: Mapping[str, Plan]) -> Iterator[Constrain
         for name in _fixed(plan):
             rule, column = Fixes((plan.name,), name), plan.columns[name]
             broken = float((~holds(rule, table)).sum())
-            loose = (
-                broken
-                or " " in table.texts[plan.name][0]
-                or (column.private and column.numeric and not column.unit)
-            )
-            yield Constraint(
-                rule, 0, len(table) - plan.size, "families", "tendency" if loose else "law", broken
-            )
+            may_change = column.private and column.numeric and not column.unit
+            loose = broken or may_change or " " in table.texts[plan.name][0]
+            standing: Standing = "tendency" if loose else "law"
+            yield Constraint(rule, 0, len(table) - plan.size, "families", standing, broken)
 
 
 def _fixed(plan: Plan) -> list[str]:
@@ -195,18 +188,16 @@ def _summary(layout: Layout, plans: Mapping[str, Plan]) -> list[str]:
         sizes = f"{plan.size:,} ids, of {rows.size / plan.size:.1f} rows on average"
         lines.append(printable(f"  {plan.name}: {sizes}{f', each with one {fixed}' * bool(fixed)}"))
     for plan in plans.values():
-        rules = [rule for rule in rules_of(plan, layout) if rule.scope == "across" and _is_of_siblings(rule)]
-        lines += [
-            f"  within one {printable(plan.owner.parent)}: {rule.words}" for rule in rules if plan.owner
-        ]
+        for rule in rules_of(plan, layout):
+            if plan.owner and rule.scope == "across" and _is_of_siblings(rule, plan):
+                lines.append(f"  within one {printable(plan.owner.parent)}: {rule.words}")
     return lines
 
 
-def _is_of_siblings(rule: Rule) -> bool:
-    if isinstance(rule.test, Found):
-        return rule.standing != "tendency" and any(
-            "previous." in own for own in columns_of(rule.test.condition)
-        )
+def _is_of_siblings(rule: Rule, plan: Plan) -> bool:
+    if isinstance(rule.test, Proposed):
+        read = map(plan.feature, columns_of(rule.test.condition))
+        return rule.standing != "tendency" and any(isinstance(own, Sibling) for own in read)
     return not isinstance(rule.test, Quota)
 
 
@@ -235,19 +226,18 @@ class FamilyModel(Model):
         """A little more is drawn than is needed, and the last family may be cut short."""
         layout, plans = self._parts
         name = list(plans)[-1]
-        drawing = Drawing(
-            plans, min(1.1 * n + 200, BLOCK_ROWS / (len(plans) + 1)) / plans[name].size, seed, self.registry
-        )
+        size = min(1.1 * n + 200, BLOCK_ROWS / (len(plans) + 1))
+        drawing = Drawing(plans, size / plans[name].size, seed, self.registry)
         for number in count(1):
-            rows = self._joined(drawing.block(number), layout, name)[:n]
+            rows = self._joined(drawing.block(number), layout, plans[name])[:n]
             if not len(rows):
                 raise TooHardError("no family of rows was found that keeps the rules. Draw with --unique.")
             yield rows
             if not (n := n - len(rows)):
                 return
 
-    def _joined(self, data: Related, layout: Layout, name: str) -> Table:
-        frame = dict(data.frames[name])
+    def _joined(self, data: Related, layout: Layout, plan: Plan) -> Table:
+        name, frame = plan.name, dict(data.frames[plan.name])
         for path in paths(layout.parents(name), layout.links, len(layout.tables)):
             for own in data.frames[path[-1].parent]:
                 if own not in frame:
@@ -255,7 +245,7 @@ class FamilyModel(Model):
         rows = table_of(frame, data.size(name), self.schema)
         valid = data.chosen[name] & rows.complete()
         valid[valid] = self.distribution.accepts(rows[valid])
-        owner = self._parts[1][name].owner
-        if owner and self._parts[1][name].sequential:
-            valid &= ~np.isin(data.parents[owner], data.parents[owner][data.chosen[name] & ~valid])
+        if plan.owner and plan.sequential:
+            families = data.parents[plan.owner]
+            valid &= ~np.isin(families, families[data.chosen[name] & ~valid])
         return rows[valid]

@@ -1,7 +1,7 @@
 """What a database declares: its tables, their fields and keys, and the links between them."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -131,28 +131,18 @@ def key_text(table: str, columns: Sequence[str]) -> str:
     return printable(f"{table}({', '.join(columns)})")
 
 
-def parents_first(tables: Iterable[str], links: Iterable[Link]) -> tuple[list[str], list[Link]]:
-    """An order of the tables, and the links that go against it. Earlier links are the last to do so."""
-    above = {name: {name} for name in tables}
-    against = []
-    for link in links:
-        if link.table in above[link.parent]:
-            against.append(link)
-            continue
-        for ancestors in above.values():
-            if link.table in ancestors:
-                ancestors |= above[link.parent]
-    return sorted(above, key=lambda name: len(above[name])), against
-
-
 def upward_links(layout: Layout) -> tuple[list[str], list[Link]]:
     """The tables, parents first, and the links that suit that order. Cycles break at a nullable one."""
 
-    def nullable(link: Link) -> tuple[bool, bool]:
+    def breakable(link: Link) -> tuple[bool, bool]:
         table = layout.tables[link.table]
-        return all(
-            field.nullable for field in table.fields.values() if field.name in link.columns
-        ), link.columns in table.keys
+        fields = (field for field in table.fields.values() if field.name in link.columns)
+        return all(field.nullable for field in fields), link.columns in table.keys
 
-    order, against = parents_first(layout.tables, sorted(layout.links, key=nullable))
-    return order, [link for link in layout.links if link not in against]
+    above, upward = {name: {name} for name in layout.tables}, set()
+    for link in sorted(layout.links, key=breakable):
+        if link.table not in above[link.parent]:
+            upward.add(link)
+            for ancestors in (own for own in above.values() if link.table in own):
+                ancestors |= above[link.parent]
+    return sorted(above, key=lambda name: len(above[name])), [link for link in layout.links if link in upward]

@@ -11,18 +11,17 @@ from satisfit.base.errors import SatisfitError
 from satisfit.base.seeds import settle, stream
 from satisfit.data.schema import BLANK
 from satisfit.databases.access.connections import Connection
-from satisfit.databases.access.extracts import Extract, extract, fetch
+from satisfit.databases.access.extracts import extract, fetch
 from satisfit.databases.access.keys import with_keys
 from satisfit.databases.access.sources import open_database
 from satisfit.databases.addresses import refuse
 from satisfit.databases.checking.validation import Checker
-from satisfit.databases.families.related import Related
 from satisfit.databases.families.series import Frame, Series, frame_of
 from satisfit.databases.layout import Definition, Layout
 from satisfit.databases.model import DatabaseModel
 from satisfit.databases.planning import plan_tables
 from satisfit.databases.planning.fitting import Fitter
-from satisfit.databases.planning.study import Study
+from satisfit.databases.planning.planner import Planner
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.plugin.registry import Registry
 from satisfit.plugin.settings import Settings
@@ -63,16 +62,13 @@ def learn_database(
         progress("reading whole families")
         sample = extract(connection, layout, stream(seed, "families"))
         if not any(sample.sizes.values()):
-            raise SatisfitError(
-                f"{connection.name}: none of its tables has a row. Give a database with rows."
-            )
-        frames = {name: _frame(layout, name, sample, registry, reading) for name in layout.tables}
-        rows = Related(frames, dict(sample.chosen), dict(sample.parents), dict(sample.counts))
-        plans = plan_tables(Study(layout, rows, sample.sizes, sample.degrees, seed), fitter)
-        kept = {
-            name: _verbatim(connection, layout.tables[name]) for name, plan in plans.items() if plan.reference
-        }
-        sampled = {name: int(own.sum()) for name, own in sample.chosen.items()}
+            raise SatisfitError(f"{connection.name}: no table has a row. Give a database with rows.")
+        for name, rows in sample.rows.items():
+            sample.related.frames[name] = _frame(layout, name, rows, registry, reading)
+        plans = plan_tables(Planner(layout, sample.related, sample.sizes, sample.degrees, seed), fitter)
+        references = [name for name, plan in plans.items() if plan.reference]
+        kept = {name: _verbatim(connection, layout.tables[name]) for name in references}
+        sampled = {name: int(own.sum()) for name, own in sample.related.chosen.items()}
         model = DatabaseModel(layout, plans, kept, {"seed": seed, "learned_from": sampled}, registry)
         progress("checking the rules on every row")
         Checker(plans, layout, connection, layout).count_exceptions()
@@ -93,33 +89,25 @@ def _refuse_unknown_columns(layout: Layout, reading: Mapping[str, Any]) -> None:
 
 
 def _frame(
-    layout: Layout, name: str, sample: Extract, registry: Registry, reading: Mapping[str, Any]
+    layout: Layout, name: str, rows: pa.Table, registry: Registry, reading: Mapping[str, Any]
 ) -> Frame:
     """Links and numbered keys are taken as they are. The rest is read as a single table is."""
-    table, rows = layout.tables[name], sample.rows[name]
+    table = layout.tables[name]
     columns = [field.name for field in table.fields.values() if field.learned]
     unique = {key[0] for key in table.keys if len(key) == 1} & set(columns)
     plain = {own for link in layout.parents(name) for own in link.columns}
     plain |= {own for own in unique if table.fields[own].kind == "integer"}
     frame = {own: _as_key(rows[own]) for own in columns if own in plain or not len(rows)}
 
-    chosen = {
-        option: [*_columns_named(layout, name, reading.get(option, ())).values()] for option in _BY_COLUMN
-    }
-    # In a table of people a name is somebody's, in whatever script it is written.
-    people = [
-        own
-        for own in columns
-        if table.of_people and own.lower().endswith("name") and table.fields[own].kind == "text"
-    ]
-    chosen["private"] += [own for own in people if own not in (*chosen["public"], *chosen["categorical"])]
+    named = {own: [*_columns_named(layout, name, reading.get(own, ())).values()] for own in _BY_COLUMN}
+    if table.of_people:
+        # There a name is somebody's, in whatever script it is written.
+        texts = [own for own in columns if own.lower().endswith("name") and table.fields[own].kind == "text"]
+        named["private"] += [own for own in texts if own not in (*named["public"], *named["categorical"])]
 
     def read(names: Sequence[str], **options: Any) -> Frame:
         cells = rows.select(names).append_column(_FILLER, pa.array(np.zeros(len(rows), np.int8)))
-        options |= {
-            **reading,
-            **{option: [own for own in chosen[option] if own in names] for option in chosen},
-        }
+        options |= {**reading} | {option: [own for own in named[option] if own in names] for option in named}
         try:
             # With weights, no row is taken for a title or a row of totals.
             return frame_of(read_table(cells, weight=np.ones(len(rows)), registry=registry, **options))
@@ -129,9 +117,8 @@ def _frame(
     if others := [own for own in columns if own not in frame]:
         frame |= read(others)
     # A key that is drawn from a list of labels would run out of them.
-    if listed := [
-        own for own in others if own in unique and frame[own].column.discrete and not frame[own].dated
-    ]:
+    labels = [own for own in others if frame[own].column.discrete and not frame[own].dated]
+    if listed := [own for own in labels if own in unique]:
         keys = read(listed, only=())
         frame |= {own: keys[own].but(private=frame[own].column.private, blanks=False) for own in listed}
     return {own: frame[own] for own in columns}

@@ -1,11 +1,12 @@
 """What `learn` and `show` print of related tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from satisfit.base.text import aligned, printable
 from satisfit.data.schema import Schema
-from satisfit.databases.checking.statements import Cell, Rule, rules_of
+from satisfit.databases.checking.statements import CellTest, Rule, rules_of
 from satisfit.databases.families.plans import Plan
 from satisfit.databases.layout import Layout
 from satisfit.tables import describe_columns
@@ -33,57 +34,37 @@ def _section(title: str, lines: Sequence[str]) -> list[str]:
     return ["", title, *lines] if lines else []
 
 
-def _fate(plan: Plan, learned_from: int) -> str:
-    sampled = f", from {learned_from:,} rows in whole families" * (learned_from < plan.size)
-    return "kept as it is" if plan.reference else f"made up{sampled}" if plan.size else "empty"
-
-
 def summarise(layout: Layout, plans: Mapping[str, Plan], facts: Mapping[str, Any], whole: bool) -> str:
     rules, tables = _all_rules(layout, plans), layout.tables
-    rows = [
-        (
-            printable(name),
-            f"{plan.size:,}",
-            printable(", ".join(tables[name].key)) + " *" * tables[name].found,
-            _fate(plan, facts["learned_from"][name]),
-        )
-        for name, plan in plans.items()
-    ]
-    lines = aligned([("Table", "Rows", "Key", "In draws"), *rows]).split("\n")
-    lines += _section("Links:", [f"  {link}{' *' * link.found}" for link in layout.links])
+    rows = [("Table", "Rows", "Key", "In draws")]
+    for name, plan in plans.items():
+        sampled, key = facts["learned_from"][name], ", ".join(tables[name].key) + " *" * tables[name].found
+        fate = "kept as it is" if plan.reference else "made up" if plan.size else "empty"
+        fate += f", from {sampled:,} rows in whole families" * (sampled < plan.size)
+        rows.append((printable(name), f"{plan.size:,}", printable(key), fate))
+    lines = [aligned(rows), *_section("Links:", [f"  {link}{' *' * link.found}" for link in layout.links])]
     if any(link.found for link in layout.links) or any(table.found for table in tables.values()):
-        lines += [
-            "",
-            "* Found from the values. To correct one, use --key and --no-key with the spelling of a link.",
-        ]
-    across = [rule for rule in rules if rule.scope == "across"]
-    lines += _section("Rules across tables:", _rule_lines(across, plans)) or [
-        "",
-        "No rule across tables was found.",
-    ]
-    own = [rule for rule in rules if rule.scope == "own" and not isinstance(rule.test, Cell)]
-    shown = (
-        own if whole else [rule for rule in own if rule.standing == "law" and len(rule.columns) > 1][:_SHOWN]
-    )
-    more = f"{'and ' * bool(shown)}{len(own) - len(shown):,}{' more' * bool(shown)}"
-    rest = [f"  {more}, such as ranges; see: satisfit show"] * (len(own) > len(shown))
-    lines += _section("Rules within tables:", _rule_lines(shown, plans) + rest)
-    broken = [
-        rule for rule in rules if rule.scope == "declared" and rule.words in plans[rule.table].exceptions
-    ]
+        advice = "To correct one, use --key and --no-key with the spelling of a link."
+        lines += ["", f"* Found from the values. {advice}"]
+
+    across = _rule_lines([rule for rule in rules if rule.scope == "across"], plans)
+    lines += _section("Rules across tables:", across) or ["", "No rule across tables was found."]
+    own = [rule for rule in rules if rule.scope == "own" and not isinstance(rule.test, CellTest)]
+    joint_laws = [rule for rule in own if rule.standing == "law" and len(rule.columns) > 1]
+    within = _rule_lines(own if whole else joint_laws[:_SHOWN], plans)
+    if more := len(own) - len(within):
+        count = f"and {more:,} more" if within else f"{more:,}"
+        within.append(f"  {count}, such as ranges; see: satisfit show")
+    lines += _section("Rules within tables:", within)
+    broken = [own for own in rules if own.scope == "declared" and own.words in plans[own.table].exceptions]
     lines += _section("Links and declared rules that the source itself breaks:", _rule_lines(broken, plans))
-    private = {
-        name: [own for own, column in plan.columns.items() if column.private] for name, plan in plans.items()
-    }
-    details = [printable(f"  {name}: {', '.join(own)}") for name, own in private.items() if own]
-    lines += _section(
-        "Somebody's details, which are made up and not stored (see --private and --public):", details
-    )
+
+    private = [printable(f"  {own.name}: {', '.join(own.private)}") for own in plans.values() if own.private]
+    title = "Somebody's details, which are made up and not stored (see --private and --public):"
+    lines += _section(title, private)
     for name, plan in plans.items() if whole else ():
-        columns = Schema(tuple(plan.columns[own] for own in plan.free))
-        lines += _section(
-            f"{printable(name)} was read as:", [f"  {line}" for line in describe_columns(columns)]
-        )
+        columns = describe_columns(Schema(tuple(plan.columns[own] for own in plan.free)))
+        lines += _section(f"{printable(name)} was read as:", [f"  {line}" for line in columns])
     return "\n".join(lines)
 
 
@@ -95,20 +76,11 @@ def report_of(layout: Layout, plans: Mapping[str, Plan], facts: Mapping[str, Any
             "key": list(layout.tables[name].key),
             "key_found": layout.tables[name].found,
             "kept": bool(plan.reference),
-            "private": [own for own, column in plan.columns.items() if column.private],
+            "private": plan.private,
         }
         for name, plan in plans.items()
     }
-    links = [
-        {
-            "table": own.table,
-            "columns": list(own.columns),
-            "parent": own.parent,
-            "keys": list(own.keys),
-            "found": own.found,
-        }
-        for own in layout.links
-    ]
+    links = [asdict(link) | {"columns": list(link.columns), "keys": list(link.keys)} for link in layout.links]
     rules = [
         {"table": own.table, "rule": own.words, "standing": own.standing, "scope": own.scope}
         | {"exceptions": plans[own.table].exceptions.get(own.words, 0)}

@@ -15,14 +15,12 @@ from satisfit.base.errors import SatisfitError
 from satisfit.base.text import printable
 from satisfit.databases.addresses import without_password
 from satisfit.databases.layout import Dialect
+from satisfit.exports.sql.text import quoted
 
 _DUCKDB_MEMORY = "900MB"
 """Beyond it, DuckDB works on disk."""
 _CONNECT_SECONDS = 10
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+READ_ONLY_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
 
 def listed(names: Iterable[str], alias: str = "") -> str:
@@ -30,13 +28,18 @@ def listed(names: Iterable[str], alias: str = "") -> str:
 
 
 def literal(value: object) -> str:
-    return repr(value) if type(value) in (int, float) else "'" + str(value).replace("'", "''") + "'"
+    return repr(value) if type(value) in (int, float) else quoted(str(value), "'")
 
 
-def matching(left: str, names: Sequence[str], right: str, others: Sequence[str]) -> str:
+def matching(left: str, names: Sequence[str], right: str, others: Sequence[str], cast: str = "{}") -> str:
     """The condition that joins two tables."""
-    pairs = zip(names, others, strict=True)
-    return " AND ".join(f"{left}.{quoted(name)} = {right}.{quoted(other)}" for name, other in pairs)
+    pairs = ((f"{left}.{quoted(a)}", f"{right}.{quoted(b)}") for a, b in zip(names, others, strict=True))
+    return " AND ".join(" = ".join(map(cast.format, pair)) for pair in pairs)
+
+
+def identity(key: Sequence[str], dialect: Dialect) -> list[str]:
+    """What tells the rows of `t` apart: its key, or else the database's hidden one."""
+    return [f"t.{quoted(name)}" for name in key] or ["t.ctid" if dialect == "postgresql" else "t.rowid"]
 
 
 def filled(names: Iterable[str], alias: str) -> str:
@@ -138,5 +141,5 @@ def _postgresql(url: str, write: bool) -> Iterator[Any]:
     with closing(_driver("postgresql").connect(url, **options)) as driver:
         driver.execute("SET TimeZone = 'UTC'; SET standard_conforming_strings = on; SET DateStyle = ISO")
         if not write:
-            driver.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            driver.execute(READ_ONLY_SNAPSHOT)
         yield driver

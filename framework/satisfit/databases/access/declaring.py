@@ -3,66 +3,67 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, NoReturn
 
 from satisfit.base.errors import SatisfitError
-from satisfit.databases.access.connections import Connection, listed, quoted
+from satisfit.databases.access.connections import Connection, listed
 from satisfit.databases.layout import Layout, Link, key_text
+from satisfit.exports.sql.text import quoted
 
 HEAD = 20_000
 """The first rows, which rule most candidates out before a whole table is read."""
+
+
+def with_table(layout: Layout, name: str, **changes: Any) -> Layout:
+    return replace(layout, tables={**layout.tables, name: replace(layout.tables[name], **changes)})
 
 
 def with_key(layout: Layout, name: str, key: tuple[str, ...]) -> Layout:
     """With this primary key, unless the table has one."""
     if (table := layout.tables[name]).key or not key:
         return layout
-    fields = {
-        own: replace(field, nullable=field.nullable and own not in key) for own, field in table.fields.items()
-    }
-    return replace(layout, tables={**layout.tables, name: replace(table, fields=fields, key=key, found=True)})
+    fields = {**table.fields} | {own: replace(table.fields[own], nullable=False) for own in key}
+    return with_table(layout, name, fields=fields, key=key, found=True)
+
+
+def _with_unique(layout: Layout, name: str, key: tuple[str, ...]) -> Layout:
+    known = set(key) in map(set, layout.tables[name].keys)
+    return layout if known else with_table(layout, name, uniques=(*layout.tables[name].uniques, key))
 
 
 def with_links(layout: Layout, links: Sequence[Link]) -> Layout:
-    tables = dict(layout.tables)
     for link in links:
-        parent = tables[link.parent]
-        if set(link.keys) not in map(set, parent.keys):
-            tables[link.parent] = replace(parent, uniques=(*parent.uniques, link.keys))
-    return replace(layout, tables=tables, links=tuple(dict.fromkeys([*layout.links, *links])))
+        layout = _with_unique(layout, link.parent, link.keys)
+    return replace(layout, links=tuple(dict.fromkeys([*layout.links, *links])))
 
 
 def is_unique(connection: Connection, table: str, columns: Sequence[str]) -> bool:
     for limit in (f" LIMIT {HEAD}", ""):
-        rows = f"SELECT {listed(columns)} FROM {quoted(table)}{limit}"
-        if connection.rows(
-            f"SELECT 1 FROM ({rows}) head GROUP BY {listed(columns)} HAVING COUNT(*) > 1 LIMIT 1"
-        ):
+        rows = f"(SELECT {listed(columns)} FROM {quoted(table)}{limit}) head"
+        if connection.rows(f"SELECT 1 FROM {rows} GROUP BY {listed(columns)} HAVING COUNT(*) > 1 LIMIT 1"):
             return False
     return True
 
 
 def _named(layout: Layout, text: str, option: str) -> list[tuple[str, tuple[str, ...]]]:
     """The one or two sides of `TABLE(COLUMN, ...) -> TABLE(COLUMN, ...)`. `TABLE.COLUMN` is taken too."""
+
+    def refuse(reason: str) -> NoReturn:
+        raise SatisfitError(f"{option} {text}: {reason}.")
+
     sides: list[tuple[str, tuple[str, ...]]] = []
     for side in text.split("->"):
         found = re.fullmatch(r"\s*(.+?)\s*(?:\((.+)\)|\.([^.()]+?))\s*", side)
         if not found or len(sides) == 2:
-            raise SatisfitError(
-                f"{option} {text}: expected TABLE(COLUMN, ...), or two of those joined by ->."
-            )
-        if found[1] not in layout.tables:
-            raise SatisfitError(
-                f"{option} {text}: no table is called that. There are {', '.join(layout.tables)}."
-            )
-        fields, columns = (
-            layout.tables[found[1]].fields,
-            tuple(map(str.strip, (found[2] or found[3]).split(","))),
-        )
-        if not set(columns) <= set(fields):
-            raise SatisfitError(f"{option} {text}: the columns of {found[1]} are {', '.join(fields)}.")
-        sides.append((found[1], columns))
+            refuse("expected TABLE(COLUMN, ...), or two of those joined by ->")
+        table, columns = found[1], tuple(map(str.strip, (found[2] or found[3]).split(",")))
+        if table not in layout.tables:
+            refuse(f"no table is called that. There are {', '.join(layout.tables)}")
+        if not set(columns) <= set(fields := layout.tables[table].fields):
+            refuse(f"the columns of {table} are {', '.join(fields)}")
+        sides.append((table, columns))
     if len(sides[0][1]) != len(sides[-1][1]):
-        raise SatisfitError(f"{option} {text}: give as many columns on each side.")
+        refuse("give as many columns on each side")
     return sides
 
 
@@ -72,10 +73,7 @@ def with_added(connection: Connection, layout: Layout, text: str) -> Layout:
         raise SatisfitError(
             f"--key {text}: rows repeat in {key_text(table, key)}. Name columns in which none do."
         )
-    if not child and layout.tables[table].key:
-        own = replace(layout.tables[table], uniques=(*layout.tables[table].uniques, key))
-        return replace(layout, tables={**layout.tables, table: own})
-    layout = with_key(layout, table, key)
+    layout = _with_unique(with_key(layout, table, key), table, key)
     return with_links(layout, [Link(*side, table, key) for side in child])
 
 
@@ -86,7 +84,7 @@ def without(layout: Layout, text: str) -> Layout:
     own = layout.tables[table]
     if not links and not parent and own.found and own.key == columns:
         links = [link for link in layout.children(table) if link.keys == columns]
-        layout = replace(layout, tables={**layout.tables, table: replace(own, key=(), found=False)})
+        layout = with_table(layout, table, key=(), found=False)
     elif not links:
         raise SatisfitError(f"--no-key {text}: no such key was found from the values. Leave the option out.")
     return replace(layout, links=tuple(link for link in layout.links if link not in links))

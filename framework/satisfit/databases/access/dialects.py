@@ -9,21 +9,17 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from satisfit.databases.access.connections import listed, literal, quoted
+from satisfit.databases.access.connections import listed, literal
 from satisfit.databases.layout import Definition, Dialect, Field, Layout, Link
+from satisfit.exports.sql.text import quoted
 
 _NAMES = {"sqlite": "sqlite", "duckdb": "duckdb", "postgresql": "postgres"}
 _PLAIN_TYPE = re.compile(
     r"\w+( (?:PRECISION|VARYING))?(\(\d+(, ?\d+)?\))?( WITH(OUT)? TIME ZONE)?(\[\d*\])*", re.I
 )
 _ENUM = re.compile(r"ENUM\(('([^']|'')*'(, )?)+\)")
-_TYPES = {
-    "integer": "BIGINT",
-    "real": "DOUBLE PRECISION",
-    "decimal": "DOUBLE PRECISION",
-    "boolean": "BOOLEAN",
-}
-_TYPES |= {"date": "DATE", "timestamp": "TIMESTAMP", "text": "TEXT", "opaque": "TEXT", "blob": "BLOB"}
+_TYPES = {"integer": "BIGINT", "real": "DOUBLE PRECISION", "decimal": "DOUBLE PRECISION", "blob": "BLOB"}
+_TYPES |= {"boolean": "BOOLEAN", "date": "DATE", "timestamp": "TIMESTAMP", "text": "TEXT", "opaque": "TEXT"}
 
 
 def _parsed(sql: str, dialect: Dialect) -> Any:
@@ -85,11 +81,8 @@ def views(layout: Layout) -> dict[str, str]:
         return {name: sql for name, sql in layout.views.items() if sql.startswith("CREATE VIEW ")}
     from sqlglot import exp
 
-    names = [
-        *layout.views,
-        *layout.tables,
-        *(own for table in layout.tables.values() for own in table.fields),
-    ]
+    fields = [name for table in layout.tables.values() for name in table.fields]
+    names = [*layout.views, *layout.tables, *fields]
     waiting, found = {}, dict[str, str]()
     for name, sql in layout.views.items():
         tree, columns = _parsed(sql, layout.dialect), []
@@ -98,10 +91,8 @@ def views(layout: Layout) -> dict[str, str]:
         if isinstance(tree, exp.Query) and (query := _written(tree, layout.dialect, names)):
             reads = {f"{own.db}.{own.name}".lstrip(".") for own in tree.find_all(exp.Table)}
             reads -= {*layout.tables, *(own.alias for own in tree.find_all(exp.CTE))}
-            waiting[name] = (
-                reads,
-                f"CREATE VIEW {quoted(name)}{f'({listed(columns)})' * bool(columns)} AS {query}",
-            )
+            heading = f"({listed(columns)})" if columns else ""
+            waiting[name] = reads, f"CREATE VIEW {quoted(name)}{heading} AS {query}"
     for _ in waiting:
         found |= {name: sql for name, (reads, sql) in waiting.items() if reads <= set(found)}
     return found
@@ -144,9 +135,8 @@ def create_table(table: Definition, links: Iterable[Link], source: Dialect, targ
     parts = [" ".join(_column(field, table, source, target)) for field in table.fields.values()]
     parts += [f"{'PRIMARY KEY' if key == table.key else 'UNIQUE'} ({listed(key)})" for key in table.keys]
     parts += [f"CHECK {sql}" for check in table.checks if (sql := expression(check, table, source, target))]
-    return (
-        f"CREATE TABLE {quoted(table.name)} (\n  " + ",\n  ".join([*parts, *map(foreign_key, links)]) + "\n)"
-    )
+    body = ",\n  ".join([*parts, *map(foreign_key, links)])
+    return f"CREATE TABLE {quoted(table.name)} (\n  {body}\n)"
 
 
 def _column(field: Field, table: Definition, source: Dialect, target: Dialect) -> Iterator[str]:

@@ -9,16 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from satisfit.base.arrays import Bools, Ints, Rng
+from satisfit.base.arrays import Ints, Rng
 from satisfit.base.errors import SatisfitError
-from satisfit.databases.access.connections import Connection, filled, listed, literal, matching, quoted
+from satisfit.databases.access.connections import Connection, filled, identity, listed, literal, matching
 from satisfit.databases.access.sources import open_database
-from satisfit.databases.families.related import Degrees, owners_of
+from satisfit.databases.families.related import LARGEST_SAMPLE, Degrees, Related, children_of, owners_of
 from satisfit.databases.layout import Definition, Field, Layout, Link, upward_links
+from satisfit.exports.sql.text import quoted
 
 MOST_ROWS = 25_000
 """Of one table, with those that it owns. More would add little but time."""
-_FEWEST_FAMILIES, _ROWS_FOR_THOSE = 1000, 100_000
+_FEWEST_FAMILIES = 1000
 """A top table needs rows of its own to be learned from, so long as their families fit."""
 _PRIME = 4_294_967_291
 
@@ -27,10 +28,8 @@ _PRIME = 4_294_967_291
 class Extract:
     rows: Mapping[str, pa.Table]
     """Each in the order of its key."""
-    chosen: Mapping[str, Bools]
-    """The rows of the chosen families. The others are there as further parents of those."""
-    parents: Mapping[Link, Ints]
-    counts: Mapping[Link, Ints]
+    related: Related
+    """Without frames, which are still to be read from those rows."""
     sizes: Mapping[str, int]
     degrees: Mapping[Link, Degrees]
     """These two are of the whole database."""
@@ -38,7 +37,7 @@ class Extract:
 
 def extract(connection: Connection, layout: Layout, rng: Rng) -> Extract:
     sizes = {name: connection.count(name) for name in layout.tables}
-    degrees = {link: _degrees(connection, link, sizes) for link in layout.links}
+    degrees = {link: _degrees(connection, link) for link in layout.links}
     order, upward = upward_links(layout)
     owners = owners_of(layout, upward, degrees)
     rates, core = _rates(order, owners, sizes), dict[str, pa.Table]()
@@ -64,10 +63,10 @@ def extract(connection: Connection, layout: Layout, rng: Rng) -> Extract:
         keys = rows[link.parent].select(link.keys)
         parents[link] = _rows_of(rows[link.table].select(link.columns), keys)
         if rates[link.table] >= 1 or link == owners.get(link.table):
-            counts[link] = np.bincount(parents[link] + 1, minlength=len(keys) + 1)[1:]
+            counts[link] = children_of(parents[link], len(keys))
         else:
             counts[link] = _counts(connection, link, keys, len(core[link.parent]))
-    return Extract(rows, chosen, parents, counts, sizes, degrees)
+    return Extract(rows, Related({}, chosen, parents, counts), sizes, degrees)
 
 
 def _rates(order: Sequence[str], owners: Mapping[str, Link], sizes: Mapping[str, int]) -> dict[str, float]:
@@ -75,13 +74,12 @@ def _rates(order: Sequence[str], owners: Mapping[str, Link], sizes: Mapping[str,
     tops: dict[str, str] = {}
     for name in order:
         tops[name] = tops[owners[name].parent] if name in owners else name
-    largest = {top: max(1, *(sizes[name] for name in order if tops[name] == top)) for top in tops.values()}
-    enough = {
-        top: min(_FEWEST_FAMILIES / max(1, sizes[top]), _ROWS_FOR_THOSE / largest[top]) for top in largest
-    }
-    return {
-        name: max(MOST_ROWS / largest[top], enough[top], 3 / max(1, sizes[top])) for name, top in tops.items()
-    }
+    rates = {}
+    for top in set(tops.values()):
+        size, largest = max(1, sizes[top]), max(1, *(sizes[name] for name in order if tops[name] == top))
+        enough = min(_FEWEST_FAMILIES / size, LARGEST_SAMPLE / largest)
+        rates[top] = max(MOST_ROWS / largest, enough, 3 / size)
+    return {name: rates[top] for name, top in tops.items()}
 
 
 def _children(link: Link, where: str = "TRUE") -> str:
@@ -90,14 +88,12 @@ def _children(link: Link, where: str = "TRUE") -> str:
     return f"SELECT {columns}, COUNT(*) AS n {rows} GROUP BY {listed(link.columns, 't')}"
 
 
-def _degrees(connection: Connection, link: Link, sizes: Mapping[str, int]) -> Degrees:
+def _degrees(connection: Connection, link: Link) -> Degrees:
     on = matching("c", [f"k{place}" for place in range(len(link.keys))], "p", link.keys)
     joined = f"{quoted(link.parent)} p LEFT JOIN ({_children(link)}) c ON {on}"
     pairs = connection.rows(f"SELECT COALESCE(c.n, 0), COUNT(*) FROM {joined} GROUP BY 1 ORDER BY 1")
     blank = f"SELECT COUNT(*) FROM {quoted(link.table)} t WHERE NOT ({filled(link.columns, 't')})"
-    return Degrees(
-        tuple(pair[0] for pair in pairs), tuple(pair[1] for pair in pairs), connection.value(blank)
-    )
+    return Degrees(tuple(dict(pairs)), tuple(dict(pairs).values()), connection.value(blank))
 
 
 def _counts(connection: Connection, link: Link, keys: pa.Table, chosen: int) -> Ints:
@@ -117,8 +113,7 @@ def fetch(
     """A `share` of the rows of `t` that meet a condition, spread evenly by a multiplicative hash."""
     fields = [field for field in table.fields.values() if field.learned or blobs]
     cells = ", ".join(f"{_cell(field, connection)} AS {quoted(field.name)}" for field in fields) or "1"
-    hidden = "t.ctid" if connection.dialect == "postgresql" else "t.rowid"
-    key = [f"t.{quoted(name)}" for name in table.key] or [hidden]
+    key = identity(table.key, connection.dialect)
     order, source = ", ".join(key), f"FROM {quoted(table.name)} t"
     if share < 1 and rng:
         names = [f"k{at}" for at in range(len(key))]
@@ -139,9 +134,7 @@ def _cell(field: Field, connection: Connection) -> str:
 
 def _among(columns: Sequence[str], keys: pa.Table) -> str:
     """True of all rows that hold one of these keys and, if those have several columns, of some others."""
-    lists = [
-        ", ".join(map(literal, cells.unique().drop_null().to_pylist())) or "NULL" for cells in keys.columns
-    ]
+    lists = [", ".join(map(literal, own.unique().drop_null().to_pylist())) or "NULL" for own in keys.columns]
     return " AND ".join(f"t.{quoted(name)} IN ({own})" for name, own in zip(columns, lists, strict=True))
 
 
@@ -156,9 +149,8 @@ def _joined(parts: Sequence[pa.Table]) -> pa.Table:
     try:
         return pa.concat_tables(parts, promote_options="permissive")
     except pa.ArrowException:
-        return pa.concat_tables(
-            part.cast(pa.schema((name, pa.string()) for name in part.column_names)) for part in parts
-        )
+        texts = pa.schema((name, pa.string()) for name in parts[0].column_names)
+        return pa.concat_tables(part.cast(texts) for part in parts)
 
 
 def _rows_of(values: pa.Table, keys: pa.Table) -> Ints:
@@ -175,10 +167,9 @@ def _rows_of(values: pa.Table, keys: pa.Table) -> Ints:
 def whole_table(data: Any, name: str, encoding: str | None = None) -> pa.Table:
     """A table or view of a database, for the commands that take one table. Blobs and JSON are left out."""
     with open_database(data, encoding) as (connection, layout):
-        if name not in (names := [*layout.tables, *layout.views]):
-            raise SatisfitError(
-                f"{connection.name}: no table is called '{name}'. There are {', '.join(names)}."
-            )
         if name in layout.tables:
             return fetch(connection, layout.tables[name])
-        return connection.arrow(f"SELECT * FROM {quoted(name)}")
+        if name in layout.views:
+            return connection.arrow(f"SELECT * FROM {quoted(name)}")
+        names = ", ".join([*layout.tables, *layout.views])
+        raise SatisfitError(f"{connection.name}: no table is called '{name}'. There are {names}.")

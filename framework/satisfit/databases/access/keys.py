@@ -7,14 +7,16 @@ the child's values more shortly than their range does, or have the names on its 
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import combinations, product
+from dataclasses import dataclass
+from itertools import combinations, islice, permutations, product
 from typing import Any
 
 from satisfit.base.lengths import log_choose
-from satisfit.databases.access.connections import Connection, filled, listed, matching, quoted
-from satisfit.databases.access.declaring import HEAD, is_unique, with_added, with_key, with_links, without
+from satisfit.databases.access import declaring
+from satisfit.databases.access.connections import Connection, filled, listed, matching
+from satisfit.databases.access.declaring import HEAD, is_unique, with_key, with_links, with_table
 from satisfit.databases.layout import Definition, Layout, Link
+from satisfit.exports.sql.text import quoted
 
 _KEY_WORD = re.compile(r".*(id|key|code)|no|nr|num|number|ref|fk|pk|sku|by|to|via|of")
 _NOT_KEYS = {"paid", "valid", "void", "grid", "acid", "fluid", "liquid", "bid"}
@@ -24,8 +26,13 @@ _AMOUNT = re.compile(
 )
 _CONVINCING = 20.0
 """Nats by which the values alone make a link, whatever the names."""
-_ORPHANS = ((0.001, 0.05), (0.05, 0.2))
-"""The share of a child's values that may name no parent: numbers and texts, by unlike and like names."""
+_PUZZLING = 5.0
+"""Nats by which the values may speak against a link from a column that is merely named like some key."""
+_TIE_BREAK = 3.0
+"""Nats for the likelier of two parents whose keys fit alike."""
+_STRAY_ORPHANS, _SOME_ORPHANS, _MANY_ORPHANS = 0.001, 0.05, 0.2
+"""The share of a child's values that may name no parent. Texts seldom match by chance, and nor do names, so
+it is the first with neither of those, and the last with both."""
 _FEW = 20
 """So many consecutive numbers may be a scale or a count that merely ends where a table does."""
 
@@ -51,8 +58,12 @@ class _Profile:
 
     @property
     def named_as_key(self) -> bool:
-        last = (_words(self.name) or [""])[-1]
+        last = _last_word(self.name)
         return bool(_KEY_WORD.fullmatch(last)) and last not in _NOT_KEYS
+
+    @property
+    def names_its_table(self) -> bool:
+        return _last_word(self.table).removesuffix("s")[:4] in "".join(_words(self.name))
 
 
 Profiles = Mapping[str, Mapping[str, _Profile]]
@@ -62,7 +73,7 @@ def with_keys(connection: Connection, layout: Layout, add: Sequence[str], remove
     """The declared keys, those that the values show where none are declared, and the user's corrections."""
     searching = not layout.links
     for text in add:
-        layout = with_added(connection, layout, text)
+        layout = declaring.with_added(connection, layout, text)
     lacking = [table for table in layout.tables.values() if searching or not table.key]
     profiles = {table.name: {own.name: own for own in _profiles(connection, table)} for table in lacking}
     for table in lacking:
@@ -77,19 +88,22 @@ def with_keys(connection: Connection, layout: Layout, add: Sequence[str], remove
         linked = {link.columns[0] for link in layout.parents(table.name)}
         if table.found and len(table.key) == 1 and len(linked) == 2 and linked == set(table.fields):
             # A link table, one side of which happens not to repeat.
-            paired = replace(table, key=tuple(table.fields))
-            layout = with_links(replace(layout, tables={**layout.tables, table.name: paired}), layout.links)
+            layout = with_links(with_table(layout, table.name, key=tuple(table.fields)), layout.links)
         elif not table.key:
             layout = with_key(layout, table.name, _composite_key(connection, layout, table.name, profiles))
     if searching:
         layout = with_links(layout, list(_composite_links(connection, layout, profiles)))
     for text in remove:
-        layout = without(layout, text)
+        layout = declaring.without(layout, text)
     return layout
 
 
 def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+", name)]
+
+
+def _last_word(name: str) -> str:
+    return "".join(_words(name)[-1:])
 
 
 def _profiles(connection: Connection, table: Definition) -> Iterator[_Profile]:
@@ -101,23 +115,20 @@ def _profiles(connection: Connection, table: Definition) -> Iterator[_Profile]:
         if field.kind == "text":
             head = connection.rows(f"SELECT {cell} FROM {source} WHERE {cell} IS NOT NULL LIMIT 200")
             if sum(str(text).count(" ") for (text,) in head) >= 2 * len(head):
-                continue
+                continue  # Three words a cell are prose.
         ends = f"MIN({cell}), MAX({cell})" if field.kind == "integer" else "0, 0"
         (facts,) = connection.rows(f"SELECT COUNT({cell}), COUNT(DISTINCT {cell}), {ends} FROM {source}")
         if facts[0] and isinstance(facts[3], int):
-            apart = (
-                field.type.upper().startswith(("UUID", "ENUM", "TIME", "INTERVAL")) and field.kind == "text"
-            )
-            yield _Profile(
-                table.name, field.name, field.kind, field.type if apart else field.kind, rows, *facts
-            )
+            apart = field.kind == "text" and re.match("UUID|ENUM|TIME|INTERVAL", field.type, re.I)
+            compared_as = field.type if apart else field.kind
+            yield _Profile(table.name, field.name, field.kind, compared_as, rows, *facts)
 
 
 def _likeness(child: _Profile, parent: _Profile) -> int:
     """2 if the child's name says that it points there, 1 if it hints at it, else 0."""
     own, key = ("".join(word for word in _words(side.name) if len(word) > 1) for side in (child, parent))
     bare = [_words(side.name)[1:] for side in (child, parent)]
-    stem = re.sub("(ies|es|s|y|e)$", "", (_words(parent.table) or [""])[-1])
+    stem = re.sub("(ies|es|s|y|e)$", "", _last_word(parent.table))
     if child.table != parent.table:
         if len(key) > 4 and own.endswith(key):
             return 2
@@ -143,35 +154,28 @@ def _plausible(child: _Profile, parent: _Profile, is_key: bool) -> bool:
     likeness, gain = _likeness(child, parent), _gain(child, parent)
     sparse = child.kind != "integer" or parent.high - parent.low >= 2 * parent.distinct
     if is_key:
-        ahead = (parent.rows, _names_its_table(parent), child.table) > (
-            child.rows,
-            _names_its_table(child),
-            parent.table,
-        )
+        theirs, own = ((side.rows, side.names_its_table) for side in (parent, child))
+        ahead = (theirs, child.table) > (own, parent.table)
         return ahead and (likeness == 2 or (sparse and gain > _CONVINCING))
     if likeness == 2 or (likeness and gain > -_CONVINCING) or (sparse and gain > _CONVINCING):
         return True
     if child.distinct < 2 or _AMOUNT.search(" ".join(_words(child.name))):
         return False
     if child.named_as_key:
-        return gain > -5 or (child.table == parent.table and child.filled < child.rows)
+        return gain > -_PUZZLING or (child.table == parent.table and child.filled < child.rows)
     return gain > 0 and child.distinct >= _FEW and not child.unique
-
-
-def _names_its_table(key: _Profile) -> bool:
-    return (_words(key.table) or [""])[-1].removesuffix("s")[:4] in "".join(_words(key.name))
 
 
 def _single_links(connection: Connection, layout: Layout, profiles: Profiles) -> Iterator[Link]:
     """Each column's best parent. Where the values cannot choose, a table that nothing else points to wins."""
     columns = [own for table in profiles.values() for own in table.values()]
-    taken = {(link.table, name) for link in layout.links for name in link.columns}
+    declared = {(link.table, name) for link in layout.links for name in link.columns}
     # A table that borrows another's key, as `film_category` does `film_id`, is no parent.
-    homes = {own.name.lower() for own in columns if own.unique and _names_its_table(own)}
-    keys = [own for own in columns if own.unique and (_names_its_table(own) or own.name.lower() not in homes)]
+    homes = {own.name.lower() for own in columns if own.unique and own.names_its_table}
+    keys = [own for own in columns if own.unique and (own.names_its_table or own.name.lower() not in homes)]
     options = []
     for child, parent in product(columns, keys):
-        if child is parent or child.type != parent.type or (child.table, child.name) in taken:
+        if child is parent or child.type != parent.type or (child.table, child.name) in declared:
             continue
         primary, likeness = layout.tables[parent.table].key == (parent.name,), _likeness(child, parent)
         if not (primary or (likeness == 2 and parent.named_as_key and not child.unique)):
@@ -180,14 +184,13 @@ def _single_links(connection: Connection, layout: Layout, profiles: Profiles) ->
         is_key = layout.tables[child.table].key == link.columns
         if child.table == parent.table and _repeats_its_key(connection, child, parent):
             continue
-        if _plausible(child, parent, is_key) and _included(
-            connection, link, _ORPHANS[child.kind == "text"][likeness == 2]
-        ):
+        orphans = (_STRAY_ORPHANS, _SOME_ORPHANS, _MANY_ORPHANS)[(child.kind == "text") + (likeness == 2)]
+        if _plausible(child, parent, is_key) and _included(connection, link, orphans):
             # The top of a hierarchy has no parent.
             tree = child.table == parent.table and child.filled < child.rows
-            options.append((link, likeness, primary, _gain(child, parent) + 3 * tree))
+            options.append((link, likeness, primary, _gain(child, parent) + _TIE_BREAK * tree))
     named = {link.parent for link, likeness, *_ in options if likeness == 2}
-    options.sort(key=lambda option: (option[1], option[2], option[3] + 3 * (option[0].parent not in named)))
+    options.sort(key=lambda own: (own[1], own[2], own[3] + _TIE_BREAK * (own[0].parent not in named)))
     best = {(link.table, link.columns): link for link, *_ in options}
     yield from (best[place] for own in columns if (place := (own.table, (own.name,))) in best)
 
@@ -202,10 +205,8 @@ def _included(connection: Connection, link: Link, orphans: float) -> bool:
     """Whether at most this share of the child's values name no parent."""
     for limit in (f" LIMIT {HEAD}", ""):
         rows = f"SELECT {listed(link.columns)} FROM {quoted(link.table)} t WHERE {filled(link.columns, 't')}"
-        values = f"SELECT DISTINCT * FROM ({rows}{limit}) head"
-        joined = (
-            f"({values}) c LEFT JOIN {quoted(link.parent)} p ON {matching('c', link.columns, 'p', link.keys)}"
-        )
+        on = matching("c", link.columns, "p", link.keys)
+        joined = f"(SELECT DISTINCT * FROM ({rows}{limit}) head) c LEFT JOIN {quoted(link.parent)} p ON {on}"
         ((every, found),) = connection.rows(f"SELECT COUNT(*), COUNT(p.{quoted(link.keys[0])}) FROM {joined}")
         if every - found > orphans * every:
             return False
@@ -241,30 +242,23 @@ def _composite_links(connection: Connection, layout: Layout, profiles: Profiles)
         if (key.table, key.name) in targets:
             return targets[key.table, key.name] == targets.get((own.table, own.name))
         within = own.type == key.type and key.low <= own.low and own.high <= key.high
-        named = _words(own.name)[-1:] == _words(key.name)[-1:]
+        named = _last_word(own.name) == _last_word(key.name)
         return within and (named or key.distinct / 2 <= own.distinct <= key.distinct)
 
-    for parent, child in product(layout.tables.values(), repeat=2):
-        keys = [profiles[parent.name].get(name) for name in parent.key]
-        if len(keys) < 2 or child is parent or not all(keys):
+    sizes = {name: connection.count(name) for name in layout.tables}
+    for parent, child in permutations(layout.tables.values(), 2):
+        keys = [profiles[parent.name][name] for name in parent.key if name in profiles[parent.name]]
+        if not 1 < len(keys) == len(parent.key):
             continue
-        room = math.prod(key.distinct for key in keys if key)
-        options = [
-            [own.name for own in profiles[child.name].values() if key and alike(own, key)] for key in keys
-        ]
-        for columns in list(product(*options))[:20]:
+        # Where the parent holds every combination, inclusion is no evidence.
+        selective = math.prod(key.distinct for key in keys) > sizes[parent.name]
+        # Of two tables with the same key, the longer is the parent.
+        longer = (sizes[child.name], parent.name) > (sizes[parent.name], child.name)
+        options = [[own.name for own in profiles[child.name].values() if alike(own, key)] for key in keys]
+        for columns in islice(product(*options), 20):
             link = Link(child.name, columns, parent.name, parent.key, found=True)
-            twin = set(columns) == set(child.key) and (connection.count(child.name), parent.name) > (
-                connection.count(parent.name),
-                child.name,
-            )
-            # Where the parent holds every combination, inclusion is no evidence.
-            telling = room > connection.count(parent.name) or columns == parent.key
-            if (
-                len(set(columns)) == len(columns)
-                and telling
-                and not twin
-                and _included(connection, link, 0.001)
-            ):
+            if len(set(columns)) < len(columns) or (longer and set(columns) == set(child.key)):
+                continue
+            if (selective or columns == parent.key) and _included(connection, link, _STRAY_ORPHANS):
                 yield link
                 break

@@ -13,10 +13,11 @@ import pyarrow.compute as pc
 from satisfit.base.arrays import Bools
 from satisfit.data.schema import BLANK
 from satisfit.databases.access import dialects
-from satisfit.databases.access.connections import Connection, array_of, connect, listed, quoted
+from satisfit.databases.access.connections import Connection, array_of, connect, listed
 from satisfit.databases.drawing.completing import Check
 from satisfit.databases.families.series import Frame, Series
 from satisfit.databases.layout import Definition, Dialect, Field, Layout
+from satisfit.exports.sql.text import quoted
 
 _TRUE = ("true", "t", "1", "yes", "y")
 
@@ -82,15 +83,11 @@ def insert(connection: Connection, name: str, rows: pa.Table) -> None:
         connection.rows(f"INSERT INTO {into} SELECT * FROM {quoted(view)}")
         connection.driver.unregister(view)
         return
-    values = (
-        row
-        for batch in rows.to_batches(20_000)
-        for row in zip(*(own.to_pylist() for own in batch), strict=True)
-    )
+    batches = ([own.to_pylist() for own in batch] for batch in rows.to_batches(20_000))
+    values = (row for columns in batches for row in zip(*columns, strict=True))
     if connection.dialect == "sqlite":
-        connection.driver.executemany(
-            f"INSERT INTO {into} VALUES ({', '.join('?' * rows.num_columns)})", values
-        )
+        places = ", ".join("?" * rows.num_columns)
+        connection.driver.executemany(f"INSERT INTO {into} VALUES ({places})", values)
         return
     with connection.driver.cursor().copy(f"COPY {into} FROM STDIN") as copy:
         for row in values:
@@ -105,12 +102,8 @@ def declared_checks(layout: Layout) -> Iterator[dict[str, list[Check]]]:
     with connect(dialect, name="a CHECK") if needed else nullcontext() as scratch:
         checks: dict[str, list[Check]] = {}
         for name, table in layout.tables.items():
-            limits = {
-                own.name: own.limit
-                for own in table.fields.values()
-                if own.limit and own.name not in table.key
-            }
-            checks[name] = [((own,), partial(_within, own, limit)) for own, limit in limits.items()]
+            narrow = [own for own in table.fields.values() if own.limit and own.name not in table.key]
+            checks[name] = [((own.name,), partial(_within, own)) for own in narrow]
             for check in table.checks:
                 sql = dialects.expression(check, table, layout.dialect, dialect)
                 if scratch and sql and (columns := dialects.columns_read(check, table, layout.dialect)):
@@ -119,21 +112,17 @@ def declared_checks(layout: Layout) -> Iterator[dict[str, list[Check]]]:
         yield checks
 
 
-def _within(name: str, limit: float, frame: Frame) -> Bools:
-    cells = frame[name].cells
-    return (
-        (np.abs(cells) < limit) | (cells == BLANK)
-        if frame[name].column.numeric
-        else np.ones(len(cells), bool)
-    )
+def _within(field: Field, frame: Frame) -> Bools:
+    own = frame[field.name]
+    if not own.column.numeric:
+        return np.ones(len(own), bool)
+    return (np.abs(own.cells) < field.limit) | (own.cells == BLANK)
 
 
 def _passes(scratch: Connection, table: Definition, source: Dialect, sql: str, frame: Frame) -> Bools:
     rows = drawn_rows(table, frame, len(frame[next(iter(table.fields))]))
-    types = ", ".join(
-        f"{quoted(name)} {dialects.type_of(own, source, scratch.dialect)}"
-        for name, own in table.fields.items()
-    )
+    fields, target = table.fields.values(), scratch.dialect
+    types = ", ".join(f"{quoted(own.name)} {dialects.type_of(own, source, target)}" for own in fields)
     scratch.rows(f"CREATE TEMPORARY TABLE checked ({types})")
     insert(scratch, "checked", rows)
     failing = [row for (row,) in scratch.rows(f"SELECT rowid FROM checked WHERE NOT {sql}")]

@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from satisfit.databases.access import dialects
-from satisfit.databases.access.connections import Connection, literal, quoted
+from satisfit.databases.access.connections import READ_ONLY_SNAPSHOT, Connection, literal
 from satisfit.databases.layout import Definition, Field, Kind, Layout, Link, kind_of
+from satisfit.exports.sql.text import quoted
 
 
 def reflect(connection: Connection) -> Layout:
@@ -47,23 +48,16 @@ def _inspected(connection: Connection) -> Layout:
         parts = {name for (name,) in connection.rows(_SQLITE_PARTS if sqlite else _PARTITIONS)}
         for name in sorted(set(inspector.get_table_names()) - parts):
             tables[name] = _definition(connection, inspector, name)
-            links += [
-                Link(
-                    name,
-                    tuple(key["constrained_columns"]),
-                    key["referred_table"],
-                    tuple(key["referred_columns"]),
-                )
-                for key in inspector.get_foreign_keys(name)
-                if not key["referred_schema"]
-            ]
+            for key in (key for key in inspector.get_foreign_keys(name) if not key["referred_schema"]):
+                columns, keys = tuple(key["constrained_columns"]), tuple(key["referred_columns"])
+                links.append(Link(name, columns, key["referred_table"], keys))
         views = {name: inspector.get_view_definition(name) for name in inspector.get_view_names()}
     statements: dict[str, tuple[str, ...]] = defaultdict(tuple)
     if sqlite:
         for table, sql in connection.rows(_SQLITE_STATEMENTS):
             statements[table] += (sql,)
     else:
-        connection.driver.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        connection.driver.execute(READ_ONLY_SNAPSHOT)  # SQLAlchemy has ended the first.
     return Layout(connection.dialect, tables, tuple(links), views, dict(statements))
 
 
@@ -78,9 +72,7 @@ _SQLITE_STATEMENTS = (
 def _definition(connection: Connection, inspector: Any, table: str) -> Definition:
     sqlite, key = connection.dialect == "sqlite", inspector.get_pk_constraint(table)["constrained_columns"]
     checks = [check["sqltext"] for check in inspector.get_check_constraints(table)]
-    declared = dict(
-        connection.rows(f"SELECT name, type FROM pragma_table_xinfo({literal(table)})") if sqlite else ()
-    )
+    types = connection.rows(f"SELECT name, type FROM pragma_table_xinfo({literal(table)})") if sqlite else []
     fields = {}
     for column in inspector.get_columns(table):
         name, default, own = column["name"], column.get("default") or "", column["type"]
@@ -89,7 +81,7 @@ def _definition(connection: Connection, inspector: Any, table: str) -> Definitio
             checks.append(f"{quoted(name)} IN ({', '.join(map(literal, labels))})")
         # A type of the server's own is written as text.
         plain = "ENUM (...)" if labels else "TEXT" if type(own).__name__ == "NullType" else ""
-        text = declared[name] if sqlite else plain or own.compile(inspector.dialect)
+        text = dict(types)[name] if sqlite else plain or own.compile(inspector.dialect)
         counter = "identity" in column or default.startswith("nextval(")
         fields[name] = Field(
             name,
@@ -136,21 +128,19 @@ def _duckdb(connection: Connection) -> Layout:
         if table in fields:
             how = {"computed" if name in computed[table] else "default": default or ""}
             fields[table][name] = Field(name, text, kind_of(text), nullable, **how)  # type: ignore[arg-type]
-    tables, links = {name: Definition(name, own) for name, own in fields.items()}, []
+    declared, links = defaultdict[tuple[str, str], tuple[Any, ...]](tuple), []
     wanted = "table_name, constraint_type, constraint_column_names, expression, referenced_table"
     constraints = catalogue(f"{wanted}, referenced_column_names", "constraints")
+    for table, kind, names, check, parent, keys in constraints:
+        declared[table, kind] += (check if kind == "CHECK" else tuple(names),)
+        if kind == "FOREIGN KEY":
+            links.append(Link(table, tuple(names), parent, tuple(keys)))
     for table, sql in catalogue("table_name, CASE WHEN is_unique THEN sql END", "indexes"):
         if sql and set(names := dialects.indexed_columns(sql)) <= set(fields[table]):
-            constraints.append((table, "UNIQUE", names, None, None, None))
-    for table, kind, names, check, parent, keys in constraints:
-        own = tables[table]
-        if kind == "PRIMARY KEY":
-            tables[table] = replace(own, key=tuple(names))
-        elif kind == "UNIQUE":
-            tables[table] = replace(own, uniques=(*own.uniques, tuple(names)))
-        elif kind == "CHECK":
-            tables[table] = replace(own, checks=(*own.checks, check))
-        elif kind == "FOREIGN KEY":
-            links.append(Link(table, tuple(names), parent, tuple(keys)))
+            declared[table, "UNIQUE"] += (tuple(names),)
+    tables = {}
+    for name, own in fields.items():
+        (key,) = declared[name, "PRIMARY KEY"] or [()]
+        tables[name] = Definition(name, own, key, declared[name, "UNIQUE"], declared[name, "CHECK"])
     views = {name: sql for name, sql, own in catalogue("view_name, sql, NOT internal", "views") if own}
     return Layout("duckdb", tables, tuple(links), views)

@@ -13,16 +13,14 @@ import pyarrow.compute as pc
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import plain_suffix
-from satisfit.databases.access.connections import Connection, array_of, connect, literal, quoted
+from satisfit.databases.access.connections import Connection, array_of, connect, literal
 from satisfit.databases.access.reflection import reflect
-from satisfit.databases.addresses import source_kind
+from satisfit.databases.addresses import DELIMITED, TABLE_FILES, beginning, source_kind
 from satisfit.databases.layout import Layout
-from satisfit.tables.margins import without_margins
-from satisfit.tables.opening import open_sheet
+from satisfit.exports.sql.text import quoted
+from satisfit.tables import library_of, open_sheet, tidied
 from satisfit.tables.spelling import BLANK_WORDS
 
-_DELIMITED = (".csv", ".tsv", ".tab")
-_TABLE_FILES = (*_DELIMITED, ".parquet", ".xlsx", ".xls", ".ods", ".json", ".jsonl", ".ndjson", ".arff")
 _LARGE_FILE = 20_000_000
 """In bytes. DuckDB streams a larger file; our own reader, which forgives more, holds a file in memory."""
 _SPELLINGS = {
@@ -49,8 +47,7 @@ def open_database(data: Any, encoding: str | None = None) -> Iterator[tuple[Conn
         with connect("duckdb") as connection:
             for name, frame in data.items():
                 _load(connection, str(name), _from_frame(frame))
-            library = type(next(iter(data.values()))).__module__.partition(".")[0]
-            yield connection, replace(reflect(connection), frames=library)
+            yield connection, replace(reflect(connection), frames=library_of(next(iter(data.values()))))
     elif kind == "folder":
         with connect("duckdb", name=os.fspath(data)) as connection:
             for name, path in _table_files(Path(data)).items():
@@ -66,22 +63,18 @@ def _table_files(folder: Path) -> Mapping[str, Path]:
     files: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
         suffix = plain_suffix(path)
-        if path.name.startswith((".", "~$")) or (suffix == ".json" and _is_model(path)):
+        if path.name.startswith((".", "~$")) or (
+            suffix == ".json" and b'"satisfit-model"' in beginning(path)
+        ):
             continue
-        if any(path.glob("*.parquet")) if path.is_dir() else suffix in _TABLE_FILES:
+        if any(path.glob("*.parquet")) if path.is_dir() else suffix in TABLE_FILES:
             name = path.name if path.is_dir() else path.name[: path.name.lower().rindex(suffix)]
             if other := next((file for own, file in files.items() if own.lower() == name.lower()), None):
                 raise SatisfitError(f"{folder}: {other.name} and {path.name} name one table. Move one away.")
             files[name] = path
     if not files:
-        raise SatisfitError(f"{folder}: it holds no table file. Those end in {', '.join(_TABLE_FILES)}.")
+        raise SatisfitError(f"{folder}: it holds no table file. Those end in {', '.join(TABLE_FILES)}.")
     return files
-
-
-def _is_model(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as stream:
-        return b'"satisfit-model"' in stream.read(40)
-    return False
 
 
 def _load_file(connection: Connection, name: str, path: Path, encoding: str | None) -> None:
@@ -90,7 +83,7 @@ def _load_file(connection: Connection, name: str, path: Path, encoding: str | No
     if path.is_dir() or suffix == ".parquet":
         files = literal(os.path.join(pattern, "*.parquet") if path.is_dir() else pattern)
         connection.rows(f"{create} read_parquet({files}, hive_partitioning = false)")
-    elif suffix in _DELIMITED and path.stat().st_size > _LARGE_FILE and not encoding:
+    elif suffix in DELIMITED and path.stat().st_size > _LARGE_FILE and not encoding:
         types = "auto_type_candidates = ['BIGINT', 'DOUBLE', 'DATE', 'TIMESTAMP'], dateformat = '%Y-%m-%d'"
         read = f"{create} read_csv({literal(pattern)}, header = true, hive_partitioning = false, {types}"
         try:
@@ -99,18 +92,15 @@ def _load_file(connection: Connection, name: str, path: Path, encoding: str | No
             # A late row did not fit the types that the first rows suggested.
             connection.rows(f"{read}, sample_size = -1)")
     else:
-        sheet = open_sheet(path, True if suffix in _DELIMITED else None, encoding, None)
-        if len(sheet):
-            sheet = without_margins(sheet.keep(~sheet.blank_rows()))
+        sheet = open_sheet(path, True if suffix in DELIMITED else None, encoding, None)
+        sheet = tidied(sheet) if len(sheet) else sheet
         columns = [_typed(cells.texts).take(cells.index) for cells in sheet.columns]
         _load(connection, name, pa.table(columns, names=list(sheet.names)))
 
 
 def _typed(texts: list[str]) -> pa.Array:
     """Among numbers or dates, a word such as NA is a blank."""
-    cells = pa.array(
-        [text if text and text.lower() not in BLANK_WORDS else None for text in texts], pa.string()
-    )
+    cells = pa.array([own if own and own.lower() not in BLANK_WORDS else None for own in texts], pa.string())
     for own, spelling in _SPELLINGS.items():
         if pc.all(pc.match_substring_regex(cells, f"^{spelling}$")).as_py():
             with suppress(pa.ArrowInvalid):

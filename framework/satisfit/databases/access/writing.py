@@ -17,10 +17,11 @@ from satisfit.base.errors import SatisfitError
 from satisfit.base.files import atomic_output
 from satisfit.base.text import printable
 from satisfit.databases.access import dialects
-from satisfit.databases.access.connections import Connection, connect, quoted
+from satisfit.databases.access.connections import Connection, connect
 from satisfit.databases.access.outputs import insert, typed
-from satisfit.databases.addresses import target_kind
+from satisfit.databases.addresses import TABLE_FILES, target_kind
 from satisfit.databases.layout import Layout, Link, upward_links
+from satisfit.exports.sql.text import quoted
 from satisfit.tables.spelling import guard
 
 Blocks = Iterable[Mapping[str, pa.Table]]
@@ -38,7 +39,7 @@ def write(blocks: Blocks, layout: Layout, target: Any, verbatim: bool = False) -
     kind = target_kind(target)
     if kind == "folder":
         with new_folder(Path(target), layout) as folder:
-            _write_csv(blocks, layout, folder, verbatim)
+            _write_csv(blocks, folder, verbatim)
         return
     assert kind != "frames"
     with _database(kind, target) as connection:
@@ -48,9 +49,8 @@ def write(blocks: Blocks, layout: Layout, target: Any, verbatim: bool = False) -
 @contextmanager
 def _draft_beside(target: Path) -> Iterator[Path]:
     try:
-        with tempfile.TemporaryDirectory(
-            prefix=".satisfit-", dir=target if target.is_dir() else target.resolve().parent
-        ) as draft:
+        folder = target if target.is_dir() else target.resolve().parent
+        with tempfile.TemporaryDirectory(prefix=".satisfit-", dir=folder) as draft:
             yield Path(draft)
     except OSError as error:
         raise SatisfitError(f"{target}: cannot write it: {error.strerror}. Choose another path.") from None
@@ -64,13 +64,9 @@ def new_folder(target: Path, layout: Layout) -> Iterator[Path]:
             raise SatisfitError(
                 f"table '{printable(name)}' cannot name a file. Write a .sqlite or .duckdb file."
             )
-    names = {
-        name.lower() + suffix
-        for name in layout.tables
-        for suffix in ("", ".csv", ".tsv", ".parquet", ".xlsx")
-    }
+    names = {name.lower() + suffix for name in layout.tables for suffix in ("", *TABLE_FILES)}
     for path in sorted(target.iterdir()) if target.is_dir() else ():
-        if path.name.lower().removesuffix(".gz") in names:
+        if path.name.lower().removesuffix(".gz").removesuffix(".xz") in names:
             raise SatisfitError(
                 f"{path}: it exists, and drawn rows never replace a table. Choose a new folder."
             )
@@ -81,33 +77,23 @@ def new_folder(target: Path, layout: Layout) -> Iterator[Path]:
             shutil.move(path, target / path.name)
 
 
-def _write_csv(blocks: Blocks, layout: Layout, folder: Path, verbatim: bool) -> None:
+def _write_csv(blocks: Blocks, folder: Path, verbatim: bool) -> None:
     import pyarrow.csv
 
-    with ExitStack() as stack:
-        files = {name: stack.enter_context(open(folder / f"{name}.csv", "wb")) for name in layout.tables}
-        for name, table in layout.tables.items():
-            header = (own if verbatim else guard(own) for own in table.fields)
-            cells = (
-                '"' + own.replace('"', '""') + '"' if re.search(r'[,;|\t"\r\n]', own) else own
-                for own in header
-            )
-            files[name].write(f"{','.join(cells)}\n".encode())
-        for block in blocks:
-            for name, rows in block.items():
-                cells = pa.table([_for_csv(own, verbatim) for own in rows.columns], names=rows.column_names)
-                pyarrow.csv.write_csv(cells, files[name], pyarrow.csv.WriteOptions(include_header=False))
+    for block in blocks:
+        for name, rows in block.items():
+            header = [own if verbatim else guard(own) for own in rows.column_names]
+            cells = pa.table([_for_csv(own, verbatim) for own in rows.columns], names=header)
+            with open(folder / f"{name}.csv", "ab") as file:
+                pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(include_header=not file.tell()))
 
 
 def _for_csv(cells: pa.ChunkedArray, verbatim: bool) -> Any:
     """A blob is hexadecimal. Text that a spreadsheet would run gets an apostrophe, which reading removes."""
     if pa.types.is_binary(cells.type):
         return pa.array([None if cell is None else cell.hex() for cell in cells.to_pylist()], pa.string())
-    if (
-        not verbatim
-        and pa.types.is_string(cells.type)
-        and pc.any(pc.match_substring_regex(cells, r"^\s*[-=+@']|^[\t\r]")).as_py()
-    ):
+    guarded = pa.types.is_string(cells.type) and not verbatim
+    if guarded and pc.any(pc.match_substring_regex(cells, r"^\s*[-=+@']|^[\t\r]")).as_py():
         return pa.array([cell and guard(cell) for cell in cells.to_pylist()], pa.string())
     return cells
 
@@ -159,11 +145,8 @@ def _write_database(blocks: Blocks, layout: Layout, connection: Connection) -> N
         run("PRAGMA defer_foreign_keys = ON" if dialect == "sqlite" else "SET CONSTRAINTS ALL DEFERRED")
     for block in blocks:
         for name, rows in block.items():
-            computed = [
-                own.name
-                for own in layout.tables[name].fields.values()
-                if own.computed and dialect == layout.dialect
-            ]
+            fields = layout.tables[name].fields.values()
+            computed = [own.name for own in fields if own.computed and dialect == layout.dialect]
             for part in _generations(rows, layout.parents(name)) if dialect == "duckdb" else [rows]:
                 insert(connection, name, part.drop_columns(computed))
     if dialect == "postgresql":
@@ -184,21 +167,12 @@ def _create(connection: Connection, layout: Layout, name: str, upward: list[Link
         for statement in filter(_SQLITE_CREATE.match, layout.statements[name]):
             connection.driver.execute(statement)
         return
-    left_out = [
-        f"CHECK ({sql})"
-        for sql in table.checks
-        if not dialects.expression(sql, table, layout.dialect, dialect)
-    ]
-    if dialect == "duckdb":
-        left_out += [str(link) for link in links if link not in upward and link.parent != name]
-        links = [link for link in links if link in upward or link.parent == name]
-    connection.driver.execute(
-        dialects.create_table(table, links * (dialect != "postgresql"), layout.dialect, dialect)
-    )
-    for words in left_out:
-        warnings.warn(
-            f"{connection.name}: table {printable(name)} does not declare {printable(words)}.", stacklevel=2
-        )
+    foreign = [sql for sql in table.checks if not dialects.expression(sql, table, layout.dialect, dialect)]
+    cyclic = [link for link in links if dialect == "duckdb" and link not in upward and link.parent != name]
+    declared = [link for link in links if dialect != "postgresql" and link not in cyclic]
+    connection.driver.execute(dialects.create_table(table, declared, layout.dialect, dialect))
+    for words in (*(f"CHECK ({sql})" for sql in foreign), *cyclic):
+        warnings.warn(printable(f"{connection.name}: table {name} does not declare {words}."), stacklevel=2)
 
 
 def _generations(rows: pa.Table, links: Iterable[Link]) -> Iterator[pa.Table]:

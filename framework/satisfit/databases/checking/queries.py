@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from satisfit.base.text import printable
-from satisfit.conditions import columns_of
+from satisfit.conditions import Unique, columns_of
 from satisfit.data.schema import Column, Schema
 from satisfit.databases.access import dialects
-from satisfit.databases.access.connections import filled, listed, matching, quoted
-from satisfit.databases.checking.statements import Cell, Declared, Found, Key, Rule, rules_of
+from satisfit.databases.access.connections import filled, identity, listed, matching
+from satisfit.databases.checking.statements import CellTest, Proposed, Rule, rules_of
 from satisfit.databases.families.plans import Plan, Quota, Same
 from satisfit.databases.families.related import Feature, Position, Reach, Sibling, Total
 from satisfit.databases.families.series import holds_numbers
 from satisfit.databases.layout import Layout, Link
 from satisfit.exports.sql import NotExpressibleError, cell_fits, number, predicate
+from satisfit.exports.sql.text import quoted
 
 
 @dataclass
@@ -28,13 +29,14 @@ class Query:
     """That of the database which is asked. Its types may differ from those that were learned."""
     joins: dict[object, tuple[str, str]] = field(default_factory=dict)
     """By a path or a total: its alias, and its JOIN."""
+    windowed: bool = False
+    """Whether a rule has asked for a window function."""
 
     @property
     def identity(self) -> list[str]:
         """What tells its rows apart, even where a key that was found from the values repeats."""
         table = self.stored.tables[self.table]
-        hidden = "t.ctid" if self.stored.dialect == "postgresql" else "t.rowid"
-        return [f"t.{quoted(name)}" for name in table.key if not table.found] or [hidden]
+        return identity(() if table.found else table.key, self.stored.dialect)
 
     def select(self, cells: Sequence[str]) -> str:
         joins = "".join(f"\n  {join}" for _, join in self.joins.values())
@@ -44,24 +46,21 @@ class Query:
         """True where a row breaks it. Raises `NotExpressibleError`."""
         dialect, plan = self.stored.dialect, self.plans[self.table]
         match rule.test:
-            case Cell(name, "filled"):
+            case CellTest(name, "filled"):
                 own = self.cell(Reach((), name))
                 return f"{own} IS NULL" if rule.scope == "declared" else f"{self._text(own)} IS NULL"
-            case Cell(name, test):
+            case CellTest(name, test):
                 column = replace(self._column(self.table, name), open=False)
-                column = (
-                    replace(column, kind="real", levels=(), decimals=None) if test == "number" else column
-                )
+                if test != "known":
+                    column = replace(column, kind="real", levels=(), decimals=None)
                 own = self.cell(Reach((), name))
                 fits = cell_fits(name, Schema((column,)), dialect, lambda _: own)
                 return f"NOT {fits} AND {self._text(own)} IS NOT NULL"
-            case Key(columns):
-                window = f"PARTITION BY {listed(columns, 't')} ORDER BY {', '.join(self.identity)}"
-                return f"{filled(columns, 't')} AND ROW_NUMBER() OVER ({window}) > 1"
-            case Declared(sql):
-                if check := dialects.expression(
-                    sql, self.learned.tables[self.table], self.learned.dialect, dialect, "t"
-                ):
+            case Unique(columns):
+                return f"{filled(columns, 't')} AND ROW_NUMBER() {self._over(columns, self.identity)} > 1"
+            case str(sql):
+                table = self.learned.tables[self.table]
+                if check := dialects.expression(sql, table, self.learned.dialect, dialect, "t"):
                     return f"NOT {check}"
                 raise NotExpressibleError("it calls a function that is its own database's")
             case Link() as link:
@@ -70,12 +69,10 @@ class Query:
                 return f"{self.cell(Total(link))} {'<>' if exactly else '<'} {int(children)}"
             case Same() as same:
                 return self._differ(same)
-            case Found(condition, schema):
+            case Proposed(condition, schema):
                 features = {name: plan.feature(name) for name in columns_of(condition)}
-                stored = (self._as_stored(schema.column(name), feature) for name, feature in features.items())
-                holds = predicate(
-                    condition, Schema(tuple(stored)), dialect, lambda name: self.cell(features[name])
-                )
+                stored = Schema(tuple(self._as_stored(schema.column(own), features[own]) for own in features))
+                holds = predicate(condition, stored, dialect, lambda name: self.cell(features[name]))
                 return " AND ".join([*self._present(list(features.values())), f"NOT {holds}"])
         raise TypeError(rule.test)
 
@@ -83,9 +80,8 @@ class Query:
         """A row without a parent breaks its link, and no rule about that parent as well."""
         paths = dict.fromkeys(own.path for own in features if isinstance(own, Reach) and own.path)
         found = [f"{self.cell(Reach(path, path[-1].keys[0]))} IS NOT NULL" for path in paths]
-        if (owner := self.plans[self.table].owner) and any(
-            isinstance(own, Sibling | Position) for own in features
-        ):
+        owner = self.plans[self.table].owner
+        if owner and any(isinstance(own, Sibling | Position) for own in features):
             found.append(filled(owner.columns, "t"))
         return found
 
@@ -119,13 +115,9 @@ class Query:
     def _as_stored(self, column: Column, feature: Feature) -> Column:
         if isinstance(feature, Position | Total):
             return replace(column, dtype="float64")
-        reach = (
-            self.plans[self.table].features.get(feature.column, feature)
-            if isinstance(feature, Sibling)
-            else feature
-        )
-        assert isinstance(reach, Reach | Sibling)
-        return self._typed(column, self._table_of(reach), reach.column)
+        if isinstance(feature, Sibling):
+            return self._as_stored(column, self.plans[self.table].feature(feature.column))
+        return self._typed(column, self._table_of(feature), feature.column)
 
     def _typed(self, column: Column, table: str, name: str) -> Column:
         """With the type in which it is stored. SQLite's dates are text, and it reads those in ISO order."""
@@ -142,9 +134,9 @@ class Query:
                 return f"{self._alias(path)}.{quoted(column)}"
             case Sibling(column, first):
                 own = self.cell(plan.feature(column))
-                return f"{'FIRST_VALUE' if first else 'LAG'}({own}) OVER ({self._siblings()})"
+                return f"{'FIRST_VALUE' if first else 'LAG'}({own}) {self._siblings()}"
             case Position(start, step):
-                return f"({int(start)} + {int(step)} * (ROW_NUMBER() OVER ({self._siblings()}) - 1))"
+                return f"({int(start)} + {int(step)} * (ROW_NUMBER() {self._siblings()} - 1))"
             case Total():
                 return f"COALESCE({self._sums(feature)}.total, 0)"
 
@@ -153,7 +145,11 @@ class Query:
         assert plan.owner
         by = [self._number(Reach((), plan.order)) or f"t.{quoted(plan.order)}"] if plan.order else []
         key = [f"t.{quoted(name)}" for name in self.learned.tables[self.table].key] or self.identity
-        return f"PARTITION BY {listed(plan.owner.columns, 't')} ORDER BY {', '.join(by + key)}"
+        return self._over(plan.owner.columns, by + key)
+
+    def _over(self, columns: Sequence[str], order: Sequence[str]) -> str:
+        self.windowed = True
+        return f"OVER (PARTITION BY {listed(columns, 't')} ORDER BY {', '.join(order)})"
 
     def _alias(self, path: tuple[Link, ...]) -> str:
         if path and path not in self.joins:
@@ -166,29 +162,21 @@ class Query:
     def _matching(self, link: Link, child: str, parent: str, columns: Sequence[str]) -> str:
         """A word among a file's numbers makes its column text, which no number equals."""
         own, theirs = (self.stored.tables[name].fields for name in (link.table, link.parent))
-        if all(own[a].numeric == theirs[b].numeric for a, b in zip(link.columns, link.keys, strict=True)):
-            return matching(child, columns, parent, link.keys)
-        pairs = zip(columns, link.keys, strict=True)
-        return " AND ".join(
-            f"CAST({child}.{quoted(a)} AS TEXT) = CAST({parent}.{quoted(b)} AS TEXT)" for a, b in pairs
-        )
+        alike = all(own[a].numeric == theirs[b].numeric for a, b in zip(link.columns, link.keys, strict=True))
+        return matching(child, columns, parent, link.keys, "{}" if alike else "CAST({} AS TEXT)")
 
     def _sums(self, total: Total) -> str:
         if total not in self.joins:
             link, alias = total.link, f"s{len(self.joins) + 1}"
             children = Query(self.plans, link.table, self.learned, self.stored)
-            cells = [
-                (f"COALESCE({children._number(reach)}, 0)", float(slope)) for reach, slope in total.factors
-            ]
+            cells = [(f"COALESCE({children._number(own)}, 0)", float(slope)) for own, slope in total.factors]
             terms = " * ".join(f"(1 + {slope!r} * {cell})" if slope else cell for cell, slope in cells)
             keys = [f"k{place}" for place in range(len(link.columns))]
             named = [f"t.{quoted(name)} AS {key}" for name, key in zip(link.columns, keys, strict=True)]
             sums = children.select([*named, f"{f'SUM({terms})' if terms else 'COUNT(*)'} AS total"])
             on = self._matching(link, alias, "t", keys)
-            self.joins[total] = (
-                alias,
-                f"LEFT JOIN ({sums} GROUP BY {listed(link.columns, 't')}) {alias} ON {on}",
-            )
+            grouped = f"({sums} GROUP BY {listed(link.columns, 't')})"
+            self.joins[total] = alias, f"LEFT JOIN {grouped} {alias} ON {on}"
         return self.joins[total][0]
 
 
@@ -201,10 +189,10 @@ def to_sql(plans: dict[str, Plan], layout: Layout) -> str:
             query = Query(plans, name, layout, layout)
             try:
                 test = query.breaks(rule)
-                flagged = (
-                    f"SELECT * FROM ({query.select([*key, f'{test} AS breaks_it'])}) flags WHERE breaks_it;"
-                )
-                sql = flagged if " OVER (" in test else f"{query.select(key)}\nWHERE {test};"
+                sql = f"{query.select(key)}\nWHERE {test};"
+                if query.windowed:  # WHERE cannot hold a window function.
+                    flagged = query.select([*key, f"{test} AS breaks_it"])
+                    sql = f"SELECT * FROM ({flagged}) flags WHERE breaks_it;"
             except NotExpressibleError as error:
                 sql = f"-- Left out: {printable(str(error))}."
             parts.append(f"-- {printable(name)}: {rule.words}\n{sql}")

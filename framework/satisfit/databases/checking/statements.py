@@ -8,44 +8,31 @@ from satisfit import conditions as c
 from satisfit.base.text import printable
 from satisfit.conditions.constraint import Standing
 from satisfit.data.schema import Schema
-from satisfit.databases.families.plans import Plan, Quota, Same
+from satisfit.databases.families.plans import LAW_ROWS, NEARLY, Plan, Quota, Same
 from satisfit.databases.families.related import Position, Sibling, name_of
 from satisfit.databases.families.series import holds_numbers
 from satisfit.databases.layout import Layout, Link, key_text
-from satisfit.databases.planning.joining import LAW_ROWS
-from satisfit.databases.planning.study import NEARLY
 from satisfit.exports import statements_of
 
+_CellsAre = Literal["filled", "number", "date", "known"]
+
 
 @dataclass(frozen=True)
-class Cell:
-    """A column's cells are `filled`, or are a `number` or a date, or a value that is `known`."""
-
+class CellTest:
     column: str
-    test: Literal["filled", "number", "known"]
+    cells_are: _CellsAre
 
 
 @dataclass(frozen=True)
-class Key:
-    columns: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Declared:
-    """A CHECK, in the source's dialect."""
-
-    sql: str
-
-
-@dataclass(frozen=True)
-class Found:
+class Proposed:
     """A proposer's condition, on the columns of one of the table's models."""
 
     condition: c.Condition
     schema: Schema
 
 
-Test: TypeAlias = Cell | Key | Declared | Link | Quota | Same | Found
+Test: TypeAlias = CellTest | c.Unique | Link | Quota | Same | Proposed | str
+"""A text is the SQL of a CHECK, in the source's dialect."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,24 +49,18 @@ class Rule:
 
 def rules_of(plan: Plan, layout: Layout) -> list[Rule]:
     """A law that rows outside the sample break is a tendency."""
-    rules = {
-        rule.words: rule
-        for rule in reversed(
-            [*_declared(plan, layout), *_across(plan, layout), *_cells(plan, layout), *_proposed(plan)]
-        )
-    }
-    return [
-        replace(rule, standing="tendency")
-        if rule.words in plan.exceptions and (rule.scope != "declared" or getattr(rule.test, "found", False))
-        else rule
-        for rule in reversed(rules.values())
-    ]
+    rules: dict[str, Rule] = {}
+    for rule in (*_declared(plan, layout), *_across(plan, layout), *_cells(plan, layout), *_proposed(plan)):
+        enforced = rule.scope == "declared" and not (isinstance(rule.test, Link) and rule.test.found)
+        broken = rule.words in plan.exceptions and not enforced
+        rules.setdefault(rule.words, replace(rule, standing="tendency") if broken else rule)
+    return list(rules.values())
 
 
 def _unique(plan: Plan, columns: tuple[str, ...], scope: Literal["declared", "across"]) -> Rule:
     names = ", ".join(map(printable, columns))
     words = f"{f'({names})' if len(columns) > 1 else names} is unique"
-    return Rule(plan.name, words, Key(columns), columns, scope=scope)
+    return Rule(plan.name, words, c.Unique(columns), columns, scope=scope)
 
 
 def _declared(plan: Plan, layout: Layout) -> Iterator[Rule]:
@@ -89,13 +70,9 @@ def _declared(plan: Plan, layout: Layout) -> Iterator[Rule]:
         words = f"{', '.join(map(printable, link.columns))} is in {key_text(link.parent, link.keys)}"
         yield Rule(plan.name, words, link, link.columns, scope="declared")
     for name in (name for name, field in table.fields.items() if not field.nullable):
-        yield Rule(
-            plan.name, f"{printable(name)} is not blank", Cell(name, "filled"), (name,), scope="declared"
-        )
+        yield replace(_of_cells(plan, name, "filled", "law"), scope="declared")
     for sql in table.checks:
-        yield Rule(
-            plan.name, printable(f"CHECK ({' '.join(sql.split())})"), Declared(sql), (), scope="declared"
-        )
+        yield Rule(plan.name, printable(f"CHECK ({' '.join(sql.split())})"), sql, (), scope="declared")
 
 
 def _same_words(same: Same, plan: Plan, layout: Layout) -> str:
@@ -120,19 +97,17 @@ def _across(plan: Plan, layout: Layout) -> Iterator[Rule]:
         if same.share >= NEARLY and (same.left.path or same.left.column not in plan.linked):
             columns = same.left.path[0].columns if same.left.path else (same.left.column,)
             standing: Standing = "law" if same.share == 1 else "tendency"
-            yield Rule(
-                plan.name, printable(_same_words(same, plan, layout)), same, columns, standing, "across"
-            )
+            words = printable(_same_words(same, plan, layout))
+            yield Rule(plan.name, words, same, columns, standing, "across")
     yield from (_unique(plan, key, "across") for key in plan.uniques if plan.linked & set(key))
     for rule in plan.transitions:
         assert isinstance(rule.condition, c.Listed) and plan.early
         name, pairs = rule.condition.columns[1], rule.condition.rows
         firsts = [pair[1] for pair in pairs if not pair[0]]
         first = f'"{firsts[0]}"' if len(firsts) == 1 else f"one of {len(firsts)} values"
-        words = printable(
-            f"{name} begins with {first}, and moves along {len(pairs) - len(firsts)} transitions"
-        )
-        yield Rule(plan.name, words, Found(rule.condition, plan.early.schema), (name,), "window", "across")
+        words = f"{name} begins with {first}, and moves along {len(pairs) - len(firsts)} transitions"
+        test = Proposed(rule.condition, plan.early.schema)
+        yield Rule(plan.name, printable(words), test, (name,), "window", "across")
 
 
 def _proposed(plan: Plan) -> Iterator[Rule]:
@@ -146,7 +121,7 @@ def _proposed(plan: Plan) -> Iterator[Rule]:
             for name in set(read) - set(own):
                 words = words.replace(f"`{name}`", name)
             if own and each.standing != "window" and condition != sorting:
-                test = Key(read) if isinstance(condition, c.Unique) else Found(condition, model.schema)
+                test = condition if isinstance(condition, c.Unique) else Proposed(condition, model.schema)
                 yield Rule(plan.name, words, test, own, each.standing, "own" if own == read else "across")
 
 
@@ -157,17 +132,15 @@ def _cells(plan: Plan, layout: Layout) -> Iterator[Rule]:
     chosen = any(not own.nullable and own.name not in table.key for own in table.fields.values())
     dates = [name for name, column in plan.columns.items() if column.unit]
     for name in [*plan.free, *plan.totals] if plan.drawn else ():
-        column, shown = plan.columns[name], printable(name)
+        column = plan.columns[name]
         if not column.holds_blanks and not column.blank_share:
-            standing: Standing = "tendency" if chosen or name in dates[1:] else sure
-            yield Rule(plan.name, f"{shown} is not blank", Cell(name, "filled"), (name,), standing)
+            yield _of_cells(plan, name, "filled", "tendency" if chosen or name in dates[1:] else sure)
         if numbers := column.numeric or (column.kind == "categorical" and holds_numbers(column)):
-            yield Rule(
-                plan.name,
-                f"{shown} is a {'date' if column.unit else 'number'}",
-                Cell(name, "number"),
-                (name,),
-            )
+            yield _of_cells(plan, name, "date" if column.unit else "number", "law")
         if column.discrete:
-            standing = "tendency" if column.open or numbers else sure
-            yield Rule(plan.name, f"{shown} is a known value", Cell(name, "known"), (name,), standing)
+            yield _of_cells(plan, name, "known", "tendency" if column.open or numbers else sure)
+
+
+def _of_cells(plan: Plan, name: str, test: _CellsAre, standing: Standing) -> Rule:
+    words = {"filled": "not blank", "known": "a known value"}.get(test, f"a {test}")
+    return Rule(plan.name, f"{printable(name)} is {words}", CellTest(name, test), (name,), standing)

@@ -7,12 +7,14 @@ from typing import Any
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.text import printable
-from satisfit.databases.access.connections import Connection, quoted
+from satisfit.conditions import Unique
+from satisfit.databases.access.connections import Connection
 from satisfit.databases.checking.queries import Query
-from satisfit.databases.checking.statements import Key, Rule, rules_of
+from satisfit.databases.checking.statements import Rule, rules_of
 from satisfit.databases.families.plans import Plan
 from satisfit.databases.layout import Layout
 from satisfit.exports.sql import NotExpressibleError
+from satisfit.exports.sql.text import quoted
 from satisfit.models.validation import BadRow, Cause, Validation
 
 MOST_LISTED = 100_000
@@ -43,9 +45,7 @@ class _Pass:
     tests: dict[Rule, str] = field(default_factory=dict)
 
     def flagged(self, cells: Sequence[str] = ()) -> str:
-        flags = [
-            f"CASE WHEN {test} THEN 1 ELSE 0 END AS b{at}" for at, test in enumerate(self.tests.values())
-        ]
+        flags = [f"CASE WHEN {sql} THEN 1 ELSE 0 END AS b{at}" for at, sql in enumerate(self.tests.values())]
         named = [f"{cell} AS c{at}" for at, cell in enumerate(cells)]
         return f"FROM ({self.query.select([*named, *flags])}) flags"
 
@@ -70,15 +70,15 @@ class Checker:
         """Each sort of the table is a pass of its own. A key that the database enforces needs none."""
         passes, enforced = dict[object, _Pass](), [set(key) for key in self.stored.tables[name].keys]
         for place, rule in enumerate(rules_of(self.plans[name], self.learned)):
-            if isinstance(rule.test, Key) and set(rule.test.columns) in enforced:
+            if isinstance(rule.test, Unique) and set(rule.test.columns) in enforced:
                 continue
             query = Query(self.plans, name, self.learned, self.stored)
             try:
-                sorts = " OVER (" in query.breaks(rule)
+                query.breaks(rule)
             except NotExpressibleError as error:
                 self.notes.append(f"{printable(name)}: '{rule.words}' was not checked: {error}.")
                 continue
-            group = rule.test if isinstance(rule.test, Key) else (sorts, place // _RULES_AT_ONCE)
+            group = rule.test if isinstance(rule.test, Unique) else (query.windowed, place // _RULES_AT_ONCE)
             own = passes.setdefault(group, _Pass(query))
             own.tests[rule] = own.query.breaks(rule)
         return passes.values()
@@ -87,39 +87,28 @@ class Checker:
         """To each rule, in the database that it was learned from, outside the sample too."""
         for name, plan in self.plans.items():
             for own in self._passes(name):
-                plan.exceptions |= {
-                    rule.words: rows for rule, rows in own.counts(self.connection).items() if rows
-                }
+                counts = own.counts(self.connection)
+                plan.exceptions |= {rule.words: rows for rule, rows in counts.items() if rows}
 
     def validate(self, only: str | None) -> Validation:
-        source = self.connection.name
-        if only is not None and only not in self.plans:
-            raise SatisfitError(
-                f"--table {only}: the model has no such table. It has {', '.join(self.plans)}."
-            )
-        for name, table in self.learned.tables.items():
-            stored = self.stored.tables.get(name)
-            lacking = (
-                [f"column {own} in " for own in table.fields if own not in stored.fields] if stored else [""]
-            )
-            if lacking:
-                raise SatisfitError(
-                    printable(
-                        f"{source}: it has no {lacking[0]}table {name}. Give a database like the model's."
-                    )
-                )
-        whole = Validation.of_several(
-            {name: self._table(name) for name in self.plans if only in (None, name)}
-        )
+        source, names = self.connection.name, [name for name in self.plans if only in (None, name)]
+        if not names:
+            known = ", ".join(self.plans)
+            raise SatisfitError(f"--table {only}: the model has no such table. It has {known}.")
+        for part in self._lacking():
+            raise SatisfitError(printable(f"{source}: it has no {part}. Give a database like the model's."))
+        whole = Validation.of_several({name: self._table(name) for name in names})
         if not whole.rows:
-            raise SatisfitError(
-                f"{source}: it has no rows, so nothing was checked. Give a database with rows."
-            )
-        parts: dict[str, Any] = vars(whole) | {
-            "notes": tuple(self.notes),
-            "unlisted": (self.unlisted[True], self.unlisted[False]),
-        }
-        return DatabaseValidation(**parts)
+            raise SatisfitError(f"{source}: it has no rows, so nothing was checked. Give one with rows.")
+        parts: dict[str, Any] = vars(whole) | {"notes": tuple(self.notes)}
+        return DatabaseValidation(**parts, unlisted=(self.unlisted[True], self.unlisted[False]))
+
+    def _lacking(self) -> Iterator[str]:
+        for name, table in self.learned.tables.items():
+            if name not in self.stored.tables:
+                yield f"table {name}"
+            stored = self.stored.tables.get(name, table).fields
+            yield from (f"column {own} in table {name}" for own in table.fields if own not in stored)
 
     def _table(self, name: str) -> Validation:
         bad, odd, causes = defaultdict[_Row, list[Rule]](list), defaultdict[_Row, list[Rule]](list), []
@@ -128,11 +117,11 @@ class Checker:
             for fails in {rule.standing == "law" for rule, rows in counts.items() if rows}:
                 for row, rule in self._breaches(own, fails):
                     (bad if fails else odd)[row].append(rule)
-                    examples[rule] += [BadRow(*row[:2], ()).place("row")] * (len(examples[rule]) < _EXAMPLES)
+                    if len(examples[rule]) < _EXAMPLES:
+                        examples[rule].append(BadRow(*row[:2], ()).place("row"))
             for rule, rows in counts.items():
-                causes.append(
-                    Cause(rule.words, rule.columns, rows, rule.standing == "law", tuple(examples[rule]))
-                )
+                fails = rule.standing == "law"
+                causes.append(Cause(rule.words, rule.columns, rows, fails, tuple(examples[rule])))
         unusual = tuple(_listed(row, rules) for row, rules in odd.items() if row not in bad)
         listed = tuple(_listed(row, rules) for row, rules in bad.items())
         return Validation(self.connection.count(name), listed, "row", (), unusual, tuple(causes))
@@ -145,23 +134,18 @@ class Checker:
         cells = [*identity, *(f"t.{quoted(column)}" for column in key)]
         breaking = f"{own.flagged(cells)} WHERE {' + '.join(f'b{at}' for at in rules)} > 0"
         rows = self.connection.rows(f"SELECT * {breaking} ORDER BY c0 LIMIT {MOST_LISTED}")
-        if len(rows) == MOST_LISTED and (
-            more := self.connection.value(f"SELECT COUNT(*) {breaking}") - len(rows)
-        ):
+        total = self.connection.value(f"SELECT COUNT(*) {breaking}") if len(rows) == MOST_LISTED else 0
+        if (more := total - len(rows)) > 0:
             self.unlisted[fails] += more
-            self.notes.append(
-                f"{printable(name)}: {more:,} more {'bad' if fails else 'unusual'} rows are not listed."
-            )
+            kind = "bad" if fails else "unusual"
+            self.notes.append(f"{printable(name)}: {more:,} more {kind} rows are not listed.")
         for row in rows:
             line = row[0] + (self.stored.dialect == "duckdb") if identity == ["t.rowid"] else 0
             spelt = ", ".join("" if cell is None else str(cell) for cell in row[len(identity) : len(cells)])
-            yield from (
-                ((line, spelt, row[: len(identity)]), rule)
-                for at, rule in rules.items()
-                if row[len(cells) + at]
-            )
+            known = line, spelt, row[: len(identity)]
+            yield from ((known, rule) for at, rule in rules.items() if row[len(cells) + at])
 
 
 def _listed(row: _Row, rules: Sequence[Rule]) -> BadRow:
     columns = dict.fromkeys(name for rule in rules for name in rule.columns)
-    return BadRow(row[0], row[1], tuple(dict.fromkeys(rule.words for rule in rules)), tuple(columns))
+    return BadRow(row[0], row[1], tuple(rule.words for rule in rules), tuple(columns))

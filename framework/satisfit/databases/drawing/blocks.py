@@ -5,17 +5,14 @@ own random stream, so the rows do not depend on who draws which block.
 """
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 from satisfit.base.arrays import Ints, Rng
-from satisfit.base.errors import SatisfitError
 from satisfit.base.seeds import stream
-from satisfit.base.text import printable
 from satisfit.databases.drawing.completing import Check
-from satisfit.databases.drawing.rows import Rows
+from satisfit.databases.drawing.rows import DrawnTable
 from satisfit.databases.families.plans import Plan
 from satisfit.databases.families.related import Related
 from satisfit.databases.layout import Link
@@ -24,8 +21,6 @@ from satisfit.plugin.registry import Registry
 BLOCK_ROWS = 250_000
 _COMMON_ROWS = 5000
 """A table that is no longer would leave each block too few parents to choose among."""
-_NOTICED_LOSS = 0.01
-"""Of a table's rows, the share that may be discarded without a word."""
 
 
 @dataclass
@@ -43,11 +38,8 @@ class Drawing:
 
     @cached_property
     def sizes(self) -> dict[str, int]:
-        plans = self.plans.items()
-        return {
-            name: own.size if name in self.fixed else max(1, round(own.size * self.scale))
-            for name, own in plans
-        }
+        scaled = {name: max(1, round(plan.size * self.scale)) for name, plan in self.plans.items()}
+        return scaled | {name: self.plans[name].size for name in self.fixed}
 
     @cached_property
     def common(self) -> set[str]:
@@ -66,26 +58,20 @@ class Drawing:
     def _must_be_whole(self, name: str, common: set[str]) -> bool:
         """Whether rows of two blocks could agree in a key."""
         plan = self.plans[name]
-        apart = {
-            own
-            for link in plan.links
-            if link.parent not in common or link == plan.owner
-            for own in link.columns
-        }
-        apart |= {*plan.counters, *plan.texts}
+        links = [link for link in plan.links if link.parent not in common or link == plan.owner]
+        apart = {*plan.counters, *plan.texts, *(own for link in links for own in link.columns)}
         return any(not apart & set(key) for key in plan.uniques)
 
     @cached_property
     def blocks(self) -> int:
-        split = {name: size for name, size in self.sizes.items() if name not in self.common}
-        if not split or any(self._must_be_whole(name, self.common) for name in split):
+        sizes = [self.sizes[name] for name in self.tables(1)]
+        if not sizes or any(self._must_be_whole(name, self.common) for name in self.tables(1)):
             return 1
-        return min(math.ceil(sum(split.values()) / BLOCK_ROWS), *split.values())
+        return min(math.ceil(sum(sizes) / BLOCK_ROWS), *sizes)
 
     @cached_property
     def _common_rows(self) -> Related:
-        sizes = {name: size for name, size in self.sizes.items() if name in self.common}
-        return self._draw(sizes, Related(), stream(self.seed, "common"), 0, 1)
+        return self._draw(self.tables(0), Related(), stream(self.seed, "common"), 0, 1)
 
     def tables(self, number: int) -> list[str]:
         """Those whose rows belong to this block."""
@@ -95,16 +81,10 @@ class Drawing:
         """Block 0 has the common tables, and the others count from 1. Discarded rows are not `chosen`."""
         if not number:
             return self._common_rows
-        number -= 1
-        common, blocks = self._common_rows, self.blocks
-        data = Related(*(dict(getattr(common, own.name)) for own in fields(Related)))
-        for link, counts in common.counts.items():
-            data.counts[link] = self._share(link, counts, number)
-        split = {name: size for name, size in self.sizes.items() if name not in self.common}
-        sizes = {
-            name: size * (number + 1) // blocks - size * number // blocks for name, size in split.items()
-        }
-        return self._draw(sizes, data, stream(self.seed, "block", str(number)), number, blocks)
+        data = Related(*(dict(getattr(self._common_rows, own.name)) for own in fields(Related)))
+        data.counts = {link: self._share(link, counts, number - 1) for link, counts in data.counts.items()}
+        rng = stream(self.seed, "block", str(number - 1))
+        return self._draw(self.tables(number), data, rng, number - 1, self.blocks)
 
     def _share(self, link: Link, counts: Ints, number: int) -> Ints:
         """Of a common parent's children, those in this block. A family is not split."""
@@ -113,12 +93,14 @@ class Drawing:
             return counts * (shifts == number)
         return (counts * (number + 1) + shifts) // self.blocks - (counts * number + shifts) // self.blocks
 
-    def _draw(self, sizes: Mapping[str, int], data: Related, rng: Rng, number: int, blocks: int) -> Related:
+    def _draw(self, names: Sequence[str], data: Related, rng: Rng, number: int, blocks: int) -> Related:
         tables = []
-        for name, size in sizes.items():
+        for name in names:
+            size = self.sizes[name] * (number + 1) // blocks - self.sizes[name] * number // blocks
             # Each block has its own range of row numbers, with room for larger families than usual.
             room = 2 * self.sizes[name] // blocks + 1000
-            rows = Rows(self.plans[name], data, rng, size, number * room, room, self.checks.get(name, ()))
+            checks = self.checks.get(name, ())
+            rows = DrawnTable(self.plans[name], data, rng, size, number * room, room, checks)
             if rows.plan.drawn:
                 rows.draw(self.registry)
                 tables.append(rows)
@@ -134,7 +116,7 @@ def _needs(plan: Plan) -> set[str]:
     return {link.parent for link in plan.links} | {total.link.table for total in plan.sums}
 
 
-def _settle(tables: Sequence[Rows]) -> None:
+def _settle(tables: Sequence[DrawnTable]) -> None:
     """Fill in what follows from children, and discard the rows that then break a rule, until none does."""
     present, left = {rows.plan.name for rows in tables}, None
     while left != (left := sum(rows.alive.sum() for rows in tables)):
@@ -147,14 +129,3 @@ def _settle(tables: Sequence[Rows]) -> None:
                 break
         for rows in tables:
             rows.discard_broken(present)
-
-
-def report_losses(lost: Mapping[str, int], drawn: Mapping[str, int]) -> None:
-    for name, count in lost.items():
-        words = f"{count:,} rows of table {printable(name)} were discarded: no cells were found that keep"
-        if count and not drawn[name]:
-            raise SatisfitError(
-                f"all {words} its keys, CHECKs and rules. Try a larger --scale, or see: satisfit show"
-            )
-        if count > max(1, _NOTICED_LOSS * drawn[name]):
-            warnings.warn(f"{words} its keys, CHECKs and rules.", stacklevel=2)

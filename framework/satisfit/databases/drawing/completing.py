@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from satisfit.base.arrays import Bools, Floats, Ints, Rng
+from satisfit.base.arrays import Bools, Floats, Ints, Rng, row_keys
 from satisfit.conditions import AllOf, Constraint, holds
 from satisfit.data.schema import BLANK
 from satisfit.data.table import MISSING, Table
@@ -17,6 +18,7 @@ from satisfit.distributions.constrained import Constrained
 from satisfit.distributions.distribution import Distribution
 from satisfit.distributions.sampling import complete
 from satisfit.models.model import Model
+from satisfit.tables.columns.uniqueness import Claims, first_of_each
 
 Check = tuple[tuple[str, ...], Callable[[Frame], Bools]]
 """A declared CHECK: the columns that it reads, and which rows pass it."""
@@ -43,18 +45,13 @@ class Completion:
         self.work = Table.unknown(self.model.schema, len(self.alive))
         self.labels = plan.labels if early else {}
         self.rules = [*constraints_of(self.model.distribution), *(plan.transitions if early else ())]
-        own = {
-            *_drawn(self.work),
-            *(name for reach in self.labels.values() for name in reach.path[0].columns),
-        }
+        own = set(_drawn(self.work)).union(*(reach.path[0].columns for reach in self.labels.values()))
 
         def ours(columns: Sequence[str]) -> bool:
             return set(columns) <= {*self.frame, *own} and bool(own & set(columns))
 
         self.checks = [check for check in self.checks if ours(check[0])]
-        self.taken: dict[tuple[str, ...], set[tuple[float, ...]]] = {
-            key: set() for key in plan.uniques if ours(key)
-        }
+        self.used = {key: dict[bytes, None]() for key in plan.uniques if ours(key)}
 
     def run(self) -> None:
         plan, work, done = self.plan, self.work, ~self.alive
@@ -65,11 +62,7 @@ class Completion:
                 work.cells(column.name)[rows] = cells.cells_as(column)
             for tries, windows in _attempts(rows, done):
                 tried, chosen = self._try(tries, windows)
-                work.codes[tries[chosen]], work.numbers[tries[chosen]] = (
-                    tried.codes[chosen],
-                    tried.numbers[chosen],
-                )
-                done[tries[chosen]] = True
+                work[tries[chosen]], done[tries[chosen]] = tried[chosen], True
             lost = rows[~done[rows] | ~self.alive[rows]]
             self.alive[lost], work.codes[lost], work.numbers[lost] = False, 0, 0
         self.frame |= _drawn(work)
@@ -87,10 +80,11 @@ class Completion:
 
     def _labelled(self, frame: Frame) -> dict[Link, Ints]:
         """The rows of the reference tables whose names were drawn."""
-        names = {name: self.data.frames[own.path[0].parent][own.column] for name, own in self.labels.items()}
-        return {
-            own.path[0]: places(frame[name].numbers, names[name].numbers) for name, own in self.labels.items()
-        }
+        found = {}
+        for name, reach in self.labels.items():
+            names = self.data.frames[reach.path[0].parent][reach.column]
+            found[reach.path[0]] = places(frame[name].numbers, names.numbers)
+        return found
 
     def _try(self, rows: Ints, windows: bool) -> tuple[Table, Ints]:
         """A draw for each of these rows, which may repeat; and for each row its first valid one."""
@@ -103,30 +97,23 @@ class Completion:
             if name in drawn and not same.late:
                 overwrite(drawn[name], same, self.data, self.plan, rows, self.chances)
         valid = obeys([each for each in self.rules if windows or each.standing == "law"], tried)
-        if not self.checks and not self.taken:
-            return tried, np.flatnonzero(valid)[np.unique(rows[valid], return_index=True)[1]]
+        if not self.checks and not self.used:
+            return tried, first_of_each(rows, valid, [])
         cells = {name: own.take(rows) for name, own in self.frame.items() if name not in drawn} | drawn
         for link, parents in self._labelled(drawn).items():
             cells |= self.data.columns_for(link, parents)
         for _, passes in self.checks:
             valid = valid & passes(cells)
-        return tried, self._unrepeated(np.flatnonzero(valid), rows, cells)
+        claims = [Claims(used, _keys([cells[name] for name in key])) for key, used in self.used.items()]
+        return tried, first_of_each(rows, valid, claims)
 
-    def _unrepeated(self, valid: Ints, rows: Ints, cells: Frame) -> Ints:
-        """For each row, its first valid try that repeats no key. Those keys are then taken."""
-        keys = [
-            list(zip(*(cells[name].numbers[valid].tolist() for name in key), strict=True))
-            for key in self.taken
-        ]
-        found, last = [], -1
-        for turn, row in enumerate(rows[valid].tolist()):
-            values = [(own[turn], seen) for own, seen in zip(keys, self.taken.values(), strict=True)]
-            if row != last and not any(value in seen and BLANK not in value for value, seen in values):
-                last = row
-                found.append(turn)
-                for value, seen in values:
-                    seen.add(value)
-        return valid[found]
+
+def _keys(columns: Sequence[Series]) -> NDArray[np.object_]:
+    """Each row's cells as one value, which is empty if any is blank."""
+    cells = np.column_stack([own.numbers + 0.0 for own in columns])
+    keys = np.array(row_keys(cells).tolist(), object)
+    keys[(cells == BLANK).any(axis=1)] = b""
+    return keys
 
 
 def _drawn(table: Table) -> Frame:
@@ -154,7 +141,7 @@ def _propose(distribution: Distribution, given: Table, rng: Rng) -> Table:
         free = _propose(distribution.inner, distribution.recoding.reduce(given), rng)
         return distribution.recoding.expand(free, rng)
     if distribution.rule is not None:
-        given = given[np.arange(len(given))]
+        given = given.copy()
         given.codes[~distribution.accepts(given)] = MISSING
     return complete(distribution, given, rng)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from satisfit.base.arrays import Bools, Floats, Ints, Rng
 from satisfit.conditions import columns_of
-from satisfit.databases.drawing import dealing
+from satisfit.databases.drawing import assigning
 from satisfit.databases.drawing.completing import Check, Completion, constraints_of, obeys, overwrite
 from satisfit.databases.drawing.texts import add_texts
 from satisfit.databases.families.plans import Plan
@@ -18,7 +18,7 @@ from satisfit.plugin.registry import Registry
 
 
 @dataclass
-class Rows:
+class DrawnTable:
     """`size` rows, or as many as their owners ask for. They are numbered from `start`, within `room`."""
 
     plan: Plan
@@ -61,53 +61,51 @@ class Rows:
 
     def draw(self, registry: Registry) -> None:
         plan = self.plan
-        self.frame |= {
-            name: Series.of_numbers(self.start + 1 + np.arange(self.size)) for name in plan.counters
-        }
+        for name in plan.counters:
+            self.frame[name] = Series.of_numbers(self.start + 1 + np.arange(self.size))
         for link in plan.shared:
-            self._deal(link)
-        for name, same in plan.copies.items():
-            if same.fills and not same.late:
-                self.frame[name] = self.data.series(plan.name, same.right)
+            self._assign(link)
+        for name in (name for name, same in plan.copies.items() if same.fills and not same.late):
+            self._copy(name)
         if plan.early:
             Completion(plan, plan.early, self.data, self.chances, self.checks, self.rng).run()
         for link in plan.children:
             self.data.counts[link] = self._counts(link)
         add_texts(plan, self.data, self.start, registry, self.rng)
         for name in (name for name in plan.texts if name in plan.copies and not plan.copies[name].late):
-            overwrite(
-                self.frame[name], plan.copies[name], self.data, plan, np.arange(self.size), self.chances
-            )
+            self._copy(name)
         self._lose(~self.alive)
         # Until the tables are settled, their late columns are 0.
-        self.frame |= {
-            name: Series.of_numbers(np.zeros(self.size))
-            for name in plan.columns
-            if name not in self.frame and name not in plan.linked
-        }
+        for name in plan.columns.keys() - self.frame.keys() - plan.linked:
+            self.frame[name] = Series.of_numbers(np.zeros(self.size))
 
-    def _deal(self, link: Link) -> None:
+    def _copy(self, name: str) -> None:
+        if (same := self.plan.copies[name]).fills:
+            self.frame[name] = self.data.series(self.plan.name, same.right)
+        else:
+            overwrite(self.frame[name], same, self.data, self.plan, np.arange(self.size), self.chances)
+
+    def _assign(self, link: Link) -> None:
         plan, data, rng = self.plan, self.data, self.rng
         living = np.flatnonzero(data.chosen[link.parent])
         rows = np.sort(rng.permutation(self.size)[round(self.size * plan.degrees[link].blank_share) :])
         meetings = [own for own in plan.meetings if own.right.path[0] == link]
-        ends = (Reach(own.right.path[1:], own.right.column) for own in meetings)
-        sides = (
-            np.append(
-                data.series(plan.name, own.left, rows).numbers, data.series(link.parent, end, living).numbers
-            )
-            for own, end in zip(meetings, ends, strict=True)
-        )
+        sides = []
+        for own in meetings:
+            theirs = data.series(link.parent, Reach(own.right.path[1:], own.right.column), living)
+            sides.append(np.append(data.series(plan.name, own.left, rows).numbers, theirs.numbers))
         wanted, offered = np.split(groups(sides, len(rows) + len(living)), [len(rows)])
-        dealt = np.append(living, -1)[dealing.deal(wanted, offered, data.counts[link][living], rng)]
+        chosen = np.append(living, -1)[assigning.assign(wanted, offered, data.counts[link][living], rng)]
         if (alike := plan.affinities.get(link)) and plan.owner and len(living) and not meetings:
-            wishes = dealing.wishes(data.parents[plan.owner][rows], alike.correlation, rng)
-            dealt = dealing.by_wishes(dealt, wishes, data.frames[link.parent][alike.column].cells, rng)
+            scores = assigning.sibling_scores(data.parents[plan.owner][rows], alike.correlation, rng)
+            chosen = assigning.by_scores(chosen, scores, data.frames[link.parent][alike.column].cells, rng)
         # The keys that this link completes, each by the columns that are known already.
         keys = [key for key in plan.uniques if set() < set(key) - set(self.frame) <= set(link.columns)]
         rest = [[self.frame[name].numbers[rows] for name in key if name in self.frame] for key in keys]
         parents = np.full(self.size, -1)
-        parents[rows] = dealing.without_clashes(dealt, wanted, [groups(own, len(rows)) for own in rest], rng)
+        parents[rows] = assigning.without_clashes(
+            chosen, wanted, [groups(own, len(rows)) for own in rest], rng
+        )
         data.link(link, parents)
         self.alive &= (parents >= 0) | (plan.degrees[link].parentless > 0)
 
@@ -137,11 +135,10 @@ class Rows:
         for link in self.plan.deferred:
             degrees = self.plan.degrees[link]
             if link.parent != link.table or not degrees.linked or not self.size:
-                self._deal(link)
+                self._assign(link)
                 continue
-            parents = dealing.forest(
-                self.data.counts[link], max(1, round(self.size * degrees.blank_share)), self.rng
-            )
+            roots = max(1, round(self.size * degrees.blank_share))
+            parents = assigning.forest(self.data.counts[link], roots, self.rng)
             # Where no row may lack a parent, the top one is its own.
             self.data.link(link, parents if degrees.parentless else parents.clip(min=0))
 
@@ -163,12 +160,8 @@ class Rows:
 
     def add_late_copies(self) -> None:
         for name, same in self.plan.copies.items():
-            if not same.late or name in self.plan.totals:
-                continue
-            if same.fills:
-                self.frame[name] = self.data.series(self.plan.name, same.right)
-            else:
-                overwrite(self.frame[name], same, self.data, self.plan, np.arange(self.size), self.chances)
+            if same.late and name not in self.plan.totals:
+                self._copy(name)
 
     def discard_broken(self, present: Collection[str]) -> None:
         """The rows that have lost a parent, lack children in `present` tables, or break a key or CHECK."""

@@ -31,9 +31,8 @@ def add_texts(plan: Plan, data: Related, start: int, registry: Registry, rng: Rn
     (filled,) = with_fresh_keys([rows], rng, checks=checks, registry=registry, start=start)
     for name in wanted:
         column, length = plan.columns[name], plan.lengths.get(name)
-        texts = (
-            np.array([text[:length] for text in filled.texts[name]], object) if length else filled.texts[name]
-        )
+        texts = filled.texts[name]
+        texts = np.array([text[:length] for text in texts], object) if length else texts
         if name in unique:
             # Blocks cannot see each other's cells, which differ for sure only if they hold a number.
             serial = any("from" in part for shape in column.shapes for part in shape["parts"])

@@ -1,6 +1,6 @@
 """What is learned of one table: its rules across tables, and how its rows are drawn."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from satisfit.conditions import Constraint
@@ -10,6 +10,11 @@ from satisfit.databases.families.related import Degrees, Feature, Reach, Sibling
 from satisfit.databases.families.series import Frame
 from satisfit.databases.layout import Link
 from satisfit.models.model import Model
+
+LAW_ROWS = 100
+"""In a shorter table, what holds of every row says little about the next one."""
+NEARLY = 0.98
+"""What holds of this share of the rows is kept by draws, and stated as a tendency."""
 
 
 @dataclass(frozen=True)
@@ -72,11 +77,11 @@ class Plan:
     owner: Link | None = None
     """Each of its parents brings a family of rows into being."""
     shared: tuple[Link, ...] = ()
-    """Rows are dealt among its parents before their own columns are drawn."""
+    """Rows are assigned to its parents before their own columns are drawn."""
     labels: dict[str, Reach] = field(default_factory=dict)
     """The name of a row of a reference table is drawn like any category, and gives the link."""
     deferred: tuple[Link, ...] = ()
-    """It closes a cycle, so rows are dealt among its parents when all tables have been drawn."""
+    """It closes a cycle, so rows are assigned to its parents when all tables have been drawn."""
 
     order: str = ""
     """The column by which siblings are ordered, before their key."""
@@ -127,6 +132,10 @@ class Plan:
         return {name for link in self.links for name in link.columns}
 
     @property
+    def private(self) -> list[str]:
+        return [name for name, column in self.columns.items() if column.private]
+
+    @property
     def totals(self) -> dict[str, Total]:
         return {name: same.right for name, same in self.copies.items() if isinstance(same.right, Total)}
 
@@ -150,6 +159,10 @@ class Plan:
     def feature(self, name: str) -> Feature:
         """What a column of one of its models stands for."""
         return self.features.get(name, Reach((), name))
+
+    def keyed_by(self, columns: Collection[str]) -> bool:
+        """Whether no two rows are known to agree in these columns."""
+        return any(set(key) <= set(columns) for key in self.uniques)
 
     def count_name(self, link: Link) -> str:
         """Of the column that holds its numbers of children along a link; empty if it has none."""

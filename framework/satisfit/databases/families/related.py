@@ -15,8 +15,10 @@ REFERENCE_ROWS = 300
 """The most rows of a reference table, other than a calendar. The world's countries fit."""
 _CLOSE_FAMILY = 50
 """With more children on average, a parent is more a label of its rows than their owner."""
-_LARGEST_FAMILY = 5000
-"""Several families must fit in a sample, and many in a block."""
+_LARGEST_FAMILY, _LARGEST_KEYED_FAMILY = 5000, 50_000
+"""Several families must fit in a sample, and many in a block; a few, where a key demands that they form."""
+LARGEST_SAMPLE = 100_000
+"""The most rows that are read of one table, for the sake of its topmost parents."""
 
 
 @dataclass(frozen=True)
@@ -117,9 +119,10 @@ class Degrees:
     parentless: int = 0
 
     @classmethod
-    def of(cls, counts: Ints, parentless: int = 0) -> "Degrees":
-        children, parents = np.unique(counts, return_counts=True)
-        return cls(tuple(children.tolist()), tuple(parents.tolist()), parentless)
+    def of(cls, counts: Ints, parents: Ints) -> "Degrees":
+        """From each parent's number of children, and each child's parent or -1."""
+        children, times = np.unique(counts, return_counts=True)
+        return cls(tuple(children.tolist()), tuple(times.tolist()), int((parents < 0).sum()))
 
     @property
     def linked(self) -> int:
@@ -129,12 +132,17 @@ class Degrees:
     def blank_share(self) -> float:
         return self.parentless / (self.parentless + self.linked) if self.linked else 1.0
 
+    @property
+    def used(self) -> int:
+        """The parents that have children."""
+        return sum(self.parents) - self.having(0)
+
     def having(self, children: int) -> int:
         return dict(zip(self.children, self.parents, strict=True)).get(children, 0)
 
-    def ranked(self, ranks: Floats, rng: Rng) -> Ints:
-        """Numbers of children in the real proportions (systematic sampling), in the order of these ranks."""
-        shares = (np.argsort(np.lexsort((rng.random(len(ranks)), ranks))) + rng.random()) / len(ranks)
+    def ranked(self, scores: Floats, rng: Rng) -> Ints:
+        """Numbers of children in the real proportions (systematic sampling), rising with these scores."""
+        shares = (np.argsort(np.lexsort((rng.random(len(scores)), scores))) + rng.random()) / len(scores)
         return np.array(self.children)[np.searchsorted(np.cumsum(self.parents), shares * sum(self.parents))]
 
 
@@ -156,8 +164,7 @@ class Related:
 
     def present(self, link: Link) -> Ints:
         """For each parent, its number of chosen children."""
-        parents = self.parents[link][self.chosen[link.table]]
-        return np.bincount(parents + 1, minlength=self.size(link.parent) + 1)[1:]
+        return children_of(self.parents[link][self.chosen[link.table]], self.size(link.parent))
 
     def columns_for(self, link: Link, parents: Ints) -> Frame:
         """The link's columns in children of these parents."""
@@ -199,10 +206,14 @@ class Related:
                 digits = [own.column.precision for own in parts.values()]
                 if None in digits:
                     return Series.of_numbers(sums, None)
-                decimals = min(
-                    9, sum(filter(None, digits)) + sum(2 for _, own in factors if 0 < abs(own) < 1)
-                )
+                percentages = sum(0 < abs(slope) < 1 for _, slope in factors)
+                decimals = min(9, sum(filter(None, digits)) + 2 * percentages)
                 return Series.of_numbers(sums.round(decimals), decimals)
+
+
+def children_of(parents: Ints, rows: int) -> Ints:
+    """For each of so many rows, how often it is among the `parents`, where -1 is none."""
+    return np.bincount(parents + 1, minlength=rows + 1)[1:]
 
 
 def terms_of(total: Total, cells: Mapping[Reach, Floats], children: int) -> Floats:
@@ -231,29 +242,27 @@ def owners_of(layout: Layout, links: Sequence[Link], degrees: Mapping[Link, Degr
     def keyed(link: Link) -> bool:
         """Whether a key is the link and some column of the child's own, such as a line's number."""
         linked = {name for own in layout.parents(link.table) for name in own.columns}
-        return any(
-            set(link.columns) < set(key) and set(key) - linked for key in layout.tables[link.table].keys
-        )
+        keys = map(set, layout.tables[link.table].keys)
+        return any(set(link.columns) < key and key - linked for key in keys)
 
     def rank(link: Link) -> tuple[float, ...]:
         own = degrees[link]
-        used = sum(own.parents) - own.having(0)
-        return keyed(link), own.blank_share < 0.5, own.linked <= _CLOSE_FAMILY * used, not own.having(0), used
+        close = own.linked <= _CLOSE_FAMILY * own.used
+        return keyed(link), own.blank_share < 0.5, close, not own.having(0), own.used
 
     def descendants(link: Link) -> float:
         """Along it, of the parent of a typical child."""
         own, below = degrees[link], [other for other in owners.values() if other.parent == link.table]
-        return (
-            float(np.dot(np.square(own.children), own.parents))
-            / own.linked
-            * (1 + sum(map(descendants, below)))
-        )
+        siblings = float(np.dot(np.square(own.children), own.parents)) / own.linked
+        return siblings * (1 + sum(map(descendants, below)))
 
     owners = {link.table: link for link in sorted((own for own in links if degrees[own].linked), key=rank)}
     for link in sorted(owners.values(), key=descendants):
         family, parents = descendants(link), sum(degrees[link].parents)
         # A short table that has to be sampled could not be kept as a reference table.
-        unwieldy = family > _LARGEST_FAMILY or (parents <= REFERENCE_ROWS and family * parents > 100_000)
-        if family > 10 * _LARGEST_FAMILY or (unwieldy and not keyed(link)):
+        unwieldy = family > _LARGEST_FAMILY or (
+            parents <= REFERENCE_ROWS and family * parents > LARGEST_SAMPLE
+        )
+        if family > _LARGEST_KEYED_FAMILY or (unwieldy and not keyed(link)):
             del owners[link.table]
     return owners

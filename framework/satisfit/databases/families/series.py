@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from satisfit.base.arrays import Bools, Floats, Ints
 from satisfit.data.schema import BLANK, Column, Schema
 from satisfit.data.table import MISSING, Table
-from satisfit.tables.conversion import number_texts
+from satisfit.tables import number_texts
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,10 @@ class Series:
 Frame = dict[str, Series]
 
 
+def modelled_in(frame: Frame) -> Frame:
+    return {name: series for name, series in frame.items() if not series.carried}
+
+
 def holds_numbers(column: Column) -> bool:
     """Or dates. A Boolean does if it is spelt 0 and 1."""
     if column.kind == "boolean":
@@ -125,14 +129,24 @@ def places(values: NDArray[Any], among: NDArray[Any]) -> Ints:
     return np.where(among[found] == values, found, -1)
 
 
+def ranks(values: NDArray[Any]) -> Ints:
+    """Each value's place in rising order. Equal ones keep their order."""
+    return np.argsort(np.argsort(values, kind="stable"))
+
+
 def groups(columns: Iterable[NDArray[Any]], rows: int) -> Ints:
     """A number for each row, shared by those that agree in every column, in order of first use."""
     joint = np.zeros(rows, np.int64)
     for cells in columns:
         own = np.unique(cells, return_inverse=True)[1]
         _, first, joint = np.unique(joint * rows + own, return_index=True, return_inverse=True)
-        joint = np.argsort(np.argsort(first))[joint]
+        joint = ranks(first)[joint]
     return joint
+
+
+def determines(keys: NDArray[Any], cells: NDArray[Any]) -> bool:
+    """Whether rows that agree in the keys agree in the cells."""
+    return bool((groups([keys], len(keys)) == groups([keys, cells], len(keys))).all())
 
 
 def repeated(columns: Iterable[Floats], rows: int) -> Bools:

@@ -8,27 +8,27 @@ from satisfit.base.jobs import parallel_map
 from satisfit.databases.families.plans import Plan
 from satisfit.databases.planning import joining, links, siblings, totals
 from satisfit.databases.planning.fitting import Fitter
-from satisfit.databases.planning.study import Study
+from satisfit.databases.planning.planner import Planner
 
 
-def plan_tables(study: Study, fitter: Fitter) -> dict[str, Plan]:
+def plan_tables(planner: Planner, fitter: Fitter) -> dict[str, Plan]:
     """Parents first."""
-    sums = {plan.name: totals.find_totals(study, plan) for plan in study.plans.values() if plan.size}
-    links.sort_links(study)
-    drawn = [plan for plan in study.plans.values() if plan.drawn]
+    sums = {plan.name: totals.find_totals(planner, plan) for plan in planner.plans.values() if plan.size}
+    links.sort_links(planner)
+    drawn = [plan for plan in planner.plans.values() if plan.drawn]
 
     fitter.progress("looking for rules across tables")
-    late = parallel_map(lambda plan: totals.late_columns(study, plan, sums[plan.name], fitter), drawn)
-    study.late = {plan.name: columns for plan, columns in zip(drawn, late, strict=True)}
+    late = parallel_map(lambda plan: totals.late_columns(planner, plan, sums[plan.name], fitter), drawn)
+    planner.late = {plan.name: columns for plan, columns in zip(drawn, late, strict=True)}
     jobs = []
     for plan in drawn:
-        links.find_copies(study, plan)
-        required = siblings.find_order(study, plan)
-        links.find_distinct(study, plan)
-        links.find_affinities(study, plan)
+        links.find_copies(planner, plan)
+        required = siblings.find_order(planner, plan)
+        links.find_distinct(planner, plan)
+        links.find_affinities(planner, plan)
         plan.quotas = list(links.quotas(plan, drawn))
-        jobs += [joining.early_job(study, plan, required), joining.late_job(study, plan, sums[plan.name])]
+        jobs += [joining.early_job(planner, plan, required), joining.late_job(planner, plan, sums[plan.name])]
     fitter.fit_all([job for job in jobs if job])
     for plan in drawn:
-        joining.add_checks(study, plan)
-    return study.plans
+        joining.add_checks(planner, plan)
+    return planner.plans

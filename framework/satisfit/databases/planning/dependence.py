@@ -1,23 +1,25 @@
 """Which columns of parents and siblings a model is given, and how alike siblings' further parents are."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import xlogy
 
 from satisfit.base.arrays import Ints, Rng
 from satisfit.data.schema import BLANK
-from satisfit.databases.drawing.dealing import wishes
+from satisfit.databases.drawing.assigning import sibling_scores
 from satisfit.databases.families.plans import Affinity, Plan
 from satisfit.databases.families.related import Reach, Related
-from satisfit.databases.families.series import Series
+from satisfit.databases.families.series import Frame, Series, ranks
 
 _BINS = 10
 _FOR_EACH, _IN_ALL = 3, 10
 """The given columns that one column may bring, and all of them. Each slows the search for constraints."""
 _DEVIATIONS = 6
 """How far above chance a dependence must be. Siblings are not independent rows, so it is generous."""
+_LEAST_KAPPA = 0.1
+"""Siblings that are less alike look independent to anybody who reads them."""
 
 
 def coarse(series: Series) -> Ints:
@@ -29,7 +31,7 @@ def coarse(series: Series) -> Ints:
     if series.quantity or series.dated:
         bins = np.where(values == BLANK, _BINS, (np.cumsum(times) - times) * _BINS // len(numbers))
         return bins[codes]
-    return np.argsort(np.argsort(-times, kind="stable")).clip(max=_BINS)[codes]
+    return ranks(-times).clip(max=_BINS)[codes]
 
 
 def _deviations(one: Ints, other: Ints) -> float:
@@ -41,11 +43,11 @@ def _deviations(one: Ints, other: Ints) -> float:
     return (g + 2 * xlogy(len(one), len(one)) - freedom) / math.sqrt(2 * freedom) if freedom else 0.0
 
 
-def telling(candidates: Mapping[str, Series], own: Sequence[Series]) -> list[str]:
+def most_informative(candidates: Frame, columns: Frame) -> list[str]:
     """Of the candidates, those that say most about these columns."""
     names, codes = list(candidates), [coarse(series) for series in candidates.values()]
     merit = np.zeros(len(names))
-    for column in map(coarse, own):
+    for column in map(coarse, columns.values()):
         scores = np.array([_deviations(column, other) for other in codes])
         for turn, place in enumerate(np.argsort(-scores, kind="stable")[:_FOR_EACH]):
             if scores[place] > _DEVIATIONS:
@@ -65,9 +67,9 @@ def affinity(data: Related, plan: Plan, traits: Sequence[Reach], rng: Rng) -> Af
 
     for trait in traits if len(later) else ():
         codes = coarse(data.series(plan.name, trait))
-        if (real := kappa(codes)) > max(0.1, _DEVIATIONS / math.sqrt(len(later))):
+        if (real := kappa(codes)) > max(_LEAST_KAPPA, _DEVIATIONS / math.sqrt(len(later))):
             tried = 1 - np.linspace(0.02, 1, 15) ** 2
-            ranks = [np.argsort(np.argsort(wishes(data.parents[plan.owner], own, rng))) for own in tried]
-            misses = [abs(kappa(np.sort(codes)[rank]) - real) for rank in ranks]
+            scores = [sibling_scores(data.parents[plan.owner], own, rng) for own in tried]
+            misses = [abs(kappa(np.sort(codes)[ranks(own)]) - real) for own in scores]
             return Affinity(trait.column, round(float(tried[np.argmin(misses)]), 4))
     return None

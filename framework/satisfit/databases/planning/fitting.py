@@ -12,14 +12,14 @@ from satisfit.base.seeds import stream
 from satisfit.conditions import Compare, Constraint, Value, columns_of
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
+from satisfit.databases import codec
 from satisfit.databases.families.plans import Plan
 from satisfit.databases.families.series import frame_of, table_of
-from satisfit.distributions import storage
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.learning.constraints import Findings, find_constraints
 from satisfit.learning.constraints.standing import binds_draws
 from satisfit.learning.contest import learn_rule
-from satisfit.learning.context import Context, Pipeline
+from satisfit.learning.context import Context
 from satisfit.learning.direct import direct_entrants
 from satisfit.learning.plan import DirectPlan, make_plan, proposers
 from satisfit.models.model import Model
@@ -37,9 +37,9 @@ class Job:
     required: Sequence[Constraint]
     is_a_rule: Callable[[Constraint], bool]
     searched: Collection[str]
-    """The columns on which the proposers are heard."""
+    """The columns on which the proposers search."""
     steps: Collection[str] = ()
-    """Those on which they are heard again, for how a row's numbers follow from the previous row's."""
+    """Those on which they search again, for how a row's numbers follow from the previous row's."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,8 @@ class Fitter:
 
     def classes(self) -> list[str]:
         """The one that the user chose, or else the direct ones: first those that can be given columns."""
-        direct = {
-            name: own
-            for name, own in self.toolkit.registry.classes.items()
-            if isinstance(own, DirectClass) and not own.texts
-        }
+        installed = self.toolkit.registry.classes.items()
+        direct = {name: own for name, own in installed if isinstance(own, DirectClass) and not own.texts}
         if self.concept_class == "auto":
             return sorted(direct, key=lambda name: (not direct[name].conditional, name))
         if self.concept_class not in direct:
@@ -77,12 +74,11 @@ class Fitter:
     def fit_all(self, jobs: Sequence[Job]) -> None:
         """On all cores. There is no tournament or verdict, which would judge the given columns too."""
         self.progress(f"fitting {len(jobs)} tables")
-        jobs, registry = sorted(jobs, key=lambda job: -len(job.table)), self.toolkit.registry
-        for job, data in zip(jobs, parallel_map(self._fit, jobs), strict=True):
-            parts = storage.decode(data, registry)
-            setattr(job.plan, job.stage, Model(parts.distribution, registry, parts.report, parts.checks))
+        jobs = sorted(jobs, key=lambda job: -len(job.table))
+        for job, encoded in zip(jobs, parallel_map(self._fit, jobs), strict=True):
+            setattr(job.plan, job.stage, codec.decode(encoded, self.toolkit.registry))
 
-    def _heard(self, job: Job, names: Collection[str]) -> Findings:
+    def _search(self, job: Job, names: Collection[str]) -> Findings:
         frame = {name: own for name, own in frame_of(job.table).items() if name in names}
         required = [each for each in job.required if set(columns_of(each.condition)) <= set(frame)]
         return self.findings(table_of(frame, len(job.table)), required)
@@ -91,38 +87,27 @@ class Fitter:
         """A finding that is no rule only shapes draws. So does an order of dates that nearly holds."""
         schema, found, junk = job.table.schema, [], np.zeros(len(job.table), bool)
         if job.searched:
-            heard = self._heard(job, job.searched)
-            found, junk = [*heard.binding, *heard.checks], heard.junk
+            findings = self._search(job, job.searched)
+            found, junk = [*findings.binding, *findings.checks], findings.junk
         if job.steps:
-            heard = self._heard(job, job.steps)
-            found += [each for each in heard.binding if _is_a_step(each)]
+            findings = self._search(job, job.steps)
+            found += [each for each in findings.binding if _is_a_step(each)]
         found = [each for each in found if each not in job.required]
         rules = [*job.required, *filter(job.is_a_rule, found)]
         shaping = [each for each in found if each not in rules and binds_draws(each, schema)]
         shaping += [each for each in rules if each.standing == "tendency" and _orders_dates(each, schema)]
         binding = [each for each in rules if binds_draws(each, schema)]
         checks = tuple(each for each in rules if each not in binding)
-        return Findings(
-            binding=(*binding, *(replace(each, standing="window") for each in shaping)),
-            checks=checks,
-            junk=junk,
-        )
+        binding += [replace(each, standing="window") for each in shaping]
+        return Findings(binding=tuple(binding), checks=checks, junk=junk)
 
     def _fit(self, job: Job) -> dict[str, Any]:
         table, findings, rng = job.table, self._constraints(job), stream(self.seed, "fit", job.plan.name)
         context = Context(
             schema=table.schema,
             toolkit=self.toolkit,
-            pipeline=Pipeline(),
-            epsilon=0.05,
-            delta=0.05,
             seed=self.seed,
-            known=None,
-            known_in_class=None,
-            invalid_rows=None,
             proposers=proposers(self.toolkit),
-            keep_records=False,
-            progress=silent,
             findings=findings,
         )
         rows = replace(table[~findings.junk], texts={}).distinct()
@@ -137,7 +122,8 @@ class Fitter:
                 continue
             for entrant in entrants[:1]:
                 report = {"class": name, "rows": len(table)}
-                return storage.encode(storage.Saved(entrant.distribution, report, findings.checks))
+                model = Model(entrant.distribution, self.toolkit.registry, report, findings.checks)
+                return codec.encode(model)
         raise SatisfitError(f"table {table.source}: {refusal}")
 
 

@@ -5,49 +5,43 @@ from functools import partial
 
 from satisfit import conditions as c
 from satisfit.conditions.nodes import walk
-from satisfit.databases.families.plans import Plan
+from satisfit.databases.families.plans import LAW_ROWS, Plan
 from satisfit.databases.families.related import Feature, Position, Reach, Sibling, Total
-from satisfit.databases.planning.dependence import telling
+from satisfit.databases.families.series import modelled_in
+from satisfit.databases.planning.dependence import most_informative
 from satisfit.databases.planning.fitting import Job
-from satisfit.databases.planning.siblings import forerunner
-from satisfit.databases.planning.study import MOST_LABELS, Study
+from satisfit.databases.planning.planner import MOST_LABELS, Planner
+from satisfit.databases.planning.siblings import starting_date
 
-LAW_ROWS = 100
-"""In a shorter table, what holds of every row says little about the next one."""
 _EVIDENCE = 30
 """The rows, or the parents, that would have broken a proposer's rule by chance."""
 
 
-def early_job(study: Study, plan: Plan, required: list[c.Constraint]) -> Job | None:
+def early_job(planner: Planner, plan: Plan, required: list[c.Constraint]) -> Job | None:
     """The table's own columns and its numbers of children, given what they depend on."""
-    drawn = study.frame(
-        plan, [*(name for name in plan.free if name not in study.late[plan.name]), *plan.labels]
-    )
-    if not (modelled := [name for name, series in drawn.items() if not series.carried]):
+    early = [name for name in plan.free if name not in planner.late[plan.name]]
+    drawn = planner.frame(plan, [*early, *plan.labels])
+    if not (modelled := list(modelled_in(drawn))):
         return None
-    for link in (
-        link for link in plan.children if len(plan.degrees[link].children) > 1 and link.table != plan.name
-    ):
-        plan.features[study.name(Total(link))] = Total(link)
-        drawn |= study.frame(plan, [study.name(Total(link))])
-    study.data.frames[plan.name] |= {
-        name: study.data.series(plan.name, own) for name, own in plan.labels.items()
-    }
+    for link in plan.children:
+        if len(plan.degrees[link].children) > 1 and link.table != plan.name:
+            plan.features[name := planner.name(Total(link))] = Total(link)
+            drawn |= planner.frame(plan, [name])
+    for name, label in plan.labels.items():
+        planner.data.frames[plan.name][name] = planner.data.series(plan.name, label)
 
-    features = {study.name(feature): feature for feature in _candidates(study, plan, modelled, required)}
+    features = {planner.name(feature): feature for feature in _candidates(planner, plan, modelled, required)}
     copies = [name for name, same in plan.copies.items() if same.fills and not same.late]
-    known = {name: study.cells(plan.name, own) for name, own in features.items() if name not in plan.columns}
-    known |= study.frame(plan, copies)
-    known = {
-        name: own for name, own in known.items() if not own.carried and len(own.column.levels) <= MOST_LABELS
-    }
-    for each in study.known:
+    known = {name: planner.cells(plan.name, features[name]) for name in features if name not in plan.columns}
+    known |= planner.frame(plan, copies)
+    known = {name: own for name, own in modelled_in(known).items() if len(own.column.levels) <= MOST_LABELS}
+    for each in planner.known:
         read = set(c.columns_of(each.condition))
         required += [each] * (read <= {*drawn, *known} and not read <= set(known))
     wanted = {name for each in (*required, *plan.transitions) for name in c.columns_of(each.condition)}
-    wanted |= {*copies, *telling(known, [series for series in drawn.values() if not series.carried])}
+    wanted |= {*copies, *most_informative(known, modelled_in(drawn))}
     if plan.sequential:
-        wanted.add(study.name(Position(0, backwards=True)))
+        wanted.add(planner.name(Position(0, backwards=True)))
     if any(drawn[name].dated for name in modelled):
         # An order can bind dates that look independent.
         wanted |= {name for name, own in known.items() if own.dated and isinstance(features.get(name), Reach)}
@@ -55,39 +49,40 @@ def early_job(study: Study, plan: Plan, required: list[c.Constraint]) -> Job | N
     plan.features |= {name: features[name] for name in given if name in features}
     # A flat table has been searched already. A sibling's labels are no matter for rules, but for transitions.
     hints = [name for name in given if isinstance(plan.feature(name), Position | Sibling)]
-    searched = [] if study.flat else [name for name in (*given, *drawn) if name not in hints]
+    searched = [] if planner.flat else [name for name in (*given, *drawn) if name not in hints]
     numbers = [name for name in modelled if drawn[name].column.numeric or drawn[name].dated]
     previous = [name for name in hints if name.removeprefix("previous.") in numbers]
-    rows, is_a_rule = study.table(plan, drawn, given), partial(_is_a_rule, plan)
+    rows, is_a_rule = planner.table(plan, drawn, given), partial(_is_a_rule, plan)
     return Job(plan, "early", rows, required, is_a_rule, searched, previous and [*previous, *numbers])
 
 
 def _candidates(
-    study: Study, plan: Plan, modelled: Sequence[str], required: Sequence[c.Constraint]
+    planner: Planner, plan: Plan, modelled: Sequence[str], required: Sequence[c.Constraint]
 ) -> list[Feature]:
     """Parents' and grandparents' columns, a sibling's, and the row's place among its siblings."""
-    found: list[Feature] = [reach for reach in study.reaches(plan, 2) if not study.is_late(reach)]
-    if plan.owner and study.data.siblings[plan.name].before.any():
+    found: list[Feature] = [reach for reach in planner.reaches(plan, 2) if not planner.is_late(reach)]
+    if plan.owner and planner.data.siblings[plan.name].before.any():
         rules = [c.columns_of(each.condition) for each in required]
         for name in modelled:
-            clock = (name, study.name(Sibling(name))) in rules
-            found.append(Sibling(name, not plan.sequential, forerunner(study, plan, name) if clock else None))
+            clock = (name, planner.name(Sibling(name))) in rules
+            found.append(
+                Sibling(name, not plan.sequential, starting_date(planner, plan, name) if clock else None)
+            )
         found += [Position(), Position(0, backwards=True)]
     copied = {same.right for same in plan.copies.values() if same.fills}
     return [feature for feature in found if feature not in copied]
 
 
-def late_job(study: Study, plan: Plan, sums: Sequence[Total]) -> Job | None:
-    late = study.late[plan.name]
-    if not (drawn := study.frame(plan, (name for name in late if name in plan.columns))):
+def late_job(planner: Planner, plan: Plan, sums: Sequence[Total]) -> Job | None:
+    late = planner.late[plan.name]
+    if not (drawn := planner.frame(plan, (name for name in late if name in plan.columns))):
         return None
-    plan.features |= {study.name(total): total for total in sums if study.name(total) in late}
-    given = study.frame(plan, [*plan.totals, *(name for name in late if name not in drawn)])
-    others = {
-        name: own for name, own in study.frame(plan, study.unexplained(plan)).items() if not own.carried
-    }
-    given |= {name: others[name] for name in telling(others, list(drawn.values()))}
-    return Job(plan, "late", study.table(plan, drawn, given), [], partial(_is_a_rule, plan), [*drawn, *given])
+    plan.features |= {planner.name(total): total for total in sums if planner.name(total) in late}
+    given = planner.frame(plan, [*plan.totals, *(name for name in late if name not in drawn)])
+    others = modelled_in(planner.frame(plan, planner.unexplained(plan)))
+    given |= {name: others[name] for name in most_informative(others, drawn)}
+    rows = planner.table(plan, drawn, given)
+    return Job(plan, "late", rows, [], partial(_is_a_rule, plan), [*drawn, *given])
 
 
 def _is_a_rule(plan: Plan, found: c.Constraint) -> bool:
@@ -104,22 +99,22 @@ def _is_a_rule(plan: Plan, found: c.Constraint) -> bool:
     family = 1.0
     for reach in (own for own in features if isinstance(own, Reach) and own not in plan.labels.values()):
         degrees = plan.degrees[reach.path[0]]
-        family = max(family, (degrees.linked / (sum(degrees.parents) - degrees.having(0))) ** len(reach.path))
+        family = max(family, (degrees.linked / degrees.used) ** len(reach.path))
     enough = (found.evidence or 0) / family >= _EVIDENCE and len(read) > 1
     return enough or (plan.size >= LAW_ROWS and not features)
 
 
-def add_checks(study: Study, plan: Plan) -> None:
+def add_checks(planner: Planner, plan: Plan) -> None:
     """What the proposers found on keys and text binds draws too."""
-    for each in dict.fromkeys([*(plan.early.checks if plan.early else ()), *study.known]):
+    for each in dict.fromkeys([*(plan.early.checks if plan.early else ()), *planner.known]):
         read = c.columns_of(each.condition)
         if each.standing == "tendency" or not set(read) & set(plan.columns):
             continue
         if isinstance(each.condition, c.Unique):
-            if set(read) <= set(plan.columns) and not any(set(key) <= set(read) for key in plan.uniques):
+            if set(read) <= set(plan.columns) and not plan.keyed_by(read):
                 plan.uniques.append(read)
         elif set(read) & set(plan.texts) and not c.is_batch_rule(each.condition):
             plan.checks.append(each)
-    if study.flat and plan.texts:
-        above = (own for own in study.reaches(plan, len(study.plans)) if not study.is_late(own))
-        plan.inherited = {own.column: own for own in above if not study.cells(plan.name, own).carried}
+    if planner.flat and plan.texts:
+        above = (own for own in planner.reaches(plan, len(planner.plans)) if not planner.is_late(own))
+        plan.inherited = {own.column: own for own in above if not planner.cells(plan.name, own).carried}

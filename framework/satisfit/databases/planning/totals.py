@@ -7,47 +7,42 @@ from itertools import combinations, product
 import numpy as np
 
 from satisfit import conditions as c
-from satisfit.base.arrays import Floats
+from satisfit.base.arrays import Floats, Ints
 from satisfit.conditions.nodes import walk
 from satisfit.data.schema import BLANK
-from satisfit.databases.families.plans import Plan, Same
+from satisfit.databases.families.plans import NEARLY, Plan, Same
 from satisfit.databases.families.related import Reach, Total, terms_of
-from satisfit.databases.families.series import groups
+from satisfit.databases.families.series import determines, modelled_in
 from satisfit.databases.layout import Link
 from satisfit.databases.planning.fitting import Fitter
-from satisfit.databases.planning.study import EVIDENCE, NEARLY, Study
+from satisfit.databases.planning.planner import EVIDENCE, Planner
 
 _SCREEN = 40
 """The parents on which every candidate is tried."""
+_NEAR = 0.5
+"""A sum that misses a column by less than this share may be its main part, beside postage or tax."""
 
 
-def find_totals(study: Study, plan: Plan) -> list[Total]:
+def find_totals(planner: Planner, plan: Plan) -> list[Total]:
     """Adds the columns that are a count or a sum. Returns sums that come near others, for proposers."""
-    data, near = study.data, []
-    for link in (link for link in plan.children if link in study.upward):
-        rows, counts = study.rows(plan.name), data.counts[link]
-        parents, frame = rows[counts[rows] > 0], data.frames[plan.name]
-        columns = [
-            name for name in study.attributes(plan.name) if frame[name].quantity and name not in plan.copies
-        ]
-        if (
-            columns
-            and len(parents) >= EVIDENCE
-            and counts.max() > 1
-            and (data.present(link) == counts)[rows].all()
-        ):
-            near += _screened(study, plan, link, columns, parents[:: len(parents) // _SCREEN + 1])
+    data, near = planner.data, []
+    amounts = [name for name in planner.attributes(plan.name) if data.frames[plan.name][name].quantity]
+    for link in (link for link in plan.children if link in planner.upward):
+        rows, counts = planner.rows(plan.name), data.counts[link]
+        parents = rows[counts[rows] > 0]
+        names = [name for name in amounts if name not in plan.copies]
+        whole = (data.present(link) == counts)[rows].all()
+        if names and whole and len(parents) >= EVIDENCE and counts.max() > 1:
+            near += _screened(planner, plan, link, names, parents[:: len(parents) // _SCREEN + 1])
     return list(dict.fromkeys(near))
 
 
-def _screened(
-    study: Study, plan: Plan, link: Link, columns: Sequence[str], parents: np.ndarray
-) -> list[Total]:
-    data, child = study.data, study.plans[link.table]
+def _screened(planner: Planner, plan: Plan, link: Link, columns: Sequence[str], parents: Ints) -> list[Total]:
+    data, child = planner.data, planner.plans[link.table]
     children = np.flatnonzero(np.isin(data.parents[link], parents))
     families = np.searchsorted(parents, data.parents[link][children])
-    reaches = [Reach((), name) for name in study.attributes(link.table)]
-    reaches += study.reaches(child, 1, [own for own in child.links if own in study.upward])
+    reaches = [Reach((), name) for name in planner.attributes(link.table)]
+    reaches += planner.reaches(child, 1, [own for own in child.links if own in planner.upward])
     series = {reach: data.series(link.table, reach, children) for reach in reaches}
     cells = {reach: own.numbers for reach, own in series.items() if own.quantity}
     candidates = [Total(link, factors) for factors in _products(cells, link)]
@@ -58,16 +53,13 @@ def _screened(
         if not (known := own != BLANK).any():
             continue
         misses = np.median(np.abs(sums[:, known] - own[known]) / (np.abs(own[known]) + 1e-9), axis=1).round(9)
-        best = (_equal(study, name, candidates[place]) for place in np.argsort(misses, kind="stable")[:5])
+        best = (_equal(planner, name, candidates[place]) for place in np.argsort(misses, kind="stable")[:5])
         if same := next(filter(None, best), None):
             plan.copies[name] = same
-        elif misses.min() < 0.5:
+        elif misses.min() < _NEAR:
             near += [candidates[misses.argmin()], candidates[np.where(plain, misses, np.inf).argmin()]]
     # What all siblings share comes from their parent, which therefore cannot wait for it.
-    varied = {reach: own for reach, own in cells.items() if (own != own[0]).any()}
-    shared = {
-        reach for reach, own in varied.items() if groups([families, own], len(own)).max() == families.max()
-    }
+    shared = {reach for reach, own in cells.items() if (own != own[0]).any() and determines(families, own)}
     return [total for total in near if total.factors and not shared & set(dict(total.factors))]
 
 
@@ -87,40 +79,35 @@ def _products(cells: dict[Reach, Floats], link: Link) -> Iterator[tuple[tuple[Re
                 yield (*((reach, 0.0) for reach in (*base, *ones[: 2 - size])), *change)
 
 
-def _equal(study: Study, name: str, total: Total) -> Same | None:
+def _equal(planner: Planner, name: str, total: Total) -> Same | None:
     """Exactly, or as nearly as rounding the sum, or each factor of each child, allows."""
-    own, sums = (study.cells(total.link.parent, feature) for feature in (Reach((), name), total))
+    own, sums = (planner.cells(total.link.parent, feature) for feature in (Reach((), name), total))
     numbers = own.numbers[known := own.numbers != BLANK]
     if len(np.unique(numbers)) < 3 or Reach((total.link,), name) in dict(total.factors):
         return None
     misses, size = np.abs(numbers - sums.numbers[known]), float(np.median(np.abs(numbers)))
     unit = 1e-6 * (1 + size) if own.column.precision is None else 10.0**-own.column.precision
-    rounded = unit * len(total.factors) * study.degrees[total.link].children[-1]
+    rounded = unit * len(total.factors) * planner.degrees[total.link].children[-1]
     for least, within in product((1, NEARLY), [0.51 * unit, *[rounded] * (0 < rounded < size / 100)]):
         if (share := float((misses <= within).mean())) >= least:
             return Same(Reach((), name), total, share, float(f"{within:.3g}"), late=True)
     return None
 
 
-def late_columns(study: Study, plan: Plan, sums: Sequence[Total], fitter: Fitter) -> list[str]:
+def late_columns(planner: Planner, plan: Plan, sums: Sequence[Total], fitter: Fitter) -> list[str]:
     """The columns and sums that the proposers tie together on the parent with those sums, such as its tax."""
-    own = {
-        name: cells
-        for name, cells in study.frame(plan, plan.free).items()
-        if not (cells.carried or cells.dated)
-    }
-    given = study.frame(plan, plan.totals) | {
-        study.name(total): study.cells(plan.name, total) for total in sums
-    }
+    free = modelled_in(planner.frame(plan, plan.free))
+    own = {name: cells for name, cells in free.items() if not cells.dated}
+    given = planner.frame(plan, plan.totals)
+    given |= {planner.name(total): planner.cells(plan.name, total) for total in sums}
     if not given or not own:
         return []
-    found, late = fitter.findings(study.table(plan, own, given)).binding, set[str]()
+    found, late = fitter.findings(planner.table(plan, own, given)).binding, set[str]()
     # Twice, for a column that follows from another late one.
     for law in 2 * [each.condition for each in found if each.standing == "law"]:
         read = set(c.columns_of(law))
         plain = not any(isinstance(node, c.Remainder | c.Indicator) for node in walk(law))
-        if (isinstance(law, c.Compare) and law.operator == "=" and plain and read & {*given, *late}) or (
-            isinstance(law, c.Requires | c.Iff) and read & set(plan.totals)
-        ):
+        computed = isinstance(law, c.Compare) and law.operator == "=" and plain and read & {*given, *late}
+        if computed or (isinstance(law, c.Requires | c.Iff) and read & set(plan.totals)):
             late |= read
     return [name for name in (*own, *given) if name in late and name not in plan.totals]

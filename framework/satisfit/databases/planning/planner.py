@@ -17,13 +17,11 @@ from satisfit.databases.layout import Layout, Link, upward_links
 
 EVIDENCE = 10
 """A rule needs this many rows that would have broken it by chance."""
-NEARLY = 0.98
-"""What holds of this share of the rows is kept by draws, and stated as a tendency."""
 MOST_LABELS = 200
 """Of a column that a model is given, or whose transitions are listed."""
 
 
-class Study:
+class Planner:
     """For a flat table, `known` is what was found on it, and a parent's columns keep their own names."""
 
     def __init__(
