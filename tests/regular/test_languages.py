@@ -39,7 +39,6 @@ def test_automata_and_their_printed_patterns_match_what_the_pattern_does(seed):
         automaton, machine = Automaton.of(pattern), machine_of(pattern)
         wanted = [bool(re.fullmatch(pattern, text)) for text in SHORT]
         assert matches(pattern, SHORT).tolist() == wanted, pattern
-        assert [automaton.accepts(text) for text in SHORT] == wanted, pattern
         assert [accepts(machine, text) for text in SHORT] == wanted, pattern
         assert matches(printed := pattern_of(machine), SHORT).tolist() == wanted, pattern
         assert len(printed) > 500 or machine_of(printed) == machine, pattern

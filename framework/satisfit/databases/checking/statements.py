@@ -12,7 +12,6 @@ from satisfit.databases.families.plans import LAW_ROWS, NEARLY, Plan, Quota, Sam
 from satisfit.databases.families.related import Position, Sibling, name_of
 from satisfit.databases.families.series import holds_numbers
 from satisfit.databases.layout import Layout, Link, key_text
-from satisfit.exports import statements_of
 
 _CellsAre = Literal["filled", "number", "date", "known"]
 
@@ -115,7 +114,7 @@ def _proposed(plan: Plan) -> Iterator[Rule]:
     # Siblings that are sorted by a date are in its order, whatever the rows.
     sorting = c.Compare(c.Value(plan.order), ">=", c.Value(f"previous.{plan.order}"))
     for model in filter(None, (plan.early, plan.late)):
-        for each in statements_of(model):
+        for each in model.statements():
             condition, read = each.condition, c.columns_of(each.condition)
             own, words = tuple(name for name in read if name not in plan.features), each.text(model.schema)
             for name in set(read) - set(own):

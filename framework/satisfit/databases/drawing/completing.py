@@ -18,7 +18,7 @@ from satisfit.distributions.constrained import Constrained
 from satisfit.distributions.distribution import Distribution
 from satisfit.distributions.sampling import complete
 from satisfit.models.model import Model
-from satisfit.tables.columns.uniqueness import Claims, first_of_each
+from satisfit.tables import Claims, first_of_each
 
 Check = tuple[tuple[str, ...], Callable[[Frame], Bools]]
 """A declared CHECK: the columns that it reads, and which rows pass it."""
