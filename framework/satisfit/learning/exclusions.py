@@ -10,7 +10,6 @@ from satisfit.data.table import Table
 from satisfit.distributions.distribution import Uniform
 from satisfit.learning.context import Context, Entrant
 from satisfit.learning.patterns import Patterns
-from satisfit.learning.records import SHORT_LIST
 from satisfit.learning.requirements import conjoin, counted
 from satisfit.rules.compound import Conjunction, Except, Stated
 from satisfit.rules.policy import Policy
@@ -29,7 +28,7 @@ def exclusions(valid: Table, invalid: Table, *, keep_records: bool = False) -> l
         if Policy(keep_records=keep_records).may_list(len(invalid)):
             found.append(patterns.forbidding(row, range(len(patterns.tests))))
         elif left[row]:
-            found.append(patterns.cautious(row, left, _LOSS / len(invalid)))
+            found.append(patterns.narrow(row, left, _LOSS / len(invalid)))
             left[: len(invalid)] &= c.holds(found[-1], invalid)
     return [c.Constraint(condition, kind="invalid") for condition in found]
 
@@ -37,9 +36,9 @@ def exclusions(valid: Table, invalid: Table, *, keep_records: bool = False) -> l
 def generalise_invalid(entrant: Entrant, valid: Table, context: Context) -> Entrant:
     """A rule whose exceptions are a long list of invalid rows gets patterns in their place."""
     rule, schema = entrant.distribution, context.schema
-    if context.keep_records or not isinstance(rule, Uniform) or not isinstance(rule.concept, Except):
+    if not isinstance(rule, Uniform) or not isinstance(rule.concept, Except):
         return entrant
-    if len(rule.concept.rows) <= SHORT_LIST:
+    if Policy(keep_records=context.keep_records).may_list(len(rule.concept.rows)):
         return entrant
     context.progress("generalising the invalid rows")
     found = exclusions(valid, Table.from_bits(schema, rule.concept.rows))

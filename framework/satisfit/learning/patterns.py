@@ -4,7 +4,7 @@
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from functools import cache
 
@@ -19,8 +19,12 @@ from satisfit.data.schema import Column
 from satisfit.data.table import Table
 from satisfit.engines.bits import Words, pack_lines, unpack
 
-_BEAM, _NARROW_BEAM, _SHORT, _KEPT = 24, 4, 4, 3
-_BOUND_NATS, _BY_CHANCE, _MOST_PAIRED = 4.0, 6, 500
+_BEAM, _NARROW_BEAM, _SHORT, _KEPT, _MOST_PAIRED = 24, 4, 4, 3, 500
+"""Budgets: the beam's width up to `_SHORT` tests and beyond, the patterns kept, and the bits paired."""
+BOUND_NATS = 4.0
+"""To name a round number."""
+_BY_CHANCE = 6
+"""Two values that chance would have paired in so many valid rows are sought first, if none pairs them."""
 
 
 def at_most(term: c.Term, way: int, inside: float, outside: float, unit: str = "") -> c.Compare:
@@ -34,9 +38,8 @@ def at_most(term: c.Term, way: int, inside: float, outside: float, unit: str = "
             bound = near
             break
     signs: tuple[Operator, ...] = ("<=", "<") if way > 0 else (">=", ">")
-    return c.Compare(
-        term, signs[bound == high], c.Number(way * (int(bound) if bound == int(bound) else bound), unit)
-    )
+    number = c.Number(way * (int(bound) if bound == int(bound) else bound), unit)
+    return c.Compare(term, signs[bound == high], number)
 
 
 class Patterns:
@@ -45,15 +48,14 @@ class Patterns:
     def __init__(self, rows: Table, valid: Bools, rng: Rng) -> None:
         self.rows, self.valid, self.rng, schema = rows, valid, rng, rows.schema
         ordered = [own for own in schema.modelled if own.numeric or (own.values and own.width > 1)]
-        self.tests = [(own, 0) for own in schema.discrete] + [
-            (own, way) for way in (1, -1) for own in ordered
-        ]
+        self.tests = [(own, 0) for own in schema.discrete]
+        self.tests += [(own, way) for way in (1, -1) for own in ordered]
         numbers = [way * c.values(c.Value(own.name), rows) for own, way in self.tests if way]
         self.codes, self.numbers = rows.codes.T.copy(), np.reshape(numbers, (-1, len(rows)))
         self._equal = cache(lambda at, code: pack_lines(self.codes[at] == code))
         self._valid = pack_lines(valid)
 
-    def paired(self, among: Bools) -> Bools:
+    def with_unseen_pairs(self, among: Bools) -> Bools:
         """Those of these rows that have two values which valid rows would have had together by chance."""
         bits, found = self.rows.bits()[:, :_MOST_PAIRED].astype(np.float32), among.copy()
         good, bad = (np.hstack([bits[own], 1 - bits[own]]) for own in (self.valid, among))
@@ -66,9 +68,8 @@ class Patterns:
         """For each test, the rows that pass it."""
         own = self.numbers[:, seed, None]
         beyond = (self.numbers >= own) | (np.isnan(self.numbers) & np.isnan(own))
-        return np.vstack(
-            [*(self._equal(*cell) for cell in enumerate(self.codes[:, seed])), *map(pack_lines, beyond)]
-        )
+        equal = (self._equal(*cell) for cell in enumerate(self.codes[:, seed]))
+        return np.vstack([*equal, *map(pack_lines, beyond)])
 
     def around(self, seed: int, wanted: Bools) -> Iterator[c.Constraint]:
         """Constraints that the seed breaks, and as many as possible of the `wanted` rows."""
@@ -78,7 +79,7 @@ class Patterns:
             for unseen_too in (False, True):
                 yield self._widened(seed, dict(masks), wanted, unseen_too)
 
-    def cautious(self, seed: int, wanted: Bools, allowance: float) -> c.Condition:
+    def narrow(self, seed: int, wanted: Bools, allowance: float) -> c.Condition:
         """One such constraint, by a greedy search. A pattern that chance could have made costs a few valid
         rows in as many as were seen, so it gets more tests, until it should cost only the share `allowance`.
         """
@@ -106,7 +107,7 @@ class Patterns:
             else:
                 number = c.Number(Decimal(repr(float(value))).normalize(), column.unit)
                 tests[c.Compare(c.Value(column.name), ">=" if way > 0 else "<=", number)] = None
-        return c.Not(c.AllOf(tuple(tests)) if len(tests) > 1 else next(iter(tests)))
+        return c.Not(all_of([*tests]))
 
     def _search(self, good: Words, bad: Words, width: int) -> list[list[int]]:
         """Each line has the rows that pass a test. It looks one test further than the shortest pattern."""
@@ -132,9 +133,7 @@ class Patterns:
         """Each test passes all that it can, given the others; without `unseen_too`, only refused values."""
         tests, length = [], 1.0
         for at in self.rng.permutation(list(pattern)).tolist():
-            others = np.all(
-                [np.ones_like(wanted), *(own for key, own in pattern.items() if key != at)], axis=0
-            )
+            others = np.all([np.ones_like(wanted), *(pattern[own] for own in pattern if own != at)], axis=0)
             (column, way), good, bad = self.tests[at], others & self.valid, others & wanted
             if len(pattern) > 1 and not good.any():
                 del pattern[at]
@@ -149,7 +148,11 @@ class Patterns:
             if column.width != 1:
                 pattern[at] = c.meets(test, self.rows)
         length += log_choose(len(self.tests), len(tests)) + len(tests)
-        return c.Constraint(_forbidding([test for _, test in sorted(tests)]), length, kind="answers")
+        return c.Constraint(_as_requirement([test for _, test in sorted(tests)]), length, kind="answers")
+
+
+def all_of(tests: Sequence[c.Condition]) -> c.Condition:
+    return c.AllOf(tuple(tests)) if len(tests) > 1 else tests[0]
 
 
 def _count(words: Words) -> Ints:
@@ -179,15 +182,15 @@ def _beyond(
         return c.Blank(column.name) if np.isnan(numbers[seed]) else c.Not(c.Blank(column.name)), 1.0
     inside = np.nanmax(numbers[good])
     outside = numbers[bad & (numbers > inside)].min()
-    return _opposite(at_most(c.Value(column.name), way, inside, outside, column.unit)), _BOUND_NATS
+    return _opposite(at_most(c.Value(column.name), way, inside, outside, column.unit)), BOUND_NATS
 
 
-def _forbidding(tests: list[c.Condition]) -> c.Condition:
+def _as_requirement(tests: list[c.Condition]) -> c.Condition:
     """`premises requires options`, where the options are the tests that deny something, or else the last."""
     options = [test for test in tests if isinstance(test, c.Not)] or tests[-1:]
     premises = tuple(test for test in tests if test not in options)
     wanted = _opposite(options[0]) if len(options) == 1 else c.AnyOf(tuple(map(_opposite, options)))
-    return c.Requires(c.AllOf(premises) if premises[1:] else premises[0], wanted) if premises else wanted
+    return c.Requires(all_of(premises), wanted) if premises else wanted
 
 
 def _opposite(test: c.Condition) -> c.Condition:

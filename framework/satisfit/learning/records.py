@@ -25,8 +25,18 @@ from satisfit.rules.policy import SHORT_LIST
 
 _SPARSE = 2.5
 """Rows are records only if independent columns would hit one of them at most once in `exp(_SPARSE)` draws."""
-_COMPRESSED, _COPIED, _STEEP = 0.7, 0.03, math.log(100)
-_REPEATED, _STILL_NEW, _MOST_PROBED = 1.2, 0.1, 1000
+_COMPRESSED = 0.7
+"""Even a list shares parts between its rows, and so may take only this share of their length."""
+_COPIED = 0.03
+"""A density copies rows if repeats raise its chance of drawing one of them by this much."""
+_STEEP = math.log(100)
+"""A row stands alone in a density if its neighbours are a hundred times less likely."""
+_REPEATED = 1.2
+"""With fewer copies of a row on average, repeats could not pay for a list."""
+_STILL_NEW = 0.1
+"""New rows still turn up if this share of the rows occur once (Good and Turing's estimate)."""
+_MOST_PROBED = 1000
+"""A budget: each probed row is scored once for each column."""
 
 
 def without_invalid(concept: Concept, context: Context) -> Concept:
@@ -44,7 +54,7 @@ def without_lists(learn: Callable[[Table], list[Entrant]], table: Table, seed: i
     price, rng = size - math.log(len(table)) + 1, stream(seed, "records")
     if table.schema.numeric and not any(_gives_back(entrant, table, rng) for entrant in entrants):
         return entrants
-    repeated = table.total > _REPEATED * len(table)
+    repeated, once = table.total > _REPEATED * len(table), replace(table, weights=np.ones(len(table)))
 
     def sound(found: list[Entrant], rows: Table) -> list[Entrant]:
         found = [entrant for entrant in found if not repeated or _compresses(entrant, rows)]
@@ -56,7 +66,6 @@ def without_lists(learn: Callable[[Table], list[Entrant]], table: Table, seed: i
     long = [entrant for entrant in kept if _length(entrant) > max(SHORT_LIST * price, 2 * len(table))]
     suspects = [entrant for entrant in long if closed or entrant.stage != "direct"]
     if table.weights.max() > 1 and (len(kept) < len(entrants) or (suspects and repeated)):
-        once = replace(table, weights=np.ones(len(table)))
         plain = sound(learn(once), once)
         base = min(plain, key=lambda entrant: description_cost(entrant.distribution, once), default=None)
         paid = {id(entrant) for entrant in suspects if _paid_by_repeats(entrant, base, table, price)}
@@ -65,7 +74,6 @@ def without_lists(learn: Callable[[Table], list[Entrant]], table: Table, seed: i
     # A rule has plain uniform to fall back on. A density that can only copy gets columns shuffled apart.
     if kept or entrants[0].stage != "direct":
         return kept
-    once = replace(table, weights=np.ones(len(table)))
     return learn(once if _foresees(learn, once) else _shuffled(table, rng))
 
 
@@ -94,9 +102,8 @@ def is_catalogue(schema: Schema) -> bool:
 
 
 def _shuffled(table: Table, rng: Rng) -> Table:
-    return Table.of(
-        table.schema, rng.permuted(table.codes, axis=0), rng.permuted(table.numbers, axis=0)
-    ).distinct()
+    codes, numbers = (rng.permuted(cells, axis=0) for cells in (table.codes, table.numbers))
+    return Table.of(table.schema, codes, numbers).distinct()
 
 
 def withheld(distribution: Distribution, table: Table, epsilon: float) -> int:
@@ -184,7 +191,7 @@ def _alone(found: Distribution, rows: Table, floor: Floats, table: Table, rng: R
     for column in columns:
         if len(rows) <= SHORT_LIST:
             return 0
-        moved = rows[np.arange(len(rows))]
+        moved = rows.copy()
         cells, own = moved.cells(column.name), rows.cells(column.name)
         if column.numeric:
             cells[:] = rng.choice(table.cells(column.name), len(rows))

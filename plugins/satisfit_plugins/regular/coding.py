@@ -12,6 +12,7 @@ from itertools import pairwise
 from satisfit_plugins.regular.machine import DONE, END, Counts, Machine, by_target
 
 ALPHABETS = (string.digits, string.ascii_uppercase, string.ascii_lowercase)
+ALPHABET_OF = {symbol: alphabet for alphabet in ALPHABETS for symbol in alphabet}
 _STATE, _TARGET = 2.0, 3.0
 """To announce a state, and to name one of some twenty."""
 _WHOLE, _RANGE, _LONE = 2.0, 6.0, 4.5
@@ -40,11 +41,11 @@ def _coverings(seen: list[str], alphabet: str) -> Iterator[str]:
         yield alphabet
 
 
-def widened(counts: Mapping[str, float], taken: Collection[str]) -> tuple[float, list[str]]:
-    """The cheapest characters for a move that was seen on these, and their length. Others have `taken`."""
+def widened(counts: Mapping[str, float], used: Collection[str]) -> tuple[float, list[str]]:
+    """The cheapest characters for a move that was seen on these, and their length. Others have `used`."""
     parts: dict[str, list[str]] = {}
     for symbol in counts:
-        parts.setdefault(next((own for own in ALPHABETS if symbol in own), ""), []).append(symbol)
+        parts.setdefault(ALPHABET_OF.get(symbol, ""), []).append(symbol)
     chosen = {alphabet: (_set_length(seen, alphabet), seen) for alphabet, seen in parts.items()}
     total = sum(counts.values())
 
@@ -55,7 +56,7 @@ def widened(counts: Mapping[str, float], taken: Collection[str]) -> tuple[float,
 
     for alphabet, seen in parts.items():
         options = (
-            chosen | {alphabet: (_set_length(own, alphabet), [each for each in own if each not in taken])}
+            chosen | {alphabet: (_set_length(own, alphabet), [each for each in own if each not in used])}
             for own in dict.fromkeys(_coverings(seen, alphabet))
         )
         chosen = min(options, key=length)

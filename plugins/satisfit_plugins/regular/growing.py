@@ -14,6 +14,7 @@ from satisfit.base.arrays import Floats, Ints
 from satisfit_plugins.regular.machine import DONE, END, Machine
 
 _AHEAD, _BUCKETS = 12, 64
+"""Budgets: the symbols that are looked at, and the values of a hash of them."""
 _DOUBT = 6.0
 """Nats of evidence that two states differ. Chance gives so much once in some hundred moves."""
 

@@ -1,5 +1,6 @@
 """From texts to the automaton that describes them most briefly, among a few candidates. A heuristic."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -120,14 +121,9 @@ def _by_alphabets(texts: Texts, rng: Rng) -> Iterator[Machine]:
     # The symbols must lie outside the alphabets, or they would be widened like letters.
     signs = {chr(0xF0000 + 2 * place): own for place, own in enumerate(alphabets.values())}
     table = {ord(symbol): sign for sign, own in signs.items() for symbol in own}
-    shapes: dict[str, float] = {}
-    for text in texts:
-        shape = text.translate(table)
-        shapes[shape] = shapes.get(shape, 0) + 1
+    shapes = Counter(text.translate(table) for text in texts)
     for machine in _fitted(shapes, _some(shapes, rng), _any_order(shapes, False), _MOST_STATES):
-        yield [
-            {own: to for sign, to in moves.items() for own in signs.get(sign, [sign])} for moves in machine
-        ]
+        yield [{own: to for sign, to in at.items() for own in signs.get(sign, [sign])} for at in machine]
 
 
 def _any_order(texts: Texts, private: bool) -> Machine:

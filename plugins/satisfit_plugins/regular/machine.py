@@ -29,6 +29,16 @@ def explored(start: S, moves: Callable[[S], Mapping[str, S]]) -> Machine:
     return machine
 
 
+def reachable(start: S, onward: Callable[[S], Iterable[S]]) -> Iterator[S]:
+    """Each state comes before `onward` is asked about it, so that a caller can stop there."""
+    seen, stack = {start}, [start]
+    while stack:
+        yield (state := stack.pop())
+        new = set(onward(state)) - seen
+        seen |= new
+        stack += new
+
+
 def machine_of(pattern: str) -> Machine:
     """The minimal automaton of a pattern whose classes have few characters."""
     automaton, machine = Automaton.of(pattern), []
@@ -45,12 +55,7 @@ def ending(machine: Machine) -> set[int]:
     for state, moves in enumerate(machine):
         for target in set(moves.values()):
             sources[target].append(state)
-    found, stack = set[int](), [DONE]
-    while stack:
-        new = set(sources[stack.pop()]) - found
-        found |= new
-        stack += new
-    return found
+    return set(reachable(DONE, sources.__getitem__)) - {DONE}
 
 
 def minimal(machine: Machine, start: int = 0) -> Machine:
@@ -73,15 +78,6 @@ def minimal(machine: Machine, start: int = 0) -> Machine:
             return explored(blocks[start], merged.__getitem__)
 
 
-def path(machine: Machine, text: str) -> Iterator[tuple[int, str]]:
-    """Each state and the symbol that leaves it. Raises `KeyError` if the text is refused."""
-    state = 0
-    for symbol in (*text, END):
-        target = machine[state][symbol]
-        yield state, symbol
-        state = target
-
-
 def accepts(machine: Machine, text: str) -> bool:
     state = 0
     for symbol in text:
@@ -94,8 +90,10 @@ def counted(machine: Machine, texts: Iterable[tuple[str, float]]) -> Counts:
     """Of weighted texts that it accepts."""
     counts: Counts = [{} for _ in machine]
     for text, weight in texts:
-        for state, symbol in path(machine, text):
+        state = 0
+        for symbol in (*text, END):
             counts[state][symbol] = counts[state].get(symbol, 0) + weight
+            state = machine[state][symbol]
     return counts
 
 

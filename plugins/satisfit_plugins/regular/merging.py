@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from satisfit_plugins.regular.coding import ALPHABETS, state_length
-from satisfit_plugins.regular.machine import DONE, END, Counts, Machine, explored
+from satisfit_plugins.regular.coding import ALPHABET_OF, state_length
+from satisfit_plugins.regular.machine import DONE, Counts, Machine, explored
 
 _PARTNERS = 10
 """A state is tried with this many others, those that are left on the most similar symbols."""
@@ -48,10 +48,7 @@ class _Merger:
         shares = [Counter[int]() for _ in self.states]
         for own, (_, counts) in zip(shares, self.states.values(), strict=True):
             for symbol, count in counts.items():
-                kind = next(
-                    (alphabet for alphabet in ALPHABETS if symbol != END and symbol in alphabet), symbol
-                )
-                for feature in (symbol, f"of {kind}"):
+                for feature in (symbol, f"of {ALPHABET_OF.get(symbol, symbol)}"):
                     own[places.setdefault(feature, len(places))] += count  # type: ignore[assignment]
         roots = np.sqrt([[own[place] / own.total() for place in range(len(places))] for own in shares])
         likeness, states = roots @ roots.T - 2 * np.eye(len(roots)), list(self.states)
@@ -75,9 +72,7 @@ class _Merger:
             kept, gone = sorted(map(root, pairs.pop()))
             if kept != gone:
                 (moves, counts), (more, others) = (changed.pop(own, self.states[own]) for own in (kept, gone))
-                pairs += [
-                    (moves[symbol], to) for symbol, to in more.items() if symbol in moves and to != DONE
-                ]
+                pairs += [(moves[own], to) for own, to in more.items() if own in moves and to != DONE]
                 sums = {symbol: counts.get(symbol, 0) + count for symbol, count in others.items()}
                 into[gone], changed[kept] = kept, (more | moves, counts | sums)
         for state, own in self.states.items():

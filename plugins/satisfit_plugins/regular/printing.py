@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from satisfit import TooHardError
-from satisfit_plugins.regular.machine import DONE, END, Machine, by_target, minimal, sizes
+from satisfit_plugins.regular.machine import DONE, END, Machine, by_target, minimal, reachable, sizes
 
 _WORK = 500_000
 """The pairs of states that may be compared, which takes about a second."""
 _MOST_WORDS = 300
+"""Nobody reads a longer list, so it may as well share its beginnings."""
 _MOST_COUNT = 1000
 """RE2's limit on a count."""
 
@@ -61,7 +62,10 @@ def one_of(symbols: Iterable[str]) -> str:
 
 def pattern_of(machine: Machine, longest: int = 4000) -> str:
     """In the syntax that RE2 and Python share. Raises `TooHardError` past `longest` characters."""
-    pieces = _Printer(longest).pieces(minimal(machine))
+    return _unbracketed(_Printer(longest).pieces(minimal(machine)))
+
+
+def _unbracketed(pieces: list[_Piece]) -> str:
     text = "".join(map(str, pieces))
     return text[1:-1] if len(pieces) == 1 and text == pieces[0].text and text.startswith("(") else text
 
@@ -91,11 +95,7 @@ def _repeated(pieces: list[_Piece], most: int | None) -> list[_Piece]:
 
 
 def _either(options: Iterable[list[_Piece]]) -> list[_Piece]:
-    texts = []
-    for pieces in options:
-        text = "".join(map(str, pieces))
-        texts.append(text[1:-1] if len(pieces) == 1 and text == pieces[0].text and text[0] == "(" else text)
-    return [_Piece(f"({'|'.join(texts)})")]
+    return [_Piece(f"({'|'.join(map(_unbracketed, options))})")]
 
 
 class _Printer:
@@ -158,12 +158,7 @@ def _branches(machine: Machine) -> list[list[str]]:
     """The first symbols, in groups. Those that end alike stay together, to write the ending once."""
 
     def beyond(state: int) -> set[int]:
-        seen, stack = {state}, [state]
-        while stack:
-            new = set(machine[stack.pop()].values()) - seen - {DONE}
-            seen |= new
-            stack += new
-        return seen
+        return set(reachable(state, lambda own: set(machine[own].values()) - {DONE}))
 
     branches = {target: (symbols, beyond(target)) for target, symbols in by_target(machine[0]).items()}
     for joint in (state for state in range(1, len(machine)) if machine[state].keys() != {END}):
@@ -194,15 +189,13 @@ def _factors(machine: Machine) -> tuple[Machine, Machine] | None:
 
 def _includes(machine: Machine, wider: int, narrower: int) -> bool:
     """Whether every text from one state is a text from the other."""
-    seen, stack = {(wider, narrower)}, [(wider, narrower)]
-    while stack:
-        outer, inner = (machine[state] for state in stack.pop())
-        if not inner.keys() <= outer.keys():
-            return False
-        new = {(outer[symbol], to) for symbol, to in inner.items() if outer[symbol] != to} - seen
-        seen |= new
-        stack += new
-    return True
+
+    def onward(pair: tuple[int, int]) -> Iterator[tuple[int, int]]:
+        outer, inner = machine[pair[0]], machine[pair[1]]
+        return ((outer[symbol], to) for symbol, to in inner.items() if outer[symbol] != to)
+
+    pairs = reachable((wider, narrower), onward)
+    return all(machine[inner].keys() <= machine[outer].keys() for outer, inner in pairs)
 
 
 def _always_passes(machine: Machine, cuts: set[int], tail: int) -> bool:

@@ -74,18 +74,7 @@ def pattern_for(copies: Counter[str], spare: float = 0, *, private: bool = False
         return ""
     found = filter(None, (_pattern(copies, cutter, spare, private) for cutter in (_RUNS, _FIELDS)))
     some = values[:: len(values) // 100 + 1]
-    slips = [
-        slip
-        for value in some
-        for at in range(1, min(len(value), 40))
-        for slip in (
-            value[:at],
-            value[at:],
-            value[at:] + value[:at],
-            value[:at] + value[at:].translate(_LOOKALIKES),
-        )
-        if slip != value
-    ]
+    slips = [slip for value in some for slip in _slips(value) if slip != value]
     coded = [value for value in values if not _is_junk([value])]
 
     def faults(pattern: str) -> tuple[int, int, int]:
@@ -93,6 +82,12 @@ def pattern_for(copies: Counter[str], spare: float = 0, *, private: bool = False
 
     pattern = min(found, key=faults, default="")
     return pattern and "|".join([pattern, *("".join(map(escaped, word)) for word in blanks)])
+
+
+def _slips(value: str) -> Iterator[str]:
+    """As it would be if cut, turned round or misread."""
+    for head, tail in ((value[:at], value[at:]) for at in range(1, min(len(value), 40))):
+        yield from (head, tail, tail + head, head + tail.translate(_LOOKALIKES))
 
 
 def _pattern(copies: Counter[str], cutter: re.Pattern[str], spare: float, private: bool) -> str:
@@ -201,10 +196,8 @@ class _Form:
 
 
 def _leading_letters(cells: Sequence[str]) -> str:
-    pairs = takewhile(
-        lambda pair: pair[0] == pair[1] and pair[0].isalpha(), zip(min(cells), max(cells), strict=False)
-    )
-    return "".join(letter for letter, _ in pairs)
+    shared = (low if low == high else "" for low, high in zip(min(cells), max(cells), strict=False))
+    return "".join(takewhile(str.isalpha, shared))
 
 
 def _counts_on(cells: Sequence[str]) -> bool:
@@ -229,6 +222,5 @@ def _alphabet(seen: set[str], cells: Sequence[str]) -> str:
     letters = [own for own in (("A", "Z"), ("a", "z")) if any(own[0] <= sign <= own[1] for sign in seen)]
     # By chance, a long run of other letters would have passed F.
     hexadecimal = digits and max(map(str.upper, seen)) <= "F" and sum(map(len, cells)) > 100
-    return (
-        f"[{digits}{''.join(f'{low}-{chr(ord(low) + 5) if hexadecimal else high}' for low, high in letters)}]"
-    )
+    ranges = (f"{low}-{chr(ord(low) + 5) if hexadecimal else high}" for low, high in letters)
+    return f"[{digits}{''.join(ranges)}]"

@@ -5,13 +5,14 @@ from typing import Any
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath
+from satisfit.base.jobs import limit_jobs
 from satisfit.base.seeds import settle, stream
 from satisfit.conditions import is_check, is_rules_file
 from satisfit.data.table import Table
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.learning.api import learn
 from satisfit.learning.contest import Rows
-from satisfit.learning.context import Context, Pipeline
+from satisfit.learning.context import Context
 from satisfit.learning.plan import proposers
 from satisfit.learning.refining.answers import Answers, Validator
 from satisfit.learning.refining.explaining import rejected
@@ -24,7 +25,10 @@ from satisfit.plugin.registry import Registry
 from satisfit.rules.parts import Progress, silent
 from satisfit.tables import read_table
 
-_LEAST_TO_HOLD_OUT, _CHECKED = 200, 5
+_LEAST_TO_HOLD_OUT = 200
+"""With fewer rows the rule needs them all, and a verdict on a few of them would say nothing."""
+_CHECKED = 5
+"""The user's own rows that a new validator is tried on. One may be junk, but not all."""
 _ENDINGS = {
     "settled": "stopped as every constraint had been tested, and the rule foresaw the last {foreseen:,}",
     "budget": "stopped at the budget, before the rule had settled; it foresaw the last {foreseen:,}",
@@ -33,6 +37,7 @@ _ENDINGS = {
 }
 
 
+@limit_jobs(None)
 def refine(
     rows: Any,
     validator: Validator | None = None,
@@ -68,9 +73,7 @@ def refine(
     if require is not None and not isinstance(require, Model) and not is_rules_file(require):
         require = load(require, registry=registry)
     stated = () if require is None else requirements(require, table.schema)
-    checks = [
-        each for each in stated if each.standing == "tendency" or is_check(each.condition, table.schema)
-    ]
+    checks = [one for one in stated if one.standing == "tendency" or is_check(one.condition, table.schema)]
     required = tuple(each for each in stated if each not in checks)
     known = Answers(table.schema, answers, stream(seed, "keys"))
     if questions and Path(questions).exists():
@@ -87,16 +90,11 @@ def refine(
     context = Context(
         schema=table.schema,
         toolkit=toolkit,
-        pipeline=Pipeline(),
         epsilon=first.report["epsilon"],
         delta=first.report["delta"],
         seed=seed,
         required=required,
-        known=None,
-        known_in_class=None,
-        invalid_rows=None,
         proposers=proposers(toolkit),
-        keep_records=False,
         progress=progress,
     )
     loop = Loop(first, parts, known, context)
@@ -107,7 +105,7 @@ def refine(
         if validator is None or not len(asked):
             break
         known.ask(validator, asked, timeout)
-        loop.hear(len(asked))
+        loop.update(len(asked))
     if questions:
         known.leave(asked, questions)
 
@@ -117,12 +115,8 @@ def refine(
     # The answers say nothing of keys and text, so what was learned of those stands.
     checks += [each for each in first.checks if is_check(each.condition, table.schema) and each not in checks]
     model.checks = tuple(checks)
-    facts = {
-        "answers": len(known),
-        "valid": int(known.valid.sum()),
-        "foreseen": loop.quiet,
-        "open": len(asked),
-    }
+    facts = {"answers": len(known), "valid": int(known.valid.sum())}
+    facts |= {"foreseen": loop.foreseen, "open": len(asked)}
     summary = f"{len(known):,} answers, {facts['valid']:,} of them valid; {_ENDINGS[stopped].format(**facts)}"
     model.report["refinement"] = {"stopped": stopped, **facts, "summary": summary}
     return model

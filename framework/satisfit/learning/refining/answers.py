@@ -114,9 +114,8 @@ def _line(cells: Sequence[str]) -> bytes:
 
 def _csv(rows: Table, *, verbatim: bool) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        write_tables(
-            [rows], replace(rows.schema, header=True), path := Path(folder, "rows.csv"), verbatim=verbatim
-        )
+        path = Path(folder, "rows.csv")
+        write_tables([rows], replace(rows.schema, header=True), path, verbatim=verbatim)
         return path.read_bytes()
 
 
@@ -155,6 +154,9 @@ def _lines(process: subprocess.Popen[bytes], timeout: float) -> Generator[bytes,
     """What it prints, until it ends or `TimeoutError`. If left early, it is killed with its children."""
     lines, deadline = queue.SimpleQueue[bytes](), time.monotonic() + timeout
 
+    def left() -> float:
+        return min(max(0, deadline - time.monotonic()), threading.TIMEOUT_MAX)
+
     def read() -> None:
         assert process.stdout
         with process.stdout as output:
@@ -164,11 +166,9 @@ def _lines(process: subprocess.Popen[bytes], timeout: float) -> Generator[bytes,
 
     threading.Thread(target=read, daemon=True).start()
     try:
-        while (left := deadline - time.monotonic()) > 0 and (
-            line := lines.get(timeout=min(left, threading.TIMEOUT_MAX))
-        ):
+        while left() and (line := lines.get(timeout=left())):
             yield line
-        process.wait(max(0, deadline - time.monotonic()))
+        process.wait(left())
     except (queue.Empty, subprocess.TimeoutExpired):
         raise TimeoutError from None
     finally:
@@ -199,14 +199,13 @@ def _run(command: str | Sequence[str], rows: Table, timeout: float) -> Generator
                 yield line == b"1"
     except TimeoutError:
         late = True
+    if count == len(rows):
+        return
     progress = f"after {count} of {len(rows)} rows"
-    if count < len(rows) and late:
-        raise SatisfitError(
-            f"the validator ran out of its {timeout:g} s {progress}. Raise --timeout, or lower --batch."
-        )
-    if count < len(rows) and process.returncode:
-        raise SatisfitError(
-            f"the validator exited with status {process.returncode} {progress}. Fix it, and run again."
-        )
-    if count < len(rows):
+    if late:
+        cause = f"ran out of its {timeout:g} s {progress}. Raise --timeout, or lower --batch"
+    elif process.returncode:
+        cause = f"exited with status {process.returncode} {progress}. Fix it, and run again"
+    else:
         raise _UnmatchedError(f"the validator ended {progress}. {_PROTOCOL}")
+    raise SatisfitError(f"the validator {cause}.")

@@ -21,10 +21,11 @@ from satisfit.conditions import Constraint
 from satisfit.data.space import Space
 from satisfit.data.table import Table
 from satisfit.engines.counting.solving import draw_roughly
-from satisfit.learning.refining.explaining import broken, rejected
-from satisfit.learning.refining.outside import of_new_option, scopes_of, turns_of
+from satisfit.learning.refining.explaining import broken, first_copies, rejected
+from satisfit.learning.refining.outside import any_marked, of_new_option, scopes_of, turns_of
 
 _BASES, _MOST_SUBSETS = 8, 1000
+"""Budgets: the rows that guesses start from, and the subsets of one size."""
 _CHOICES = (0.1, 0.4, 0.5)
 """The chance that 0, 1 or 2 choices go."""
 _HEADS = ((0, 0.6, 0.3, 0.1), (0, 0.45, 0.45, 0.1), (0, 0.1, 0.45, 0.45))
@@ -66,14 +67,12 @@ def swaps(
     rows = starts[np.flatnonzero((starts.codes[:, olds] * apart.any(axis=1)).any(axis=1))]
     if not len(rows):
         return rows, np.zeros(0)
-    old = (rng.random((len(rows), len(olds))) + rows.codes[:, olds] * apart.any(axis=1)).argmax(axis=1)
-    old, new = olds[old], news[(rng.random((len(rows), len(news))) + apart[old]).argmax(axis=1)]
+    old = any_marked((rows.codes[:, olds] > 0) & apart.any(axis=1), rng)
+    old, new = olds[old], news[any_marked(apart[old], rng)]
     rows.codes[goes[old]] = 0
     needed = rejected(rule, rows)
     rows.codes[np.arange(len(rows)), new] = 1
-    kept = np.intersect1d(
-        np.flatnonzero(needed & rejected(rule, rows)), np.unique(rows.keys(), return_index=True)[1]
-    )
+    kept = np.intersect1d(np.flatnonzero(needed & rejected(rule, rows)), first_copies(rows))
     pairs, width = (old * on.shape[1] + new)[kept], on.shape[1]
     tried = np.bincount(_earlier_swaps(valid, refused, news, goes, rng), minlength=width**2)[pairs]
     chances = of_new_option(tried + turns_of(pairs, rng.random(len(pairs))))
@@ -104,16 +103,14 @@ def plainest(rule: ex.Expression, valid: Table, rng: Rng) -> Table:
         space = Space(schema.space.n, schema.space.groups, dict.fromkeys(bits, Fraction(1, 100)))
         with suppress(TooHardError, EmptySetError):
             codes = schema.to_codes(draw_roughly(rule, space, 20 * _BASES, rng))
-            rows = Table.concatenate(
-                [valid, Table.of(schema, codes, valid.numbers[np.zeros(len(codes), int)])]
-            )
+            rows = Table.concatenate([valid, Table.of(schema, codes, valid.numbers[[0] * len(codes)])])
             return rows[_bases(rows, options)]
     return valid[:0]
 
 
 def _bases(rows: Table, options: Options) -> Ints:
     """The first distinct rows that have the fewest options on."""
-    first = np.sort(np.unique(rows.keys(), return_index=True)[1])
+    first = first_copies(rows)
     sizes = rows.codes[first][:, options.varying].sum(axis=1)
     return first[sizes == sizes.min()][:_BASES]
 
@@ -133,9 +130,8 @@ def branches(rule: Sequence[Constraint], valid: Table, count: int) -> tuple[Tabl
     of_new = np.array(_NEW[: len(options.never) + 1])
     chances = (of_new / of_new.sum())[:, :, None, None] * of_choices[base_of] * of_heads
     chances[0, 0, :, 0] = _OPTIONAL * of_heads[:, 0]
-    chances[0, 0] += (
-        _OPTIONAL * np.outer(sizes == 1, choices.sum(axis=1) == 1) * of_heads / max(1, chosen.shape[1])
-    )
+    one_of_each = np.outer(sizes == 1, choices.sum(axis=1) == 1)
+    chances[0, 0] += _OPTIONAL * one_of_each * of_heads / max(1, chosen.shape[1])
     noise = rng.random(chances.shape)
     best = np.argsort(-(chances * (1 + noise / 100)), axis=None)[: min(count, np.count_nonzero(chances))]
     new, attempt, head, choice = np.unravel_index(best, chances.shape)
@@ -150,9 +146,8 @@ def branches(rule: Sequence[Constraint], valid: Table, count: int) -> tuple[Tabl
 def _subsets(count: int, most: int) -> Bools:
     """A line for each subset of up to `most` of so many things, but for sizes that have too many."""
     sizes = [size for size in range(most + 1) if math.comb(count, size) <= _MOST_SUBSETS]
-    return np.array(
-        [np.isin(range(count), own) for size in sizes for own in combinations(range(count), size)]
-    )
+    things = range(count)
+    return np.array([np.isin(things, own) for size in sizes for own in combinations(things, size)])
 
 
 def _chances(rule: Sequence[Constraint], base: Table, chosen: Ints, subsets: Bools) -> Floats:

@@ -3,7 +3,6 @@
 The candidates are the constraints that `learn` found, the proposers' offers, patterns and inequalities.
 """
 
-import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -11,8 +10,9 @@ from itertools import chain
 import numpy as np
 
 from satisfit import expression as ex
-from satisfit.base.arrays import Bools, Rng
+from satisfit.base.arrays import Bools, Ints, Rng
 from satisfit.base.errors import EmptySetError, TooHardError
+from satisfit.base.greedy import best_first
 from satisfit.conditions import AllOf, Constraint, columns_of, holds, is_discrete, lower
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
@@ -28,7 +28,13 @@ _TESTED = 10
 """A constraint from `learn` stays, needed or not, until a valid row or this many invalid ones break it,
 or there has been time for that."""
 _SUM_SURCHARGE = 1.5
-_GROWTH, _DRAWS, _LOOKS, _NO_DIFFERENCE = 1.4, 2000, 12, 0.01
+"""A weighted sum of options is hard to read, so its length counts this much more beside patterns."""
+_GROWTH = 1.4
+"""The proposers search again once the valid rows have grown by this factor."""
+_NO_DIFFERENCE = 0.01
+"""A stated constraint may go if the rest let through no more than this share of rows that break it."""
+_DRAWS, _RETRIED = 2000, 12
+"""Budgets for one batch: rows drawn from a rule, and old patterns for which better ones are sought."""
 
 
 def broken(rule: Sequence[Constraint], rows: Table) -> Bools:
@@ -39,6 +45,11 @@ def broken(rule: Sequence[Constraint], rows: Table) -> Bools:
 
 def rejected(rule: Sequence[Constraint], rows: Table) -> Bools:
     return np.logical_or.reduce(broken(rule, rows))
+
+
+def first_copies(rows: Table) -> Ints:
+    """The places of the rows that repeat no earlier one."""
+    return np.sort(np.unique(rows.keys(), return_index=True)[1])
 
 
 def lowered(rule: Sequence[Constraint], schema: Schema) -> tuple[ex.Expression, ...]:
@@ -91,7 +102,7 @@ class Explainer:
     def __init__(self, learned: Sequence[Constraint], rows: Table, context: Context, rng: Rng) -> None:
         self.context, self.rng, self.inequalities = context, rng, Inequalities(rows, rng)
         self.learned = [part for each in learned for part in _parts(each)]
-        self.rule, self.offers, self.heard = list(self.learned), list[Constraint](), 0
+        self.rule, self.offers, self.searched = list(self.learned), list[Constraint](), 0
 
     def explain(self, rows: Table, valid: Bools, *, thorough: bool = False) -> list[Constraint]:
         facts = _Facts(rows, valid, self.rng)
@@ -103,8 +114,8 @@ class Explainer:
             if each not in kept and each.kind != KIND
             if (facts.breaking(each) & facts.refused).bit_count() >= _TESTED // 2
         ]
-        if thorough or failed or valid.sum() >= _GROWTH * self.heard:
-            self.offers, self.heard = [*self.offers, *self._proposed(rows[valid])], int(valid.sum())
+        if thorough or failed or valid.sum() >= _GROWTH * self.searched:
+            self.offers, self.searched = [*self.offers, *self._proposed(rows[valid])], int(valid.sum())
         self.learned, self.offers = facts.true(self.learned), facts.true(self.offers)
         new = self._candidates(facts, kept, valid, thorough)
         untested = [each for each in self.learned if facts.breaking(each).bit_count() < _TESTED]
@@ -125,12 +136,12 @@ class Explainer:
         plain = [each for each in kept if each.kind != KIND and len(columns_of(each.condition)) < 3]
         facts.hard = pool.mask(facts.unexplained([*plain, *(each for each in kept if each in self.offers)]))
         # A plane of many weights can explain away any few rows, so pairs have the first pick.
-        new = [*chain(*facts.explaining(pool.set_of(facts.patterns.paired(facts.hard))))]
+        new = [*chain(*facts.explaining(pool.set_of(facts.patterns.with_unseen_pairs(facts.hard))))]
         facts.hard &= pool.mask(facts.unexplained(own for own in new if len(columns_of(own.condition)) < 3))
         new += facts.true(self.inequalities.search(rows[valid | facts.hard], valid[valid | facts.hard]))
         new += chain(*facts.explaining(facts.unexplained([*kept, *new])))
         again = np.array([facts.breaking(each) for each in kept if each.kind in ("answers", KIND)], object)
-        for own in filter(None, self.rng.permutation(again)[: None if thorough else _LOOKS]):
+        for own in filter(None, self.rng.permutation(again)[: None if thorough else _RETRIED]):
             new += facts.around(self.rng.choice(np.flatnonzero(pool.mask(own))), own)
         return new
 
@@ -202,21 +213,14 @@ def _parts(whole: Constraint) -> list[Constraint]:
 
 def _cover(sets: dict[Constraint, int], start: list[Constraint], needed: int) -> list[Constraint]:
     """`start`, then always the most rows for the length; less those that the others have made idle."""
-    chosen, left, members = list(start), needed, list(sets.items())
-    for each in start:
+    chosen, left = [], needed
+
+    def profit(each: Constraint) -> float:
+        return (sets[each] & left).bit_count() / (1 + each.length)
+
+    for each in chain(start, best_first(sets, profit)):
+        chosen.append(each)
         left &= ~sets[each]
-
-    def price(at: int) -> tuple[float, int]:
-        return -(members[at][1] & left).bit_count() / (1 + members[at][0].length), at
-
-    heap = sorted(map(price, range(len(members))))
-    while left:
-        now = price(heapq.heappop(heap)[1])
-        if heap and now > heap[0]:
-            heapq.heappush(heap, now)
-        else:
-            chosen.append(members[now[1]][0])
-            left &= ~members[now[1]][1]
     rows = {each: sets[each] & needed for each in chosen}
     for each in sorted(chosen, key=lambda each: rows[each].bit_count() / (1 + each.length)):
         alone = own = rows.pop(each)

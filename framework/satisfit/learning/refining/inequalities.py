@@ -16,12 +16,18 @@ from satisfit.data.table import Table
 from satisfit.learning.patterns import at_most
 
 KIND = "fitted inequality"
-_MOST_TERMS, _MOST_PLANES, _FEWEST_ROWS = 200, 8, 8
+_MOST_TERMS, _MOST_PLANES = 200, 8
+"""Budgets: each step solves a system in the terms, for each plane."""
+_FEWEST_ROWS = 8
+"""A plane must refuse so many rows. Fewer are explained more shortly by patterns."""
 _OTHERWISE, _CERTAIN = 0.97, 1 - 1e-12
+"""The chance to pass all other constraints; and that, if there are taken to be none."""
 _SOFT, _SHARP, _STEPS = (0.3, 0.03), (3e-3, 3e-4, 3e-5, 1e-6, 1e-8), 5
 """Ridges, in order, and the steps at each."""
 _NEGLIGIBLE = (0, 0.02, 0.15)
+"""A plane is offered without its weights below each of these shares of the largest."""
 _NATS_PER_ROW, _HARD_TO_READ = 10.0, 16.0
+"""What a pattern would cost for a row that the plane lets pass; and what a plane costs a reader."""
 
 
 class Inequalities:

@@ -51,9 +51,8 @@ def model_of(
     plan, entrant, verdict = found
     verdict = replace(verdict, accepted=min(verdict.accepted, parts.verdict.total - missed))
     model = Model(entrant.distribution, context.toolkit.registry)
-    model.report = make_report(model, table, verdict, plan, entrant, entrant, parts, context) | {
-        "ranking": []
-    }
+    model.report = make_report(model, table, verdict, plan, entrant, entrant, parts, context)
+    model.report["ranking"] = []
     return model
 
 

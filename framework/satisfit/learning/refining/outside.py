@@ -34,9 +34,8 @@ class Outside:
         negated = (each.condition.condition if isinstance(each.condition, Not) else None for each in rule)
         self._bans = np.array([isinstance(test, Truth) for test in negated], bool)
         scopes = [set(columns_of(each.condition)) for each in rule]
-        shared = np.array([len(one & other) for one in scopes for other in scopes], int).reshape(
-            len(rule), len(rule)
-        )
+        shared = np.array([len(one & other) for one in scopes for other in scopes], int)
+        shared = shared.reshape(len(rule), len(rule))
         self._factors = np.where(np.eye(len(rule), dtype=bool), 1.0, _TOGETHER[np.minimum(shared, 2)])
         self._own = scopes_of(rule, schema)
         self._related = shared @ self._own > 0
@@ -67,9 +66,7 @@ class Outside:
         pairs = first * len(self._rule) + last
         chosen = rng.permutation(resample(self._factors[first, last] / np.bincount(pairs)[pairs], count, rng))
         found, changed = pool[rows[chosen]], np.arange(0, count, 2)
-        places = (rng.random((len(changed), len(sizes))) + self._related[first[chosen[changed]]]).argmax(
-            axis=1
-        )
+        places = any_marked(self._related[first[chosen[changed]]], rng)
         steps = rng.integers(1, np.maximum(sizes, 2)[places])
         found.codes[changed, places] = (found.codes[changed, places] + steps) % np.array(sizes)[places]
         if len(never):
@@ -93,13 +90,12 @@ class Outside:
             own = tried[new, pool.codes[rows, place]]
             rarest = np.minimum(rarest, own + 0.3)
             novelty += np.where(self._related[first, place], 1, _UNRELATED) / (1 + own) ** 2
-        # A new option can fill a gap, but not mend an excess.
+        # A new option can fill a gap, but not undo an excess.
         novelty -= (ban >= 0) * ((pool.codes[rows] > 0) & self._own[first]).sum(axis=1)
         repeats = turns_of(new, -novelty)
         turns = np.bincount(old, minlength=len(kinds))[new] + repeats + rng.random(len(rows)) / 10
-        hastened = np.where(
-            first == last, np.maximum(turns * np.minimum(rarest * repeats / _OFTEN, 1), 1), turns
-        )
+        sooner = np.maximum(turns * np.minimum(rarest * repeats / _OFTEN, 1), 1)
+        hastened = np.where(first == last, sooner, turns)
         chances = np.where(ban < 0, _ALONE / hastened**2, of_new_option(turns))
         lacking = self._lacking(pool[rows[first == last]], first[first == last], rng)
         return pool[rows], chances * self._factors[first, last] * np.where(ban < 0, 1, lacking[first])
@@ -107,14 +103,19 @@ class Outside:
     def _lacking(self, rows: Table, culprits: Ints, rng: Rng) -> Floats:
         """How likely each constraint is to lack an alternative, from rows that break it.
 
-        Hardly, if it only keeps options apart, so that switching one on never mends it.
+        Hardly, if it only keeps options apart, so that switching one on never satisfies it.
         """
-        lines, mended = np.arange(len(rows)), np.zeros(len(self._rule), bool)
+        lines, fixable = np.arange(len(rows)), np.zeros(len(self._rule), bool)
         if rows.codes.size:
             off = self._own[culprits] & (rows.codes == 0)
-            rows.codes[lines, (rng.random(off.shape) + off).argmax(axis=1)] |= off.any(axis=1)
-            mended[culprits[~broken(self._rule, rows)[culprits, lines]]] = True
-        return np.where(mended, np.where(self._own.sum(axis=1) > 2, 3, 0.5), 0.1)
+            rows.codes[lines, any_marked(off, rng)] |= off.any(axis=1)
+            fixable[culprits[~broken(self._rule, rows)[culprits, lines]]] = True
+        return np.where(fixable, np.where(self._own.sum(axis=1) > 2, 3, 0.5), 0.1)
+
+
+def any_marked(marks: Bools, rng: Rng) -> Ints:
+    """For each line, one of its marked places at random; any place, if none is marked."""
+    return (rng.random(marks.shape) + marks).argmax(axis=1)
 
 
 def scopes_of(rule: Sequence[Constraint], schema: Schema) -> Bools:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,12 +13,15 @@ from satisfit.data.schema import BLANK, Column
 from satisfit.data.table import Table
 from satisfit.engines.counting.clauses import Clauses
 from satisfit.learning.refining.branches import Options, branches, plainest, swaps
-from satisfit.learning.refining.explaining import broken, evenly, lowered, rejected
+from satisfit.learning.refining.explaining import broken, evenly, first_copies, lowered, rejected
 from satisfit.learning.refining.outside import UNTESTED, Outside
 from satisfit.learning.substitutions import choose_recoding
 from satisfit.models.covering.numbers import thresholds
 
-_MUTANTS, _MOST_CELLS, _DRAWS, _SOLVED, _HALVED, _HALVINGS = 12_000, 1_000_000, 1000, 300, 1500, 40
+_MUTANTS, _MOST_CELLS, _DRAWS, _SOLVED, _HALVED = 12_000, 1_000_000, 1000, 300, 1500
+"""Budgets of the rows that are made, for each batch to choose from."""
+_HALVINGS = 40
+"""They bring any range down to a number's last digit."""
 _LEAST_WEIGHTS = {"draws": 0.04, "mutants": 0.03, "bisections": 0.2, "edges": 0.03, "outside": 0.5}
 """A source's part of a batch is this, plus a multiple of the share of its last answers that surprised."""
 _PER_SURPRISE = 3
@@ -26,6 +30,7 @@ _BRANCH_STAKE = 30
 _REACH = 4.0
 """Numbers are tried up to this many times the width of their column's range beyond it."""
 _LIMITS = {"clock": (0, 86_399), "month": (-3000, 3000), "day": (-90_000, 90_000), "second": (-8e9, 8e9)}
+"""By unit, the numbers that can still be written as times and dates."""
 
 
 class Questions:
@@ -43,7 +48,7 @@ class Questions:
         rule = [*required, *learned]
         self.rule, self.data, self.rng, self.schema = rule, data, rng, rows.schema
         self.valid, self.invalid, self.asked = rows[valid], rows[~valid], rows.keys()
-        self.taken, self.outside = set(self.asked.tolist()), Outside(rule, rows.schema)
+        self.used, self.outside = set(self.asked.tolist()), Outside(rule, rows.schema)
         self.owed = True
         """After `choose`: whether some constraint has not yet been tested enough."""
         self.recoding = choose_recoding(rule, self.valid) if self.schema.numeric else None
@@ -57,11 +62,11 @@ class Questions:
         size = min(_MUTANTS, _MOST_CELLS // len(self.schema.modelled))
         starts, draws = self._starts(size), self._draws()
         mutants = self._mutated(starts)
-        refused = self.invalid[self.rng.integers(len(self.invalid) or 1, size=size // 4 * bool(self.invalid))]
+        refused = self._any(self.invalid, size // 4) if self.invalid else self.invalid
         pool = Table.concatenate([mutants, self._mutated(refused), self._solved()])
         never = Options(self.valid).never
         pool = Table.concatenate([pool, self.outside.variants(pool, never, size // 2, self.rng)])
-        pool = pool[np.sort(np.unique(pool.keys(), return_index=True)[1])]
+        pool = pool[first_copies(pool)]
         pool = pool[~np.isin(pool.keys(), self.asked) & ~rejected(self.required, pool)]
         lines = broken(self.rule, pool)
         sources = {
@@ -71,11 +76,8 @@ class Questions:
             "edges": self._closest(pool, lines, count),
             "outside": self._outside(pool, lines, starts[: size // 3], count),
         }
-        weights = {
-            name: _LEAST_WEIGHTS[name] + _PER_SURPRISE * surprises.get(name, 0)
-            for name, rows in sources.items()
-            if len(rows)
-        }
+        names = [name for name, rows in sources.items() if len(rows)]
+        weights = {name: _LEAST_WEIGHTS[name] + _PER_SURPRISE * surprises.get(name, 0) for name in names}
         if closing and "draws" in weights:
             weights.pop("outside", None)
         elif not self.owed and "outside" in weights:
@@ -100,18 +102,22 @@ class Questions:
         return rows[new[np.argsort(-chances[new])]]
 
     def _new(self, rows: Table, count: int) -> Table:
-        """The first rows that are not taken, with their numbers as they will be written."""
+        """The first rows that are not yet used, with their numbers as they will be written."""
         found, rows = [rows[:0]], rows[~rejected(self.required, rows)]
         for at, key in enumerate(rows.keys().tolist()):
             if len(found) > count:
                 break
-            if key not in self.taken:
+            if key not in self.used:
                 row = rows[np.array([at])]
                 cells = zip(self.schema.numeric, row.numbers[0].tolist(), strict=True)
                 row.numbers[0] = [column.number(column.spell(cell)) for column, cell in cells]
-                found += [row] * bool(row.complete()[0] and row.keys().tolist()[0] not in self.taken)
-                self.taken |= {key, *row.keys().tolist()}
+                if row.complete()[0] and row.keys().tolist()[0] not in self.used:
+                    found.append(row)
+                self.used |= {key, *row.keys().tolist()}
         return Table.concatenate(found)
+
+    def _any(self, rows: Table, count: int) -> Table:
+        return rows[self.rng.integers(len(rows), size=count)]
 
     def _starts(self, count: int) -> Table:
         """Valid rows, those with rare values more often."""
@@ -122,29 +128,24 @@ class Questions:
 
     def _draws(self) -> Table:
         """Even draws of the discrete columns. Numbers come from valid rows, half of them from the user's."""
-        pool = Table.concatenate(
-            [own[self.rng.integers(len(own), size=_DRAWS)] for own in (self.data, self.valid)]
-        )
+        pool = Table.concatenate([self._any(self.data, _DRAWS), self._any(self.valid, _DRAWS)])
         draws = pool[self.rng.permutation(len(pool))]
         draws.numbers[::2] = self.rng.permuted(draws.numbers[::2], axis=0)
         if even := evenly(self.rule, self.schema, self.rng):
             draws = Table.of(self.schema, even.codes, np.resize(draws.numbers, even.numbers.shape))
-        draws = self._mended(draws)
+        draws = self._computed(draws)
         return draws[~rejected(self.rule, draws)]
 
-    def _mended(self, rows: Table) -> Table:
+    def _computed(self, rows: Table) -> Table:
         """With the cells that equations compute from others."""
         return self.recoding.expand(self.recoding.reduce(rows), self.rng) if self.recoding else rows
 
     def _mutated(self, rows: Table) -> Table:
         """One to three cells get any value, or that of a valid row which differs there."""
-        rows, rng, split = rows[np.arange(len(rows))], self.rng, len(self.schema.discrete)
+        rows, rng, split = rows.copy(), self.rng, len(self.schema.discrete)
         for chance in (1, 0.6, 0.25):
             moved = np.flatnonzero(rng.random(len(rows)) < chance)
-            donors, copying = (
-                self.valid[rng.integers(len(self.valid), size=len(moved))],
-                rng.random(len(moved)) < 0.5,
-            )
+            donors, copying = self._any(self.valid, len(moved)), rng.random(len(moved)) < 0.5
             differs = np.hstack([rows.codes[moved] != donors.codes, rows.numbers[moved] != donors.numbers])
             places = (rng.random(differs.shape, np.float32) + (differs & copying[:, None])).argmax(axis=1)
             for place, column in enumerate((*self.schema.discrete, *self.schema.numeric)):
@@ -156,8 +157,7 @@ class Questions:
                 else:
                     fresh = self._moved(column, cells[moved[own]])
                 cells[moved[own]] = np.where(copying[own], donors.cells(column.name)[own], fresh)
-        mended = self._mended(rows[::2])
-        rows.codes[::2], rows.numbers[::2] = mended.codes, mended.numbers
+        rows[::2] = self._computed(rows[::2])
         return rows
 
     def _moved(self, column: Column, cells: Floats) -> Floats:
@@ -166,9 +166,8 @@ class Questions:
         seen = seen[seen != BLANK] if (seen != BLANK).any() else np.zeros(1)
         reach = _REACH * (np.ptp(seen) or abs(seen[0]) or 1)
         least = 10.0 ** -self._digits(column)
-        steps = (
-            reach * (least / reach) ** self.rng.random(len(cells)) ** 2 * self.rng.choice([-1, 1], len(cells))
-        )
+        sizes = reach * (least / reach) ** self.rng.random(len(cells)) ** 2
+        steps = sizes * self.rng.choice([-1, 1], len(cells))
         cells = np.where(cells == BLANK, self.rng.choice(seen, len(cells)), cells) + steps
         cells = cells.clip(seen.min() - reach, seen.max() + reach)
         if marks := sorted(thresholds(column, self.rule) | (set() if column.unit else {0.0})):
@@ -198,11 +197,9 @@ class Questions:
         """Both ends of a bisection between a valid row and a mutant that its numbers put outside the rule."""
         if not self.schema.numeric:
             return starts[:0]
-        inner = Table.of(
-            self.schema, mutants.codes, np.where(mutants.numbers == BLANK, BLANK, starts.numbers)
-        )
+        inner = replace(mutants, numbers=np.where(mutants.numbers == BLANK, BLANK, starts.numbers))
         able = np.flatnonzero(((starts.numbers != BLANK) | (mutants.numbers == BLANK)).all(axis=1))
-        inner, outer = self._mended(inner[able]), self._mended(mutants[able])
+        inner, outer = self._computed(inner[able]), self._computed(mutants[able])
         able = np.flatnonzero(~rejected(self.rule, inner) & rejected(self.rule, outer))
         inner, outer = inner[able[:_HALVED]], outer[able[:_HALVED]]
         depths = self.rng.choice([2, 4, 6, 9, _HALVINGS, _HALVINGS], len(inner))
@@ -211,10 +208,10 @@ class Questions:
             middle = Table.of(self.schema, inner.codes.copy(), (inner.numbers + outer.numbers) / 2)
             for column in self.schema.numeric:
                 middle.cells(column.name)[:] = middle.cells(column.name).round(digits[column.name])
-            middle = self._mended(middle)
+            middle = self._computed(middle)
             out = rejected(self.rule, middle)
             for end, rows in ((outer, out & (depth < depths)), (inner, ~out & (depth < depths))):
-                end.codes[rows], end.numbers[rows] = middle.codes[rows], middle.numbers[rows]
+                end[rows] = middle[rows]
         # Each constraint gets as many as the others.
         first = broken(self.rule, outer).argmax(axis=0) if len(outer) else np.zeros(0, int)
         order = np.argsort(self.rng.random(len(first)) * np.bincount(first)[first])
