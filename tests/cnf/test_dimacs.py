@@ -114,7 +114,7 @@ def test_compressed_files_are_read_and_written_and_damage_is_named(tmp_path, suf
         ("1 2 0\n", "line 1: found '1 2 0'"),
         ("p dnf 2 1\n1 0\n", "Name the file .dnf"),
         ("p cnf 9999999999 0\n", "line 1: 9,999,999,999 variables"),
-        ("p cnf 2 1\n1 3 0\n", "line 2: variable 3"),
+        ("p cnf 2 1\n1 3 0\n", "line 2: literal 3 is beyond"),
         ("p cnf 2 1\n1 two 0\n", "line 2: 'two' is not a literal"),
         ("p cnf 2 1\n1 2\n", "line 2: the last clause has no closing 0"),
         ("p cnf 2 2\n1 2 0\n", "promises 2 clauses but the file has 1"),

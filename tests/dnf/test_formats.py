@@ -32,6 +32,9 @@ def saved(tmp_path):
         ("f.dnf", "p dnf 3 0\n", 0),
         ("f.dnf", "p dnf 3 2\n1 -1 0\n2 2 0\n", 4),
         ("f.dnf", "p dnf 40 1\nw 1 1/4\nw 3 0.9\n1 -2 0\n", Fraction(1, 8)),
+        ("f.dnf", "p dnf 3 1\n1 0\n%\n0\n\x1a", 4),
+        ("f.cnf", "p cnf 3 1\n1 0\n\x1a", 4),
+        ("f.opb", "+1 x3 >= 1 ;\n\x1a", 4),
         ("f.pla", ".i 3\n.o 1\n1-0 1\n", 2),
         (
             "f.pla",
@@ -57,10 +60,10 @@ def test_files_give_their_counts(saved, name, text, count):
         (read_dnf, "p dnf 3 2\n1 0\n2\n\nc\n", "line 3: the last term has no closing 0"),
         (read_dnf, "p dnf 3 2\n1 0\n", "line 1: the header promises 2 terms"),
         (read_dnf, "\n1 0\np dnf 3 1\n", "line 2: found '1 0'"),
-        (read_dnf, "", "no header"),
-        (read_dnf, "p cnf 3 1\n1 0\n", "line 1: the header says CNF"),
+        (read_dnf, "", "no 'p dnf"),
+        (read_dnf, "p cnf 3 1\n1 0\n", "line 1: .* Name the file .cnf"),
         (read_dnf, "p dnf 3 1\n1 0\np dnf 3 1\n", "line 3: .* one formula"),
-        (read_dnf, "p dnf 999999999999 0\n", "line 1: .* The limit is"),
+        (read_dnf, "p dnf 999999999999 0\n", "line 1: .* between 0 and 10,000,000"),
         (read_dnf, "p dnf 3 1\nc ind 1 2 0\n1 0\n", "line 2: projection"),
         (read_dnf, "p dnf 3 1\nx1 2 0\n", "line 2: XOR"),
         (read_dnf, "p dnf 3 0\nw 1 5/4\n", "line 2: a weight needs"),
@@ -116,6 +119,7 @@ def test_categorical_columns_stay_one_hot(saved, read, write, terms):
     [
         ("f.cnf", "c by Jürgen\np cnf 1 1\n1 0\n", "c 1 Größe\np cnf 1 1\n1 0\n"),
         ("f.dnf", "c by Jürgen\np dnf 1 1\n1 0\n", "c 1 Größe\np dnf 1 1\n1 0\n"),
+        ("f.opb", "* by Jürgen\n+1 x1 >= 1 ;\n", '* name x1 "Größe"\n+1 x1 >= 1 ;\n'),
         ("f.pla", "# by Jürgen\n.i 1\n.o 1\n1 1\n", ".ilb Größe\n.i 1\n.o 1\n1 1\n"),
     ],
 )

@@ -124,7 +124,7 @@ def test_answers_are_read_as_solvers_write_them(folder, tmp_path, name, write):
 def test_a_wrong_answer_on_stdin_exits_with_one(cli, folder, monkeypatch):
     row = samples_of(folder / "samples.txt")[0]
     row[25] *= -1
-    monkeypatch.setattr("sys.stdin", io.StringIO(spelt(row)))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO((spelt(row)).encode())))
     outcome = cli("hardness", "decode", folder, "-")
     assert (outcome.code, outcome.out[:6]) == (1, "0 of 1")
 

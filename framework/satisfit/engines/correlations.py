@@ -60,12 +60,9 @@ def largest_coefficients(
         if len(places) > keep:
             places = places[np.argpartition(sizes[places], -keep)[-keep:]]
         ends = np.transpose(np.unravel_index(places, sums.shape)) + origin
-        best.extend(
-            ((*prefix, *end), value)
-            for end, value in zip(ends.tolist(), sums.flat[places].tolist(), strict=True)
-        )
+        best += zip([(*prefix, *end) for end in ends.tolist()], sums.flat[places].tolist(), strict=True)
         if len(best) > keep:
-            best[:] = sorted(best, key=_by_size)[:keep]
+            best = sorted(best, key=_by_size)[:keep]
             floor = abs(best[-1][1])
     return sorted(best, key=_by_size)
 

@@ -98,6 +98,14 @@ def holds(parities: Sequence[Parity], rows: Bits) -> Bools:
     return held
 
 
+def completed(solved: Sequence[Parity], rows: Bits) -> Bits:
+    """The rows, in which the first bit of each parity from `solved_for` is now set so that it holds."""
+    pivots = [parity.bits[0] for parity in solved]
+    for batch in batches(len(rows) if solved else 0, rows.shape[1]):
+        rows[batch, pivots] ^= unpack(failures(solved, pack(rows[batch])), batch.stop - batch.start).T
+    return rows
+
+
 def hull(rows: Bits, bits: Ints) -> tuple[Parity, ...]:
     """A basis of all the parities of `bits` that every row satisfies. There must be a row.
 

@@ -61,9 +61,8 @@ def noisy_parities(
     for _ in range(_MOST_ROUNDS):
         free = unsolved(bits, system, n)
         table = pack(kept)
-        for proposals in _proposals(
-            kept, free, [hint for hint in hints if hint not in system], attempts, rng
-        ):
+        untried = [hint for hint in hints if hint not in system]
+        for proposals in _proposals(kept, free, untried, attempts, rng):
             broken = unpack(failures(proposals, table), len(kept)).view(bool)
             chosen = _convincing(proposals, broken, len(free))
             if chosen:

@@ -53,6 +53,11 @@ def passing(draw: Callable[[int, Rng], Rows], test: Callable[[Rows], Bools]) -> 
     return trials
 
 
+def successes(trials: Trials[Rows]) -> Outcomes:
+    """Outcomes with as many successes as the trials have, which is all that a rate needs."""
+    return lambda count, rng: np.arange(count) < len(trials(count, rng))
+
+
 def by_rejection(
     trials: Trials[Rows], width: int, join: Callable[[list[Any]], Any] = np.concatenate
 ) -> Callable[[int, Rng], Rows]:

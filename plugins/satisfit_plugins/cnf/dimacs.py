@@ -6,10 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import islice
 from os import PathLike
 
-from satisfit import Concept, Conjunction, Formula, Predicate, SatisfitError, Space, TooHardError, read_text
+from satisfit import Concept, Conjunction, Formula, Predicate, SatisfitError, Space, TooHardError
 from satisfit.engines.clauses.literals import Clause, exactly_one
+from satisfit.engines.diagrams.components import renumbered
+from satisfit.engines.textfiles import LITERAL, Dimacs
 from satisfit.expression import Parity, conjuncts
 from satisfit_plugins.cnf.formula import CNF, Projection
 from satisfit_plugins.cnf.xors import rule_of
@@ -19,9 +22,7 @@ MAX_WRITTEN_CLAUSES = 100_000
 _WIDEST_WRITTEN_OUT = 17
 """A wider parity would take too many clauses, and is written as an XOR line, which not every solver reads."""
 
-_HEADER = re.compile(r"p\s+(p?w?|wp)cnf\s+([0-9]{1,18})\s+([0-9]{1,18})(\s+[0-9]{1,18})?", re.IGNORECASE)
-_LITERAL = re.compile(r"[-+]?[0-9]{1,18}")
-_LITERALS = re.compile(f"{_LITERAL.pattern}(?: {_LITERAL.pattern})*+")
+_HEADER = r"p\s+(?P<variant>p?w?|wp)cnf\s+(?P<n>[0-9]{1,18})\s+(?P<count>[0-9]{1,18})(\s+[0-9]{1,18})?"
 _WEIGHT = re.compile(
     r"[0-9]{1,400}/0*[1-9][0-9]{0,400}|([0-9]{1,9}\.?|\.[0-9])[0-9]{0,400}(e[-+]?[0-9]{1,3})?", re.I
 )
@@ -31,73 +32,38 @@ _TASK = re.compile(r"c\s+t\s+([a-z]{0,2}mc\S{0,20})", re.IGNORECASE)
 _FACTOR = re.compile(
     r"(?:2(?:\*\*|\^)([0-9]{1,4})|([0-9]{1,4000}(?:/[1-9][0-9]{0,3999}|\.[0-9]{1,99})?))(?: 0)?"
 )
-_NOT_TEXT = re.compile("[\ud800-\udfff]")
 _KCONFIG = re.compile(r"(\S+)\s+((choice_|hidden_)?(bool|tristate)|nonbool)(\s.*)?")
 
 
-class _Reader:
+class _Reader(Dimacs):
+    """Takes in the statements of a file: its names, weights, projection and XOR lines."""
+
     def __init__(self, path: str | PathLike[str]) -> None:
-        self.path = path
-        self.line = 0
-        self.n = self.promised = self.seen = 0
-        self.clauses: list[Sequence[int]] = []
+        super().__init__(path, "cnf", "clause", _HEADER, range(1, MAX_VARIABLES + 1))
         self.parities: list[Parity] = []
-        self.unfinished: list[int] = []
         self.names: dict[int, str] = {}
         self.phrases: dict[int, str] = {}
+        """Names with spaces in them, which may be prose."""
+        self.name_lines: dict[int, int] = {}
         self.weights: dict[int, Fraction] = {}
         """By literal."""
         self.weight_lines: dict[int, int] = {}
-        self.weighs_literals = False
+        self.weighs_literals = "w" in self.header["variant"].lower()
         self.projection: set[int] | None = None
-        self.name_lines: dict[int, int] = {}
-        self.task = "pwmc"
-        """As in the model counting competition: `p` honours a projection, and `w` weights."""
         self.factor = Fraction(1)
-
-    def error(self, message: str) -> SatisfitError:
-        return SatisfitError(f"{self.path}, line {self.line}: {message}")
-
-    def header(self, lines: Sequence[str]) -> None:
-        for self.line, text in enumerate(lines, 1):
-            if match := _HEADER.fullmatch(text):
-                self.n, self.promised = int(match[2]), int(match[3])
-                self.weighs_literals = "w" in match[1].lower()
-                if self.weighs_literals and not any(line.startswith(("w", "c p weight")) for line in lines):
-                    raise self.error(
-                        "'p wcnf' with no weight lines is MaxSAT. Give the hard clauses as 'p cnf'."
-                    )
-                if not 0 < self.n <= MAX_VARIABLES:
-                    raise self.error(f"{self.n:,} variables. Declare between 1 and {MAX_VARIABLES:,}.")
-                return
-            if text and text[0] not in "cC":
-                fix = (
-                    "Name the file .dnf"
-                    if text.lower().split()[:2] == ["p", "dnf"]
-                    else "Put that line first"
-                )
-                raise self.error(f"found {text[:40]!r} in place of 'p cnf VARIABLES CLAUSES'. {fix}.")
-        raise SatisfitError(f"{self.path}: no 'p cnf VARIABLES CLAUSES' line. Is it a DIMACS CNF file?")
-
-    def literals(self, words: Sequence[str]) -> list[int]:
-        if _LITERALS.fullmatch(" ".join(words)) and max(map(abs, found := list(map(int, words)))) <= self.n:
-            return found
-        for word in words:
-            if not _LITERAL.fullmatch(word):
-                raise self.error(f"{word[:40]!r} is not a literal. Write whole numbers, as in '1 -2 0'.")
-            if abs(int(word)) > self.n:
-                raise self.error(
-                    f"variable {abs(int(word))} is past the header's {self.n}. Correct one of them."
-                )
-        return []
-
-    def find_task(self, lines: Sequence[str]) -> None:
-        for self.line, text in enumerate(lines, 1):
-            if match := _TASK.fullmatch(text):
-                self.task = match[1].lower()
-                if self.task not in ("mc", "wmc", "pmc", "pwmc", "wpmc"):
-                    raise self.error(f"the task '{self.task}' is not supported. Write mc, wmc, pmc or pwmc.")
-                return
+        self.task = next(
+            (found[1].lower() for found in map(_TASK.fullmatch, self.statements()) if found), "pwmc"
+        )
+        """As in the model counting competition: `p` honours a projection, and `w` weights."""
+        if self.task not in ("mc", "wmc", "pmc", "pwmc", "wpmc"):
+            raise self.error(f"the task '{self.task}' is not supported. Write mc, wmc, pmc or pwmc.")
+        if self.weighs_literals and not any(
+            text.startswith(("w", "c p weight")) for text in self.statements()
+        ):
+            message = "'p wcnf' with no weight lines is MaxSAT. Give the hard clauses as 'p cnf'."
+            raise self.error(message, self.header_line)
+        for text in self.statements():
+            self.take(text)
 
     def take(self, text: str) -> None:
         match text.lower().split():
@@ -106,7 +72,7 @@ class _Reader:
             case ["c", "must", "multiply", "by", *words]:
                 self.multiply(" ".join(words))
             case ["c", "ind", *words] | ["c", "p", "show", *words] | ["vp", *words] if all(
-                map(_LITERAL.fullmatch, words)
+                map(LITERAL.fullmatch, words)
             ):
                 self.projection = self.projection or set()
                 self.projection.update(abs(each) for each in self.literals(words) if each)
@@ -125,14 +91,8 @@ class _Reader:
                 raise self.error("a second 'p' line. Keep one formula in a file.")
             case ["a" | "e", *_]:
                 raise self.error("quantifier lines are not supported. Give a plain CNF.")
-            case words:
-                for each in self.literals(words):
-                    if each:
-                        self.unfinished.append(each)
-                    else:
-                        self.clauses.append(self.unfinished)
-                        self.unfinished = []
-                        self.seen += 1
+            case _:
+                raise self.error(f"{text[:40]!r} is no clause, weight or comment. Start a comment with 'c'.")
 
     def multiply(self, text: str) -> None:
         """Arjun's factor for the variables that it removed."""
@@ -152,19 +112,16 @@ class _Reader:
                 self.phrases[variable] = rest
 
     def xor(self, literals: list[int]) -> None:
-        if self.unfinished or not literals or literals.pop() or 0 in literals:
+        if not literals or literals.pop() or 0 in literals:
             raise self.error("an XOR is a line of its own that ends with 0, as in 'x1 -2 0'.")
         bits: set[int] = set()
         for each in literals:
             bits ^= {abs(each) - 1}
         self.parities.append(Parity(tuple(sorted(bits)), (1 + sum(each < 0 for each in literals)) % 2))
-        self.seen += 1
 
-    def weight(self, words: Sequence[str]) -> None:
-        if len(words) < 2 or list(words[2:]) not in ([], ["0"]) or not _WEIGHT.fullmatch(words[1]):
-            raise self.error(
-                "a weight line needs a literal and a weight of 0 or more, such as '1 0.25' or '1 1/4'."
-            )
+    def weight(self, words: list[str]) -> None:
+        if len(words) < 2 or words[2:] not in ([], ["0"]) or not _WEIGHT.fullmatch(words[1]):
+            raise self.error("a weight line needs a literal and a weight of 0 or more, as in '1 0.25'.")
         (each,), weight = self.literals(words[:1]), Fraction(words[1])
         if not each:
             raise self.error("0 is no literal, so it has no weight. Remove the line.")
@@ -180,8 +137,8 @@ class _Reader:
         up = 1 - self.weights[-variable] if up is None else up
         down = 1 - up if down is None else down
         if min(up, down) < 0:
-            self.line = self.weight_lines[variable]
-            raise self.error(f"a weight above 1 is no probability. Weigh both {variable} and -{variable}.")
+            message = f"a weight above 1 is no probability. Weigh both {variable} and -{variable}."
+            raise self.error(message, self.weight_lines[variable])
         return up, down
 
     def space(self, shown: Sequence[int]) -> tuple[Space, Fraction]:
@@ -207,10 +164,7 @@ class _Reader:
             return None
         names: dict[str, None] = {}
         for variable in variables:
-            name = found.get(variable, f"x{variable}")
-            if _NOT_TEXT.search(name):
-                self.line = self.name_lines[variable]
-                raise self.error(f"the name {name[:40]!a} is not UTF-8 text. Correct it, or save as UTF-8.")
+            name = self.checked_name(found.get(variable, f"x{variable}"), self.name_lines.get(variable, 0))
             while name in names:
                 name += f"_{variable}"
             names[name] = None
@@ -222,41 +176,24 @@ def read(path: str | PathLike[str], *, ignore_projection: bool = False) -> Formu
 
     Weights follow the model counting competition's rules. Arjun's factor becomes the weight of each row.
     """
-    lines = [line.strip() for line in read_text(path, errors="surrogateescape").split("\n")]
     reader = _Reader(path)
-    reader.find_task(lines)
-    reader.header(lines)
-    header = reader.line
-    for number, text in enumerate(lines, 1):
-        if text == "%" and set(lines[number:]) <= {"", "0"}:
-            break
-        if text and number != header:
-            reader.line = number
-            reader.take(text)
-    if reader.unfinished:
-        raise reader.error("the last clause has no closing 0. Add it, unless the file was cut short.")
-    if reader.seen != reader.promised:
-        reader.line = header
-        raise reader.error(
-            f"the header promises {reader.promised:,} clauses but the file has {reader.seen:,}. "
-            "Correct the header, unless the file is damaged."
-        )
+    lengths, literals = reader.lists(len(reader.parities))
+    waiting = iter(literals.tolist())
+    clauses = [tuple(islice(waiting, length)) for length in lengths.tolist()]
     every, names = range(1, reader.n + 1), reader.bit_names()
     projects = reader.projection is not None and "p" in reader.task and not ignore_projection
     shown = sorted(reader.projection or ()) if projects else every
     if not shown:
-        raise SatisfitError(
-            f"{path}: the projection shows no variable. List some, or use them all with"
-            " --set dimacs-cnf.ignore_projection=true."
-        )
+        fix = "List some, or use them all with --set dimacs-cnf.ignore_projection=true."
+        raise reader.error(f"the projection shows no variable. {fix}")
     space, total = reader.space(shown)
-    clauses = reader.clauses if total else [*reader.clauses, []]
+    clauses = clauses if total else [*clauses, ()]
     if len(shown) == reader.n:
         return Formula(rule_of(reader.n, reader.n, clauses, reader.parities), space, names)
     order = [*shown, *sorted(set(every).difference(shown))]
-    place = {sign * k: sign * at for at, k in enumerate(order, 1) for sign in (1, -1)}
-    parities = [Parity(tuple(place[bit + 1] - 1 for bit in own.bits), own.value) for own in reader.parities]
-    rule = rule_of(len(shown), reader.n, [[place[each] for each in own] for own in clauses], parities)
+    place = {k - 1: at for at, k in enumerate(order)}
+    parities = [Parity(tuple(place[bit] for bit in own.bits), own.value) for own in reader.parities]
+    rule = rule_of(len(shown), reader.n, renumbered(clauses, order), parities)
     return Formula(rule, space, tuple(names[k - 1] if names else f"x{k}" for k in shown))
 
 
@@ -291,9 +228,7 @@ def write(formula: Formula) -> str:
     """Any concept as clauses over its own bits. A categorical column becomes an exactly-one group."""
     space = formula.space
     if sum(len(group) ** 2 // 2 for group in space.groups) > 10 * MAX_WRITTEN_CLAUSES:
-        raise TooHardError(
-            "the categorical columns have too many values for DIMACS CNF. Export to .sql or .py."
-        )
+        raise TooHardError("the categorical columns have too many values for DIMACS. Export to .sql or .py.")
     one_hot: list[Clause] = [c for group in space.groups for c in exactly_one([bit + 1 for bit in group])]
     rule, parities = _without_parities(formula.concept)
     whole = rule.whole if isinstance(rule, Projection) else CNF.of(rule, MAX_WRITTEN_CLAUSES)

@@ -25,8 +25,9 @@ from satisfit.engines.clauses.groups import Group, groups_of
 from satisfit.engines.clauses.literals import Clause, RowSets, assume, clause_of, from_assignments, literal
 from satisfit.engines.clauses.stating import constraint_of
 from satisfit.engines.diagrams.budget import Budget, Exhausted
+from satisfit.engines.diagrams.components import as_expression
 from satisfit.engines.diagrams.simplifying import forget, simplify, variables_of
-from satisfit.expression import And, Expression, Literal, Or, to_clauses
+from satisfit.expression import And, Expression, to_clauses
 from satisfit_plugins.cnf import wording
 
 SMALL_CLAUSE_FORM = 5000
@@ -108,9 +109,7 @@ class CNF(Concept):
         return sum(constraint.length(self.n) for constraint in self.constraints)
 
     def expression(self) -> Expression:
-        return And(
-            tuple(Or(tuple(Literal(abs(k) - 1, int(k > 0)) for k in clause)) for clause in self.clauses)
-        )
+        return And(tuple(map(as_expression, self.clauses)))
 
     def to_json(self) -> dict[str, Any]:
         data: dict[str, Any] = {"n": self.n, "clauses": [list(clause) for clause in self.clauses]}

@@ -8,7 +8,6 @@ from fractions import Fraction
 import numpy as np
 
 from satisfit import (
-    Bits,
     Concept,
     Conjunction,
     Estimate,
@@ -23,8 +22,7 @@ from satisfit import (
 )
 from satisfit import expression as ex
 from satisfit.engines import gf2
-from satisfit.engines.bits import pack, unpack
-from satisfit.engines.counting.factors import Factor, Product, whole_columns
+from satisfit.engines.counting.factors import Factor, Product, fair_bits, whole_columns
 from satisfit.engines.counting.solving import CELLS_PER_ROW, NODES, solve
 from satisfit.engines.diagrams.components import linked
 from satisfit.engines.rejection import caveat_of, cost_per_row, with_caveat
@@ -113,14 +111,8 @@ class _Eliminated:
         return halved * self.rest.count(epsilon=epsilon, delta=delta, rng=rng)
 
     def sampler(self) -> Sampler:
-        draw, pivots = self.rest.sampler(), [parity.bits[0] for parity in self.solved]
-
-        def sample(count: int, rng: Rng) -> Bits:
-            rows = draw(count, rng)
-            rows[:, pivots] ^= unpack(gf2.failures(self.solved, pack(rows)), count).T
-            return rows
-
-        return with_caveat(sample, caveat_of(draw))
+        draw = self.rest.sampler()
+        return with_caveat(lambda count, rng: gf2.completed(self.solved, draw(count, rng)), caveat_of(draw))
 
 
 @dataclass(frozen=True)
@@ -158,11 +150,8 @@ class _Planner:
         parities = [body for body in bodies if isinstance(body, ex.Parity)]
         if not parities or None in bodies:
             return None
-        others = [
-            (own, body) for own, body in zip(parts, bodies, strict=True) if not isinstance(body, ex.Parity)
-        ]
-        fair = np.flatnonzero((self.space.group_of < 0) & (self.space.probabilities == 0.5)).tolist()
-        free = set(fair).difference(*(ex.support(body) for _, body in others if body))
+        others = [(own, b) for own, b in zip(parts, bodies, strict=True) if not isinstance(b, ex.Parity)]
+        free = fair_bits(self.space).difference(*(ex.support(body) for _, body in others if body))
         solved, left = gf2.solved_for(parities, free)
         if not solved:
             return None
@@ -176,10 +165,8 @@ class _Planner:
     def _factor(self, members: list[tuple[Concept, ex.Expression | None]]) -> Factor:
         """A lone part's own class; else a diagram; else a tilt, or the smallest part's draws if cheaper."""
         parts, bodies = zip(*members, strict=True)
-        whole, supersets = (
-            Conjunction(self.space.n, parts),
-            [part for part in parts if self.toolkit.equipped(part)],
-        )
+        whole = Conjunction(self.space.n, parts)
+        supersets = [part for part in parts if self.toolkit.equipped(part)]
         if len(parts) == 1 and self._smallest(supersets):
             return _Within(parts[0], parts[0], self.space, self.toolkit, self.epsilon)
         if any(body is None for body in bodies):

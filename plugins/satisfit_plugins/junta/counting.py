@@ -6,9 +6,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from satisfit import Bits, EmptySetError, Estimate, Rng, Sampler, Space, TooHardError, batches
-from satisfit.engines.bits import pack, unpack
-from satisfit.engines.gf2 import failures, holds, reduced
+from satisfit import Bits, EmptySetError, Estimate, Rng, Sampler, Space, TooHardError
+from satisfit.engines.gf2 import completed, holds, solved_for
 from satisfit.expression import Parity
 from satisfit_plugins.junta.rule import Junta
 
@@ -31,9 +30,8 @@ def _solve(g: Junta, space: Space) -> _Solved:
     for group in groups:
         bits, cells = _with_whole_column(bits, cells, group)
     place = {bit: at for at, bit in enumerate(bits)}
-    system = reduced(g.parities, np.argsort(np.isin(np.arange(g.n), bits), kind="stable"))
-    outside = [parity for parity in system if parity.bits and parity.bits[0] not in place]
-    inside = [Parity(tuple(place[bit] for bit in each.bits), each.value) for each in system[len(outside) :]]
+    outside, left = solved_for(g.parities, set(range(g.n)).difference(bits))
+    inside = [Parity(tuple(place[bit] for bit in each.bits), each.value) for each in left]
     cells = cells[holds(inside, cells)]
     sizes = [len(group) for group in groups]
     share = Fraction(len(cells), math.prod(sizes) << (len(bits) - sum(sizes) + len(outside)))
@@ -44,18 +42,15 @@ def _with_whole_column(bits: list[int], cells: Bits, group: range) -> tuple[list
     """Each cell, with each value of a categorical column that it allows."""
     inside = np.isin(bits, group)
     read = np.array(bits, np.int64)[inside] - group.start
-    if len(cells) * len(group) > _MOST_ENTRIES or (
-        not inside.any() and cells.size * len(group) > _MOST_ENTRIES
-    ):
+    if (len(cells) if inside.any() else max(len(cells), cells.size)) * len(group) > _MOST_ENTRIES:
         raise TooHardError("the rule ties too many categorical columns together to be counted exactly")
     ones = cells[:, inside].sum(axis=1, keepdims=True)
     allowed = np.repeat(ones == 0, len(group), axis=1)
     allowed[:, read] = (cells[:, inside] == 1) & (ones == 1)
     lines, values = np.nonzero(allowed)
     one_hot = (values[:, None] == np.arange(len(group))).view(np.uint8)
-    return [*(bit for bit in bits if bit not in group), *group], np.hstack(
-        [cells[lines][:, ~inside], one_hot]
-    )
+    others = [bit for bit in bits if bit not in group]
+    return [*others, *group], np.hstack([cells[lines][:, ~inside], one_hot])
 
 
 def count(g: Junta, space: Space, *, epsilon: float, delta: float, rng: Rng) -> Estimate:
@@ -68,14 +63,10 @@ def generator(g: Junta, space: Space, *, epsilon: float = 0.0) -> Sampler:
     solved = _solve(g, space)
     if not solved.share:
         raise EmptySetError("no row satisfies the rule, so there is nothing to draw")
-    pivots = [parity.bits[0] for parity in solved.parities]
 
     def sample(count: int, rng: Rng) -> Bits:
         rows = space.draw(count, rng)
         rows[:, solved.bits] = solved.cells[rng.integers(len(solved.cells), size=count)]
-        for batch in batches(count if pivots else 0, g.n):
-            broken = failures(solved.parities, pack(rows[batch]))
-            rows[batch, pivots] ^= unpack(broken, batch.stop - batch.start).T
-        return rows
+        return completed(solved.parities, rows)
 
     return sample

@@ -11,7 +11,8 @@ from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
-from satisfit import Concept, Conjunction, Formula, Predicate, SatisfitError, Space, TooHardError, read_text
+from satisfit import Concept, Conjunction, Formula, Predicate, SatisfitError, Space, TooHardError
+from satisfit.engines.textfiles import TextFile
 from satisfit.expression import TRUE, And, Expression, Literal, Or, Threshold, negate, simplify, to_clauses
 from satisfit_plugins.ltf.band import between, parallel
 from satisfit_plugins.ltf.halfspace import Halfspace
@@ -47,36 +48,31 @@ class _Token:
     line: int
 
 
-def _fault(path: Path, line: int, message: str) -> SatisfitError:
-    return SatisfitError(f"{path}, line {line}: {message}")
-
-
 def read_opb(path: Path) -> Formula:
     """Read any number of constraints. An objective is passed over, since it makes no row valid or invalid."""
-    lines = [line.strip() for line in read_text(path, errors="surrogateescape").split("\n")]
-    comments = {number: line for number, line in enumerate(lines, 1) if line.startswith("*")}
-    declared, labels = _read_comments(path, comments)
+    file = TextFile(path)
+    comments = [(file.line, text) for text in file.lines() if text.startswith("*")]
+    declared, labels = _read_comments(file, comments)
     tokens = [
-        _Token(str(match.lastgroup), match[0], number)
-        for number, line in enumerate(lines, 1)
-        if number not in comments
-        for match in _TOKEN.finditer(line)
+        _Token(str(match.lastgroup), match[0], file.line)
+        for text in file.lines(comment=r"^[^\S\n]*\*.*")
+        for match in _TOKEN.finditer(text)
     ]
-    constraints = [statement for statement in _statements(path, tokens) if statement[0].kind != "objective"]
+    constraints = [statement for statement in _statements(file, tokens) if statement[0].kind != "objective"]
     if len(constraints) < declared.get("constraint", 0 if declared else 1):
-        raise SatisfitError(
-            f"{path}: the number of constraints is {len(constraints)}, not {declared.get('constraint', 1)}. "
+        raise file.error(
+            f"the number of constraints is {len(constraints)}, not {declared.get('constraint', 1)}. "
             "Check that the file is complete; a constraint reads like '+2 x1 -3 x2 >= 1 ;'."
         )
-    bits, names = _variables(path, tokens, declared.get("variable"))
+    bits, names = _variables(file, tokens, declared.get("variable"))
     names = [labels.get(bit, name) for bit, name in enumerate(names)]
     if len(set(names)) < len(names):
-        raise SatisfitError(f"{path}: two variables have the same name. Mend the '* name' comments.")
-    weights, scale = _weights(path, comments, len(names))
+        raise file.error("two variables have the same name. Mend the '* name' comments.")
+    weights, scale = _weights(file, comments, len(names))
     groups: set[range] = set()
     sides: list[Expression] = []
     for statement in constraints:
-        found = _sides(path, statement, bits)
+        found = _sides(file, statement, bits)
         if not weights and (group := _categorical_column(found, labels)):
             groups.add(group)
         else:
@@ -99,45 +95,37 @@ def _concept(sides: list[Expression], space: Space) -> Concept:
     return Conjunction(space.n, (one,)) if space.weights else one
 
 
-def _read_comments(path: Path, comments: dict[int, str]) -> tuple[dict[str, int], dict[int, str]]:
+def _read_comments(file: TextFile, comments: list[tuple[int, str]]) -> tuple[dict[str, int], dict[int, str]]:
     """The header's counts, and the names that `write_opb` leaves."""
     declared: dict[str, int] = {}
     labels = {}
-    for number, line in comments.items():
+    for line in file.visit(comments):
         if named := _NAME.fullmatch(line):
             try:
-                labels[int(named[1]) - 1] = json.loads(named[2]).encode().decode()
-            except ValueError:
-                raise _fault(
-                    path, number, "the name is not a JSON string in UTF-8. Mend or remove the line."
-                ) from None
+                labels[int(named[1]) - 1] = file.checked_name(json.loads(named[2]))
+            except json.JSONDecodeError:
+                raise file.error("the name is not a JSON string. Mend or remove the line.") from None
         elif _PROJECTION.fullmatch(line):
-            raise _fault(
-                path, number, "a projection cannot be honoured. Remove the line to count whole rows."
-            )
+            raise file.error("a projection cannot be honoured. Remove the line to count whole rows.")
         else:
             declared = {key.lower(): int(value) for key, value in _DECLARED.findall(line)} | declared
     return declared, labels
 
 
-def _weights(path: Path, comments: dict[int, str], n: int) -> tuple[dict[int, Fraction], Fraction]:
+def _weights(file: TextFile, comments: list[tuple[int, str]], n: int) -> tuple[dict[int, Fraction], Fraction]:
     """Each variable's chance of being set, and the total weight of all rows.
 
     As in pbcount, a literal with no weight gets what its opposite's lacks to 1 if that is below 1, else 1.
     """
     given: dict[tuple[int, bool], Fraction] = {}
-    for number, line in comments.items():
+    for line in file.visit(comments):
         if found := _WEIGHT.fullmatch(line):
             bit, value = int(found[2]) - 1, not found[1]
             if not 0 <= bit < n or not _AMOUNT.fullmatch(found[3]):
-                raise _fault(
-                    path,
-                    number,
-                    f"a weight needs a variable up to {n} and a number, 0 or more: '* w -1 0.25'.",
-                )
+                raise file.error(f"a weight needs a variable up to {n} and a number from 0: '* w -1 0.25'.")
             weight = Fraction(found[3])
             if given.setdefault((bit, value), weight) != weight or weight == given.get((bit, not value)) == 0:
-                raise _fault(path, number, "the weight contradicts an earlier one, or both are 0. Keep one.")
+                raise file.error("the weight contradicts an earlier one, or both are 0. Keep one.")
     chances, scale = {}, Fraction(1)
     for bit in range(n if given else 0):
         low, high = given.get((bit, False), Fraction(1)), given.get((bit, True), Fraction(1))
@@ -149,23 +137,25 @@ def _weights(path: Path, comments: dict[int, str], n: int) -> tuple[dict[int, Fr
     return chances, scale
 
 
-def _statements(path: Path, tokens: list[_Token]) -> Iterator[list[_Token]]:
+def _statements(file: TextFile, tokens: list[_Token]) -> Iterator[list[_Token]]:
     statement: list[_Token] = []
     for token in tokens:
         if token.kind == "soft":
-            raise _fault(path, token.line, "soft constraints cannot be honoured. Keep the hard ones alone.")
+            raise file.error("soft constraints cannot be honoured. Keep the hard ones alone.", token.line)
         if token.kind == "other":
-            raise _fault(path, token.line, f"unexpected {token.text!r}. Write like '+2 x1 -3.5 ~x2 >= 1 ;'.")
+            raise file.error(f"unexpected {token.text!r}. Write like '+2 x1 -3.5 ~x2 >= 1 ;'.", token.line)
         if token.kind != "end":
             statement.append(token)
         elif statement:
             yield statement
             statement = []
     if statement:
-        raise _fault(path, statement[-1].line, "no ';' at the end. Add it, if the file is complete.")
+        raise file.error("no ';' at the end. Add it, if the file is complete.", statement[-1].line)
 
 
-def _variables(path: Path, tokens: list[_Token], declared: int | None) -> tuple[dict[str, int], list[str]]:
+def _variables(
+    file: TextFile, tokens: list[_Token], declared: int | None
+) -> tuple[dict[str, int], list[str]]:
     """The bit of each variable, and the name of each bit. Free names are numbered as they appear."""
     seen = list(dict.fromkeys(token.text.lstrip("~") for token in tokens if token.kind == "literal"))
     numbered = {name: int(match[1]) - 1 for name in seen if (match := _NUMBERED.fullmatch(name))}
@@ -173,26 +163,24 @@ def _variables(path: Path, tokens: list[_Token], declared: int | None) -> tuple[
     bits = {name: bit for bit, name in enumerate(seen)} if free else numbered
     used = max(bits.values(), default=-1) + 1
     if declared is not None and used > declared:
-        raise SatisfitError(
-            f"{path}: the header has {declared} variables, but {used} are used. Mend the header."
-        )
+        raise file.error(f"the header has {declared} variables, but {used} are used. Mend the header.")
     n = used if declared is None else declared
     if n > MOST_VARIABLES:
-        raise TooHardError(f"{path}: {n:,} variables is over the limit of {MOST_VARIABLES:,}.")
+        raise TooHardError(f"{file.path}: {n:,} variables is over the limit of {MOST_VARIABLES:,}.")
     if n == 0:
-        raise SatisfitError(f"{path}: there are no variables. Declare them, as in '* #variable= 3'.")
+        raise file.error("there are no variables. Declare them, as in '* #variable= 3'.")
     return bits, [seen[bit] if free and bit < used else f"x{bit + 1}" for bit in range(n)]
 
 
-def _sides(path: Path, statement: list[_Token], bits: dict[str, int]) -> list[Expression]:
+def _sides(file: TextFile, statement: list[_Token], bits: dict[str, int]) -> list[Expression]:
     """A constraint as inequalities: two for an equality, else one."""
     line = statement[0].line
     shape = "".join(
         {"sign": "s", "number": "n", "literal": "v", "relation": "r"}.get(t.kind, t.text) for t in statement
     )
     if not re.fullmatch(r"(?:s{0,2}(?:n\*?)?v(?:\*?v)*+)*+rs?n", shape):
-        raise _fault(
-            path, line, "not a constraint. Write terms, a relation and a number: '+2 x1 -3 x2 >= 1 ;'."
+        raise file.error(
+            "not a constraint. Write terms, a relation and a number: '+2 x1 -3 x2 >= 1 ;'.", line
         )
     terms: list[tuple[Fraction, list[Literal]]] = []
     factor, in_term = Fraction(1), False
@@ -216,7 +204,7 @@ def _sides(path: Path, statement: list[_Token], bits: dict[str, int]) -> list[Ex
             for side in _SIDES[relation]
         ]
     except TooHardError as error:
-        raise TooHardError(f"{path}, line {line}: {error}") from None
+        raise TooHardError(str(file.error(str(error), line))) from None
 
 
 def _at_least(terms: list[tuple[int, list[Literal]]], bound: int) -> Expression:

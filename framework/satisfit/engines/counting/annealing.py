@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from satisfit.base.arrays import Bits, Floats, Ints, Rng
+from satisfit.base.arrays import Bits, Floats, Ints, Rng, resample
 from satisfit.base.errors import TooHardError
 from satisfit.data.space import Space
 from satisfit.engines.counting.gates import Gates, wire
@@ -64,28 +64,24 @@ class Annealing:
 
     def _walk(self, states: Ints, beta: float, moves: int, rng: Rng, visits: int = 0) -> Floats:
         energies = np.zeros(len(states))
-        self._made += walk(
-            self._gates, states, beta, moves, visits, rng.integers(1 << 63, dtype=np.uint64), energies
-        )
+        seed = rng.integers(1 << 63, dtype=np.uint64)
+        self._made += walk(self._gates, states, beta, moves, visits, seed, energies)
         return energies
 
     def _cool(self, sweeps: int, rng: Rng, betas: list[float] | None = None) -> _Run | None:
         """Follow `betas`, or choose them on the way. None if it ends with no valid state."""
         states = self._gates.states(self._space.draw(_WALKERS // 4 if self._quick else _WALKERS, rng))
-        energies, taken, log_masses = self._walk(states, 0.0, 0, rng), [0.0], [0.0]
-        while taken[-1] < _FROZEN:
-            beta = betas[len(taken)] if betas else min(_FROZEN, taken[-1] + _step(energies))
+        energies, path, log_masses = self._walk(states, 0.0, 0, rng), [0.0], [0.0]
+        while path[-1] < _FROZEN:
+            beta = betas[len(path)] if betas else min(_FROZEN, path[-1] + _step(energies))
             if beta == _FROZEN and energies.all():
                 return None
-            weights = np.exp((taken[-1] - beta) * (energies - energies.min()))
-            log_masses.append(log_masses[-1] + math.log(weights.mean()) + (taken[-1] - beta) * energies.min())
-            ticks = (np.arange(len(states)) + rng.random()) * weights.mean()
-            states = states[
-                np.searchsorted(np.cumsum(weights), ticks).clip(*np.flatnonzero(weights)[[0, -1]])
-            ]
+            weights = np.exp((path[-1] - beta) * (energies - energies.min()))
+            log_masses.append(log_masses[-1] + math.log(weights.mean()) + (path[-1] - beta) * energies.min())
+            states = states[resample(weights, len(states), rng)]
             energies = self._walk(states, beta, sweeps * self._width, rng)
-            taken.append(beta)
-        return _Run(taken, log_masses, states)
+            path.append(beta)
+        return _Run(path, log_masses, states)
 
     @cached_property
     def _pilots(self) -> tuple[int, list[_Run]]:
@@ -181,11 +177,9 @@ def _step(energies: Floats) -> float:
         return _FROZEN
     step = 0.25 / above.std()
     for _ in range(40):
-        weights = np.exp(-1.15 * step * above)
-        if (
-            weights.mean() ** 2 < _SURVIVAL * (weights**2).mean()
-            or 1.15 * step * above[above > 1e-12].min() > 2
-        ):
+        longer = 1.15 * step
+        weights = np.exp(-longer * above)
+        if weights.mean() ** 2 < _SURVIVAL * (weights**2).mean() or longer * above[above > 1e-12].min() > 2:
             break
-        step *= 1.15
+        step = longer
     return step

@@ -81,6 +81,11 @@ class Product:
         return with_caveat(sample, max((caveat_of(draw) for _, draw in samplers), default=""))
 
 
+def fair_bits(space: Space) -> set[int]:
+    """The bits that are independent fair coins."""
+    return set(np.flatnonzero((space.group_of < 0) & (space.probabilities == 0.5)).tolist())
+
+
 def whole_columns(bits: set[int], space: Space) -> Ints:
     """These bits, and the rest of their groups, in order."""
     chosen = np.zeros(space.n, bool)

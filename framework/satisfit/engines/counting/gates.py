@@ -12,6 +12,7 @@ from satisfit.base.errors import TooHardError
 from satisfit.data.space import Space
 from satisfit.engines.diagrams.components import Component, as_expression, linked
 from satisfit.engines.diagrams.sums import Sum, gather
+from satisfit.engines.knapsack.choices import Choices
 
 NONE = -1
 _LARGEST_TOTAL = 1 << 60
@@ -54,9 +55,8 @@ class Gates(NamedTuple):
     def states(self, rows: Bits) -> Ints:
         """The inverse of `rows`."""
         places = np.where(np.pad(rows, ((0, 0), (0, 1)))[:, self.bits], np.arange(len(self.bits)), 0)
-        return np.maximum(
-            np.maximum.reduceat(places, self.option_starts[:-1], axis=1), self.option_starts[:-1]
-        )
+        firsts = self.option_starts[:-1]
+        return np.maximum(np.maximum.reduceat(places, firsts, axis=1), firsts)
 
 
 class _Wiring:
@@ -69,9 +69,7 @@ class _Wiring:
         match rule:
             case Sum(bits, weights, low, high):
                 if sum(map(abs, weights)) > _LARGEST_TOTAL:
-                    raise TooHardError(
-                        "these constraints have weights too large to count. Round the weights."
-                    )
+                    raise TooHardError("these constraints have weights too large to count. Round them.")
             case ex.Parity(bits, value):
                 weights, low, high = (1,) * len(bits), value, value
             case ex.And(parts) | ex.Or(parts):
@@ -101,22 +99,22 @@ def wire(component: Component, space: Space) -> Gates:
     for rule in rules:
         tops.append(len(wiring.gates))
         wiring.add(rule)
-    options = [list(bits) if len(bits) > 1 else [NONE, bits[0]] for bits in space.columns]
-    bits, option_starts = np.concatenate(options), _starts(options)
-    column_of = np.repeat(np.arange(len(options)), [len(column) for column in space.columns])
+    options = Choices.of(space)
+    bits = options.bits
+    column_of = np.repeat(np.arange(len(space.columns)), [len(column) for column in space.columns])
     chances = np.where(bits == NONE, 1 - space.probabilities[np.roll(bits, -1)], space.probabilities[bits])
     entries = [wiring.entries.get(bit, []) for bit in bits.tolist()]
     prices = np.zeros(len(wiring.gates))
     prices[tops] = [1 / _stride(rule, component) if isinstance(rule, Sum) else 1.0 for rule in rules]
     supports = [rule.bits if isinstance(rule, Sum) else ex.support(rule) for rule in rules]
     scopes = [np.unique(column_of[list(support)]).tolist() for support in supports]
-    labels = np.unique(_labels(rules, space, bits, option_starts), return_inverse=True)[1]
-    twins = np.full((len(options), labels.max() + 1), NONE)
-    twins[np.repeat(np.arange(len(options)), np.diff(option_starts)), labels] = np.arange(len(bits))
+    labels = np.unique(_labels(rules, space, options), return_inverse=True)[1]
+    twins = np.full((len(space.columns), labels.max() + 1), NONE)
+    twins[options.columns, labels] = np.arange(len(bits))
     entry_gates, entry_weights = np.array([*chain.from_iterable(entries)], np.int64).T.copy()
     lows, highs, masks, parents = np.array(wiring.gates, np.int64).T.copy()
     return Gates(
-        option_starts,
+        np.append(options.starts, len(bits)),
         bits,
         np.log(chances),
         labels,
@@ -144,9 +142,9 @@ def _stride(rule: Sum, component: Component) -> float:
     return max(1.0, 2 * float(np.mean([np.std(np.array(values, float)) for values in rule.values(columns)])))
 
 
-def _labels(rules: list[Sum | ex.Expression], space: Space, bits: Ints, starts: Ints) -> Ints:
+def _labels(rules: list[Sum | ex.Expression], space: Space, options: Choices) -> Ints:
     """Values that counts tie together, as all-different does, are the same. Else, equal places are."""
-    places = np.arange(len(bits)) - np.repeat(starts[:-1], np.diff(starts))
+    bits = options.bits
     ties: list[tuple[int, ...]] = [(bit,) for group in space.groups for bit in group]
     for rule in rules:
         if isinstance(rule, Sum) and set(rule.weights) == {1}:
@@ -157,7 +155,8 @@ def _labels(rules: list[Sum | ex.Expression], space: Space, bits: Ints, starts: 
             continue
         if NONE not in (groups := set(space.group_of[list(tied)].tolist())) and len(groups) == len(tied):
             ties.append(tied)
-    labels, option = places.copy(), {bit: at for at, bit in enumerate(bits.tolist())}
+    labels = np.arange(len(bits)) - options.starts[options.columns]
+    option = {bit: at for at, bit in enumerate(bits.tolist())}
     for label, members in enumerate(linked(ties), len(bits)):
         tied = tuple({bit for at in members for bit in ties[at]})
         if 1 < len(tied) == len(set(space.group_of[list(tied)].tolist())):

@@ -75,11 +75,8 @@ def _walk(
                 totals[parents[gate]] += gaps[gate] == 0
         for _ in range(moves):
             made += 1
-            kind, first, second = (
-                uniform(counter),
-                uniform(counter + _GOLDEN),
-                uniform(counter + _GOLDEN + _GOLDEN),
-            )
+            kind, first = uniform(counter), uniform(counter + _GOLDEN)
+            second = uniform(counter + _GOLDEN + _GOLDEN)
             counter += np.uint64(3) * _GOLDEN
             if kind < _SINGLES:
                 a = b = int(first * width)
@@ -94,10 +91,8 @@ def _walk(
                     new_a, new_b = twins[a, labels[state[b]]], twins[b, labels[state[a]]]
                 else:
                     place = second * size % 1 * (starts[a + 1] - starts[a])
-                    new_a, new_b = (
-                        starts[a] + int(place),
-                        starts[b] + int(place % 1 * (starts[b + 1] - starts[b])),
-                    )
+                    new_a = starts[a] + int(place)
+                    new_b = starts[b] + int(place % 1 * (starts[b + 1] - starts[b]))
             old_a, old_b = state[a], state[b]
             if min(new_a, new_b) != NONE and new_a != old_a:
                 changes, logged, rise, more, odds = (old_a, new_a, old_b, new_b), 0, 0.0, 0, 0.0

@@ -17,7 +17,7 @@ from satisfit.engines.counting.listing import LastResort
 from satisfit.engines.counting.tabulating import tabulated
 from satisfit.engines.counting.tilt import Tilt
 from satisfit.engines.diagrams.compiler import SMALL_NODES
-from satisfit.engines.diagrams.components import Component, sort_out, split
+from satisfit.engines.diagrams.components import Component, fixed_by, renumbered, sort_out, split
 from satisfit.engines.diagrams.solutions import Solutions
 
 NODES = 400_000
@@ -51,13 +51,13 @@ def solve(
     if (pieces := split(clauses, space, rules)) is None:
         return Product(space, [(np.arange(space.n), Exact(Fraction(0), space.draw))])
     forced, components = pieces
-    fixed = {abs(each) - 1: int(each > 0) for each in sorted(forced, key=abs)}
+    fixed = fixed_by(sorted(forced, key=abs))
     values = np.array([list(fixed.values())], np.uint8)
     constant = Exact(space.share(fixed), lambda count, rng: values.repeat(count, axis=0))
     factors: list[tuple[Ints, Factor]] = [(np.array(list(fixed), np.int64), constant)]
     for component in components:
         bits = np.array(component.variables) - 1
-        factors.append((bits, _factor(*_renumbered(component, space), max_nodes, cells_per_row, quick)))
+        factors.append((bits, _factor(*_alone(component, space), max_nodes, cells_per_row, quick)))
     return Product(space, factors)
 
 
@@ -69,17 +69,14 @@ def draw_roughly(expression: ex.Expression, space: Space, count: int, rng: Rng) 
     return solve(expression, space, quick=True).sampler()(count, rng)
 
 
-def _renumbered(component: Component, space: Space) -> tuple[Component, Space]:
+def _alone(component: Component, space: Space) -> tuple[Component, Space]:
     """The component as the whole of a space of its own."""
-    place = {variable: at for at, variable in enumerate(component.variables, 1)}
-    clauses, groups = (
-        tuple(tuple(place[k] if k > 0 else -place[-k] for k in each) for each in members)
-        for members in (component.clauses, component.groups)
-    )
-    rules = tuple(ex.substitute(rule, lambda bit: ex.Literal(place[bit + 1] - 1)) for rule in component.rules)
-    weights = {at - 1: space.weights[k - 1] for k, at in place.items() if k - 1 in space.weights}
+    clauses, groups = (renumbered(own, component.variables) for own in (component.clauses, component.groups))
+    place = {variable - 1: at for at, variable in enumerate(component.variables)}
+    rules = tuple(ex.substitute(rule, lambda bit: ex.Literal(place[bit])) for rule in component.rules)
+    weights = {at: space.weights[bit] for bit, at in place.items() if bit in space.weights}
     own = Space(len(place), tuple(range(group[0] - 1, group[-1]) for group in groups), weights)
-    return Component(clauses, groups, rules), own
+    return Component(tuple(clauses), tuple(groups), rules), own
 
 
 def _factor(component: Component, space: Space, max_nodes: int, cells_per_row: float, quick: bool) -> Factor:

@@ -36,16 +36,15 @@ def tabulated(component: Component, space: Space) -> Exact | None:
     tabulator = _Tabulator(columns)
     clause_scopes = [tabulator.scope(abs(each) - 1 for each in clause) for clause in component.clauses]
     rule_scopes = [tabulator.scope(ex.support(rule)) for rule in component.rules]
-    order = _order({*clause_scopes, *rule_scopes}, tabulator.sizes)
+    scopes = {*clause_scopes, *rule_scopes}
+    order = _order(scopes, tabulator.sizes)
     work = sum(
         len(ex.support(rule)) * math.prod(tabulator.shape(own))
         for rule, own in zip(component.rules, rule_scopes, strict=True)
     )
     if order is None or work > _MOST_WORK:
         return None
-    tables: Tables = {
-        scope: np.ones(tabulator.shape(scope), bool) for scope in {*clause_scopes, *rule_scopes}
-    }
+    tables: Tables = {scope: np.ones(tabulator.shape(scope), bool) for scope in scopes}
     for clause, scope in zip(component.clauses, clause_scopes, strict=True):
         tables[scope][tabulator.falsifying(clause, scope)] = False
     for rule, scope in zip(component.rules, rule_scopes, strict=True):
@@ -77,9 +76,10 @@ def tabulated(component: Component, space: Space) -> Exact | None:
                     ways *= table[cells].astype(float)
                 running = ways.cumsum(axis=1)
                 codes[column, some] = (running <= rng.random((len(ways), 1)) * running[:, -1:]).sum(axis=1)
-            rows[np.arange(count), bits[codes[column]] if len(bits) > 1 else bits[0]] = (
-                len(bits) > 1 or codes[column]
-            )
+            if len(bits) > 1:
+                rows[np.arange(count), bits[codes[column]]] = 1
+            else:
+                rows[:, bits[0]] = codes[column]
         return rows
 
     return Exact(Fraction(int(tables[()]), space.size), draw)
@@ -134,9 +134,8 @@ class _Tabulator:
 
         def bit(number: int) -> Any:
             column, code = self._places[number]
-            return (np.arange(self.sizes[column]) == code).reshape(
-                [-1 if own == column else 1 for own in scope]
-            )
+            along = [-1 if own == column else 1 for own in scope]
+            return (np.arange(self.sizes[column]) == code).reshape(along)
 
         match rule:
             case _ if id(rule) in known:
@@ -145,10 +144,8 @@ class _Tabulator:
                 return bit(number) == bool(value)
             case ex.Threshold(bits, weights, bound):
                 exact = ex.exact_type(sum(map(abs, weights)))
-                return (
-                    sum(bit(own).astype(exact) * weight for own, weight in zip(bits, weights, strict=True))
-                    >= bound
-                )
+                terms = (bit(own).astype(exact) * weight for own, weight in zip(bits, weights, strict=True))
+                return sum(terms) >= bound
             case ex.Parity(bits, value):
                 return reduce(np.logical_xor, map(bit, bits), np.False_) == bool(value)
         both, parts = isinstance(rule, ex.And), (self.truth(part, scope, known) for part in rule.parts)

@@ -245,10 +245,11 @@ def compile_component(component: Component, max_nodes: int = MAX_NODES) -> Diagr
         cause = f"need a decision diagram of over {max_nodes:,} nodes"
     else:
         cause = f"are past the limit of {MAX_VARIABLES:,} linked variables"
-    size = (
-        f"{len(component.clauses) + len(component.rules):,} {'constraints' if component.rules else 'clauses'}"
+    size, noun = (
+        len(component.clauses) + len(component.rules),
+        "constraints" if component.rules else "clauses",
     )
     raise TooHardError(
-        f"the formula is too hard to count or sample exactly: {size} that link "
+        f"the formula is too hard to count or sample exactly: {size:,} {noun} that link "
         f"{len(variables):,} variables {cause}. Fix some variables with --given, or remove constraints."
     )

@@ -1,7 +1,7 @@
 """Cutting a formula into independent parts."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -45,6 +45,17 @@ def as_expression(clause: Clause) -> ex.Or:
     return ex.Or(tuple(ex.Literal(abs(each) - 1, int(each > 0)) for each in clause))
 
 
+def fixed_by(literals: Iterable[int]) -> dict[int, int]:
+    """The value that each literal gives its bit."""
+    return {abs(each) - 1: int(each > 0) for each in literals}
+
+
+def renumbered(clauses: Iterable[Clause], variables: Sequence[int]) -> list[Clause]:
+    """The clauses with `variables[0]` written as 1, `variables[1]` as 2, and so on."""
+    place = {sign * k: sign * at for at, k in enumerate(variables, 1) for sign in (-1, 1)}
+    return [tuple(map(place.__getitem__, clause)) for clause in clauses]
+
+
 def sort_out(expression: ex.Expression) -> tuple[list[Clause], list[ex.Expression]]:
     """Its conjuncts: those that are clauses, and the rest."""
     clauses, rules = [], []
@@ -59,7 +70,7 @@ def sort_out(expression: ex.Expression) -> tuple[list[Clause], list[ex.Expressio
 
 
 def _assuming(rule: ex.Expression, true: set[int]) -> ex.Expression:
-    fixed = {abs(each) - 1: int(each > 0) for each in true}
+    fixed = fixed_by(true)
     return ex.substitute(rule, lambda bit: fixed.get(bit, ex.Literal(bit)))
 
 

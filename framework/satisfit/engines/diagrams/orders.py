@@ -30,12 +30,12 @@ def orders(component: Component) -> list[tuple[list[int], float]]:
     scopes = {tuple(sorted({component.columns[abs(k)][0] for k in scope})) for scope in component.scopes}
     narrow = sorted(scope for scope in scopes if len(scope) <= max(2, len(heads) // 2))
     plain = [elimination_order(heads, narrow), heads]
-    sums, heft = gather(component.rules)[0], dict.fromkeys(component.variables, 0.0)
+    sums, influence = gather(component.rules)[0], dict.fromkeys(component.variables, 0.0)
     for each in sums:
         top = max(map(abs, each.weights))
         for bit, weight in zip(each.bits, each.weights, strict=True):
-            heft[bit + 1] += abs(weight) / top
-    candidates = [*plain, sorted(heft, key=lambda k: -heft[k]), _closing_order(component)]
+            influence[bit + 1] += abs(weight) / top
+    candidates = [*plain, sorted(influence, key=lambda k: -influence[k]), _closing_order(component)]
     ranked = []
     for columns in dict.fromkeys(tuple(dict.fromkeys(component.columns[k] for k in c)) for c in candidates):
         ranked.append((_forecast(component, sums, columns), [k for column in columns for k in column]))
@@ -48,10 +48,10 @@ def _closing_order(component: Component) -> list[int]:
     sizes, order = [len(scope) for scope in left], dict[int, None]()
     while places := [at for at, scope in enumerate(left) if scope]:
         best = min(places, key=lambda at: (len(left[at]) == sizes[at], len(left[at])))
-        taken = {k for each in left[best] for k in component.columns[each]}
-        order |= dict.fromkeys(sorted(taken))
+        closed = {k for each in left[best] for k in component.columns[each]}
+        order |= dict.fromkeys(sorted(closed))
         for at in places:
-            left[at] -= taken
+            left[at] -= closed
     return list(order | dict.fromkeys(component.variables))
 
 

@@ -12,12 +12,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from satisfit.base.arrays import Bits, Bools, Rng
+from satisfit.base.arrays import Bits, Rng
 from satisfit.engines.clauses.literals import Clause, RowSets
 from satisfit.engines.diagrams.budget import Budget
+from satisfit.engines.diagrams.components import renumbered
 from satisfit.engines.diagrams.search import Decisions
 from satisfit.engines.diagrams.simplifying import Definition, variables_of, without_defined
-from satisfit.engines.rejection import by_rejection, hit_rate
+from satisfit.engines.rejection import by_rejection, hit_rate, successes
 from satisfit.rules.estimate import Estimate
 
 _DRAWS, _ENOUGH = 2000, 40
@@ -34,10 +35,9 @@ class Relaxation:
 
     def __init__(self, clauses: Sequence[Clause], n: int, budget: Budget) -> None:
         self._n = n
-        self._left, self._definitions = without_defined(clauses, budget)
-        self._variables = variables_of(self._left)
-        place = {sign * k: sign * at for at, k in enumerate(self._variables, 1) for sign in (-1, 1)}
-        self._left = [tuple(map(place.__getitem__, clause)) for clause in self._left]
+        clauses, self._definitions = without_defined(clauses, budget)
+        self._variables = variables_of(clauses)
+        self._left = renumbered(clauses, self._variables)
         kept, rng = list[Clause](), np.random.default_rng(0)
         while True:
             budget.held = 0
@@ -54,25 +54,23 @@ class Relaxation:
     def empty(self) -> bool:
         return not self._decisions.chance
 
-    def _propose(self, count: int, rng: Rng) -> tuple[Bits, Bools]:
+    def _trials(self, count: int, rng: Rng) -> Bits:
         sets = RowSets(rows := self._decisions.draw(count, rng).T)
-        return rows, ~sets.mask(sets.breaking(self._left))
+        return rows[~sets.mask(sets.breaking(self._left))]
 
     def count(self, *, epsilon: float, delta: float, rng: Rng) -> Estimate:
         """The exact share of the clauses that were kept, times an estimate of the draws that pass."""
         share = Estimate(self._decisions.chance / 2 ** len(self._definitions))
         if self.empty or not self._left:
             return share
-        width = len(self._variables)
-        return share * hit_rate(lambda *a: self._propose(*a)[1], width, epsilon=epsilon, delta=delta, rng=rng)
+        outcomes, width = successes(self._trials), len(self._variables)
+        return share * hit_rate(outcomes, width, epsilon=epsilon, delta=delta, rng=rng)
 
     def __call__(self, count: int, rng: Rng) -> Bits:
-        def trials(count: int, rng: Rng) -> Bits:
-            rows, valid = self._propose(count, rng)
-            return rows[valid]
-
         rows = rng.integers(2, size=(count, self._n), dtype=np.uint8)
-        rows[:, np.array(self._variables, int) - 1] = by_rejection(trials, len(self._variables))(count, rng)
+        rows[:, np.array(self._variables, int) - 1] = by_rejection(self._trials, len(self._variables))(
+            count, rng
+        )
         return _completed(rows, self._definitions)
 
 

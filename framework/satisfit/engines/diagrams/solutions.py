@@ -15,7 +15,7 @@ from satisfit.data.space import Space
 from satisfit.engines.clauses.literals import Clause, exactly_one, from_assignments
 from satisfit.engines.diagrams.budget import Budget, Exhausted
 from satisfit.engines.diagrams.compiler import MAX_NODES, Diagram, compile_component
-from satisfit.engines.diagrams.components import Component, sort_out, split
+from satisfit.engines.diagrams.components import Component, fixed_by, renumbered, sort_out, split
 from satisfit.engines.diagrams.odds import first_digit, random_digits, settle
 from satisfit.engines.diagrams.search import Decisions
 from satisfit.expression import And, Expression, to_clauses
@@ -85,8 +85,7 @@ def _as_clauses(component: Component) -> list[Clause] | None:
         clauses += from_assignments(to_clauses(And(component.rules), _MOST_RULE_CLAUSES))
     except TooHardError:
         return None
-    place = {sign * k: sign * at for at, k in enumerate(component.variables, 1) for sign in (-1, 1)}
-    return [tuple(map(place.__getitem__, clause)) for clause in clauses]
+    return renumbered(clauses, component.variables)
 
 
 @lru_cache(maxsize=8)
@@ -125,7 +124,7 @@ class Solutions:
         if (pieces := split(clauses, space, rules)) is None:
             return
         forced, components = pieces
-        self.fixed = {abs(each) - 1: int(each > 0) for each in forced if abs(each) <= space.n}
+        self.fixed = fixed_by(each for each in forced if abs(each) <= space.n)
         self.share = space.share(self.fixed)
         for component in components:
             if self.share:

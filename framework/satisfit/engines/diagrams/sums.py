@@ -59,11 +59,9 @@ class Sum:
             lows, highs = after + least[depth], after + greatest[depth]
             move = ((lows >= self.low) & (highs <= self.high)).astype(np.int64)
             undecided = (move == 0) & (highs >= self.low) & (lows <= self.high)
-            keys = (
-                np.searchsorted(steps[depth], after[undecided], "right")
-                if depth in steps
-                else after[undecided]
-            )
+            keys = after[undecided]
+            if depth in steps:
+                keys = np.searchsorted(steps[depth], keys, "right")
             _, first, state = np.unique(keys, return_index=True, return_inverse=True)
             sums, move[undecided] = after[undecided][first], state + 2
             moves.append(move)

@@ -16,7 +16,7 @@ NO_BIT = -1
 
 
 @dataclass(frozen=True)
-class Tilt:
+class TiltedMeasure:
     """The product measure in which a row's chance is proportional to `exp(rate * its total)`."""
 
     rate: float
@@ -76,7 +76,7 @@ class Choices:
         spread[self.bits] = values
         return spread[:-1]
 
-    def tilt(self, values: Floats, rate: float) -> Tilt:
+    def tilt(self, values: Floats, rate: float) -> TiltedMeasure:
         exponents = rate * values
         peaks = np.maximum.reduceat(exponents, self.starts)
         masses = np.exp(exponents - peaks[self.columns])
@@ -84,9 +84,9 @@ class Choices:
         chances = masses / sums[self.columns]
         means = np.add.reduceat(chances * values, self.starts)
         variances = np.add.reduceat(chances * (values - means[self.columns]) ** 2, self.starts)
-        return Tilt(rate, chances, float((peaks + np.log(sums)).sum()), means, variances)
+        return TiltedMeasure(rate, chances, float((peaks + np.log(sums)).sum()), means, variances)
 
-    def centre(self, values: Floats, total: float, blur: float) -> Tilt:
+    def centre(self, values: Floats, total: float, blur: float) -> TiltedMeasure:
         """The tilt whose mean total is `total`: the saddle point of the Chernoff bound.
 
         Gaussian noise of variance `blur` is added to every total, so that there always is one.

@@ -5,11 +5,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from satisfit.base.arrays import Bools, Rng
+from satisfit.base.arrays import Rng
 from satisfit.data.space import Space
 from satisfit.engines.knapsack.knapsack import Knapsack
 from satisfit.engines.knapsack.sampling import Dyer
-from satisfit.engines.rejection import hit_rate
+from satisfit.engines.rejection import hit_rate, successes
 from satisfit.expression import Threshold
 from satisfit.rules.estimate import Estimate
 
@@ -18,7 +18,7 @@ LARGEST_TABLE = 1 << 24
 MOST_ADDITIONS = 2 * 10**9
 """Cells computed in all, which is a few seconds' work."""
 
-MOST_TRIAL_BITS = 2 * 10**10
+_TRIAL_BITS = 2 * 10**10
 """Bits drawn for one estimate, which is a few minutes' work."""
 
 _LIMB_BITS = 44
@@ -45,7 +45,7 @@ def count(g: Threshold, space: Space, *, epsilon: float, delta: float, rng: Rng)
 def exact_count(g: Threshold, space: Space) -> int | None:
     """The number of rows in `g`, or None if the weights are too large for so many columns."""
     knapsack = Knapsack.of(g, space)
-    if 2 * knapsack.capacity > knapsack.dearest:
+    if 2 * knapsack.capacity > knapsack.greatest_cost:
         outside = Knapsack.of(Threshold(g.bits, tuple(-weight for weight in g.weights), 1 - g.bound), space)
         if outside.capacity < knapsack.capacity and (rows := _count_exactly(outside)) is not None:
             return space.size - rows
@@ -56,7 +56,7 @@ def _count_exactly(knapsack: Knapsack) -> int | None:
     capacity = knapsack.capacity
     if capacity < 0:
         return 0
-    if capacity == knapsack.dearest:
+    if capacity == knapsack.greatest_cost:
         return math.prod(map(len, knapsack.columns))
     free = math.prod(len(costs) for costs in knapsack.columns if not costs[-1])
     columns = sorted((costs for costs in knapsack.columns if costs[-1]), key=max)
@@ -114,13 +114,8 @@ def dyer_count(g: Threshold, space: Space, *, epsilon: float, delta: float, rng:
     if knapsack.capacity < 0:
         return Estimate(Fraction(0))
     dyer = Dyer(g, knapsack)
-
-    def outcomes(count: int, rng: Rng) -> Bools:
-        return np.arange(count) < len(dyer.trials(count, rng))
-
-    rate = hit_rate(
-        outcomes, space.n, epsilon=epsilon, delta=delta, rng=rng, work=MOST_TRIAL_BITS, settle=False
-    )
+    outcomes = successes(dyer.trials)
+    rate = hit_rate(outcomes, space.n, epsilon=epsilon, delta=delta, rng=rng, work=_TRIAL_BITS, settle=False)
     return _estimate(dyer.log_trials + math.log(rate.share), space, epsilon, delta)
 
 

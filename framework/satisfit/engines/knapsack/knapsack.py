@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from satisfit.base.arrays import Floats
 from satisfit.data.space import Space
-from satisfit.engines.knapsack.choices import Choices, Tilt
+from satisfit.engines.knapsack.choices import Choices, TiltedMeasure
 from satisfit.expression import Threshold
 
 
 @dataclass(frozen=True)
 class Knapsack:
-    """Each column's options are in order of cost, the first is free, and none alone is too dear."""
+    """Each column's options are in order of cost, the first is free, and none alone is over the capacity."""
 
     choices: Choices
     costs: NDArray[Any]
@@ -35,9 +35,8 @@ class Knapsack:
         order = np.lexsort((costs, choices.columns))
         kept = order[costs[order] <= max(0, capacity)]
         whole = cls(choices.only(kept), costs[kept], capacity)
-        return cls(whole.choices, whole.costs, min(capacity, whole.dearest)).divided(
-            math.gcd(*whole.costs) or 1
-        )
+        tight = cls(whole.choices, whole.costs, min(capacity, whole.greatest_cost))
+        return tight.divided(math.gcd(*whole.costs) or 1)
 
     def divided(self, unit: int) -> "Knapsack":
         """Costs and capacity in whole units, rounded down. Every row that fitted still does."""
@@ -49,11 +48,11 @@ class Knapsack:
         return [self.costs[span].tolist() for span in self.choices.spans]
 
     @cached_property
-    def dearest(self) -> int:
-        """The cost of the dearest row."""
+    def greatest_cost(self) -> int:
+        """The most that a row costs."""
         return sum(costs[-1] for costs in self.columns)
 
-    def tilt(self, cost: float) -> Tilt:
+    def tilt(self, cost: float) -> TiltedMeasure:
         """The tilt towards cheap rows under which the mean cost is `cost`, or none if it is less already."""
         costs = self.costs.astype(np.float64)
         tilt = self.choices.centre(costs, cost, blur=0.1)

@@ -6,7 +6,8 @@ from graphlib import CycleError, TopologicalSorter
 from os import PathLike
 from typing import NamedTuple
 
-from satisfit import SatisfitError, read_text
+from satisfit import SatisfitError
+from satisfit.engines.textfiles import TextFile
 from satisfit.expression import Literal
 from satisfit_plugins.fourier.functions.circuit import Builder, Circuit, Wire
 
@@ -31,13 +32,14 @@ def read_bench(path: str | PathLike[str]) -> tuple[Circuit, list[str]]:
 
     Negations are pushed down to the inputs, which at most doubles the size. XOR is a chain of AND/OR gates.
     """
-    definitions, output = _parse(path)
-    names = [name for name, definition in definitions.items() if definition.kind == "INPUT"]
+    file = TextFile(path)
+    definitions, output = _parse(file)
+    names = [file.checked_name(name, own.line) for name, own in definitions.items() if own.kind == "INPUT"]
     try:
         order = list(TopologicalSorter({name: d.inputs for name, d in definitions.items()}).static_order())
     except CycleError as error:
         name = error.args[1][0]
-        raise _error(path, definitions[name].line, f"{name!r} depends on itself. Break the loop.") from None
+        raise file.error(f"{name!r} depends on itself. Break the loop.", definitions[name].line) from None
     builder = Builder(len(names))
     signals: dict[str, _Signal] = {name: (Literal(bit, 0), Literal(bit, 1)) for bit, name in enumerate(names)}
     for name in order:
@@ -48,37 +50,31 @@ def read_bench(path: str | PathLike[str]) -> tuple[Circuit, list[str]]:
     return builder.finish(signals[output][1]), names
 
 
-def _parse(path: str | PathLike[str]) -> tuple[dict[str, _Definition], str]:
+def _parse(file: TextFile) -> tuple[dict[str, _Definition], str]:
     definitions: dict[str, _Definition] = {}
     outputs: list[_Definition] = []
-    for line, raw in enumerate(read_text(path).split("\n"), 1):
-        if not (text := raw.partition("#")[0].strip()):
-            continue
+    for text in file.lines(comment="#.*"):
         if port := _PORT.fullmatch(text):
             name, kind, inputs = port[2], port[1].upper(), []
         elif gate := _GATE.fullmatch(text):
             name, kind, inputs = gate[1], gate[2].upper(), re.findall(_NAME, gate[3] or "")
             if kind not in _KINDS:
-                raise _error(path, line, f"{gate[2]!r} is not a gate. Use {', '.join(_KINDS)}.")
+                raise file.error(f"{gate[2]!r} is not a gate. Use {', '.join(_KINDS)}.")
             if kind in ("NOT", "BUF", "BUFF") and len(inputs) != 1:
-                raise _error(path, line, f"{kind} has {len(inputs)} inputs. Give it one.")
+                raise file.error(f"{kind} has {len(inputs)} inputs. Give it one.")
         else:
-            raise _error(
-                path, line, f"cannot read {text[:40]!r}. Write INPUT(a), OUTPUT(y) or y = AND(a, b)."
-            )
+            raise file.error(f"cannot read {text[:40]!r}. Write INPUT(a), OUTPUT(y) or y = AND(a, b).")
         if kind == "OUTPUT":
-            outputs.append(_Definition(line, kind, [name]))
+            outputs.append(_Definition(file.line, kind, [name]))
         elif name in definitions:
-            raise _error(path, line, f"{name!r} is defined on line {definitions[name].line} too. Rename one.")
+            raise file.error(f"{name!r} is defined on line {definitions[name].line} too. Rename one.")
         else:
-            definitions[name] = _Definition(line, kind, inputs)
+            definitions[name] = _Definition(file.line, kind, inputs)
     if len(outputs) != 1:
-        raise SatisfitError(
-            f"{path}: it has {len(outputs)} OUTPUT lines. A Boolean function has exactly one."
-        )
+        raise file.error(f"it has {len(outputs)} OUTPUT lines. A Boolean function has exactly one.")
     for line, _, inputs in [*definitions.values(), *outputs]:
         if unknown := [name for name in inputs if name not in definitions]:
-            raise _error(path, line, f"{unknown[0]!r} is neither an INPUT nor a gate. Define it.")
+            raise file.error(f"{unknown[0]!r} is neither an INPUT nor a gate. Define it.", line)
     return definitions, outputs[0].inputs[0]
 
 
@@ -93,13 +89,8 @@ def _build(builder: Builder, kind: str, inputs: list[_Signal]) -> _Signal:
     if kind == "XOR":
         return reduce(either, inputs, (builder.gate(True, []), builder.gate(False, [])))
     is_and = kind != "OR"
-    return builder.gate(not is_and, [off for off, _ in inputs]), builder.gate(
-        is_and, [on for _, on in inputs]
-    )
-
-
-def _error(path: str | PathLike[str], line: int, message: str) -> SatisfitError:
-    return SatisfitError(f"{path}, line {line}: {message}")
+    negation = builder.gate(not is_and, [off for off, _ in inputs])
+    return negation, builder.gate(is_and, [on for _, on in inputs])
 
 
 def bench_text(circuit: Circuit, names: list[str]) -> str:

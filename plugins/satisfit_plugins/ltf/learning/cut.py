@@ -54,8 +54,8 @@ def _costs(edge: Edge) -> tuple[Floats, float]:
 
 def _widest_budget(edge: Edge) -> float:
     costs, budget = _costs(edge)
-    dearest = float(np.maximum.reduceat(costs, edge.choices.starts).sum())
-    return min(dearest, max(0.0, budget) + _WINDOW / edge.width)
+    greatest_cost = float(np.maximum.reduceat(costs, edge.choices.starts).sum())
+    return min(greatest_cost, max(0.0, budget) + _WINDOW / edge.width)
 
 
 def rounded(edge: Edge, factor: float) -> Edge:

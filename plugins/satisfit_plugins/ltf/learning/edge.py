@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from satisfit import Bits, Floats, Oracle, Space
-from satisfit.engines.knapsack.choices import NO_BIT, Choices, Tilt
+from satisfit.engines.knapsack.choices import NO_BIT, Choices, TiltedMeasure
 from satisfit_plugins.ltf.learning.products import project, weighted_sum
 
 _BLUR = math.pi**2 / 3
@@ -52,7 +52,7 @@ class Edge:
         return self.choices.values(self.weights)
 
     @cached_property
-    def tilt(self) -> Tilt:
+    def tilt(self) -> TiltedMeasure:
         """A product measure that stands in for the uniform distribution along the edge."""
         return self.choices.centre(self.values, self.offset, _BLUR)
 
