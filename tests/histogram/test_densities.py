@@ -152,10 +152,10 @@ def test_damaged_json_is_refused_or_still_a_distribution(table, name):
 def test_an_estimated_normaliser_is_within_its_bound_and_says_so(table, monkeypatch):
     exact = fitted(table, "restricted trees")
     monkeypatch.setattr(restricted, "_MOST_LISTED", 2)
-    monkeypatch.setattr(restricted, "_FEW_COMPLETIONS", 2)
+    monkeypatch.setattr(restricted, "FEW_COMPLETIONS", 2)
     estimated = Restricted.normalised(exact.density.inner, exact.density.cell_rule, np.random.default_rng(0))
-    assert not exact.density.error and estimated.error == restricted.ERROR
-    assert estimated.share == pytest.approx(exact.density.share, rel=restricted.ERROR)
+    assert not exact.density.normaliser.error and estimated.normaliser.error == restricted.ERROR
+    assert estimated.normaliser.share == pytest.approx(exact.density.normaliser.share, rel=restricted.ERROR)
     assert "estimates" in Histogram(exact.grid, estimated).describe()
     row = exact.grid.blank()[None]
     row[0, 4] = 1
@@ -201,7 +201,7 @@ def test_marginals_and_draws_are_exact_where_only_the_rules_columns_can_be_liste
     histogram = fitted(table, "restricted trees")
     cells, row = every_row(histogram.grid.sizes), histogram.grid.blank()
     masses, row[0] = np.exp(histogram.density.log_mass(cells)), 1
-    assert not histogram.density.error and masses.sum() == pytest.approx(1, abs=1e-9)
+    assert not histogram.density.normaliser.error and masses.sum() == pytest.approx(1, abs=1e-9)
     masses *= agreeing(cells, row)
     assert np.exp(histogram.density.log_mass(row[None]))[0] == pytest.approx(masses.sum())
     assert_draws_follow(histogram.density.sampler(row)(60_000, np.random.default_rng(0)), cells, masses)

@@ -7,21 +7,22 @@ completed by importance sampling, a heuristic: what it returns is always valid.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from satisfit.base.arrays import Bools, Floats, Rng, batches
-from satisfit.base.errors import EmptySetError
+from satisfit.base.errors import EmptySetError, TooHardError
 from satisfit.conditions import AllOf, Constraint, columns_of, holds, is_discrete
 from satisfit.data.schema import BLANK, Schema
 from satisfit.data.table import MISSING, Table
 from satisfit.distributions.distribution import Distribution, TableSampler, Uniform
+from satisfit.distributions.normaliser import Normaliser, with_leak
 from satisfit.distributions.recoding import Formula, Lookup, Recoding, unknown_cells
 from satisfit.distributions.sampling import complete
-from satisfit.engines.rejection import caveat_of, with_caveat
+from satisfit.engines.rejection import by_rejection, caveat_of, passing, with_caveat
 from satisfit.rules.compound import Conjunction, Stated
 from satisfit.rules.concept import Concept
 
@@ -29,9 +30,20 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Fill = Callable[[Table, Rng], Table]
-_LEAK = 3e-4
-"""The most mass that is scored outside the constraints. It is never drawn."""
-_BATCH, _MOST_TRIES, _WEIGHED_TRIES, _SCORING_TRIES = 50_000, 16_384, 16, 2000
+_LEAST_SHARE = 1 / 200
+"""Of the inner draws, that must be kept. With fewer, drawing is too slow to be of use."""
+_ERROR, _PILOT, _MOST_DRAWS = 0.01, 1000, 20_000
+"""Of the normaliser. Where nearly all draws are kept, the pilot alone is accurate enough."""
+_ROW_COST = 512
+"""Drawing a row takes about as long as so many bits, the unit in which rejection counts its patience."""
+_BATCH = 50_000
+"""The tries that are in memory at once."""
+_WEIGHED_TRIES = 16
+"""Tries that differ in weight are a fair draw only if one is chosen among several."""
+_MOST_TRIES, _MOST_EVEN_TRIES = 16_384, 64
+"""For one row. An even draw that fails is merely replaced by another, so it gets fewer."""
+_SCORING_TRIES = 2000
+"""Shared among the rows of one call, so that a single row's score is right to a few hundredths."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +55,11 @@ class Constrained(Distribution):
     discrete_rule: Uniform | None
     """Those on discrete columns alone, with the inner distribution's own."""
     share: float = 1.0
-    """Of the inner draws, those that break no constraint."""
     accuracy: float = 0.0
-    """`share` is an estimate, within a factor `1 + accuracy` with 95% confidence."""
+
+    @property
+    def normaliser(self) -> Normaliser:
+        return Normaliser(self.share, self.accuracy)
 
     @property
     def schema(self) -> Schema:  # type: ignore[override]
@@ -58,6 +72,20 @@ class Constrained(Distribution):
     @property
     def rule(self) -> Uniform | None:
         return self.discrete_rule
+
+    def normalised(self, rng: Rng, *, rough: bool) -> "Constrained":
+        """With its normaliser. Raises `TooHardError` if too few of the draws are kept."""
+        draw = self._proposals()
+
+        def outcomes(count: int, rng: Rng) -> Bools:
+            return self.obeys(draw(count, rng))
+
+        if (pilot := float(outcomes(_PILOT, rng).mean())) < _LEAST_SHARE:
+            raise TooHardError("hardly any of its draws keep the table's constraints. Use --class auto.")
+        normaliser = Normaliser.from_pilot(pilot, _PILOT)
+        if not rough and normaliser.error > _ERROR:
+            normaliser = Normaliser.estimated(outcomes, _ROW_COST, _ERROR, _ROW_COST * _MOST_DRAWS, rng)
+        return replace(self, share=normaliser.share, accuracy=normaliser.error)
 
     @cached_property
     def _rejecting(self) -> list[Constraint]:
@@ -99,17 +127,14 @@ class Constrained(Distribution):
         return reasons.tolist()
 
     def log_prob(self, table: Table) -> Floats:
-        """A row that breaks a constraint keeps a small score, so that one such row cannot sink a mean."""
         free, inside = self.inner.log_prob(self.recoding.reduce(table)), self.obeys(table, self._rejecting)
-        logs = np.where(inside, free + self.recoding.log_jacobian(table) - math.log(self.share), -np.inf)
+        logs = np.where(inside, free + self.recoding.log_jacobian(table) - self.normaliser.log, -np.inf)
         if (open_ := np.isfinite(logs) & ~table.complete()).any():
             valid = self.accepts(table[open_])
             logs[np.flatnonzero(open_)[~valid]] = -np.inf
             open_[open_] = valid
             logs[open_] += self._log_rest(table[open_]) if valid.any() else 0
-        return np.logaddexp(
-            logs + math.log1p(-_LEAK), free + self.recoding.log_astray(table) + math.log(_LEAK)
-        )
+        return with_leak(logs, free + self.recoding.log_astray(table))
 
     def _log_rest(self, table: Table) -> Floats:
         """Given the free parts that are known: the chance of the other known cells, in a valid row."""
@@ -121,18 +146,24 @@ class Constrained(Distribution):
             logs[batch] = np.where(np.isfinite(total), total, -math.log(2)) - math.log(copies)
         return logs
 
+    def _proposals(self) -> TableSampler:
+        """Whole rows from the inner draws, before any is rejected."""
+        draw = self.inner.sampler()
+        return with_caveat(lambda count, rng: self.recoding.expand(draw(count, rng), rng), caveat_of(draw))
+
     def sampler(self, given: Table | None = None) -> TableSampler:
-        start = Table.unknown(self.schema, 1) if given is None else given
-        if given is not None and not self.accepts(given)[0]:
+        if given is None:
+            valid = passing(draw := self._proposals(), self.obeys)
+            return with_caveat(by_rejection(valid, _ROW_COST, Table.concatenate), caveat_of(draw))
+        if not self.accepts(given)[0]:
             raise EmptySetError("no valid row has the given values. Remove or change one.")
-        draw = self.inner.sampler(None if given is None else self.recoding.reduce(given))
+        draw = self.inner.sampler(self.recoding.reduce(given))
 
-        def sample(count: int, rng: Rng) -> Table:
-            return self._completed(_repeated(start, count), lambda free, rng: draw(len(free), rng), rng)
+        def completions(count: int, rng: Rng) -> Table:
+            return self._completed(_repeated(given, count), lambda free, rng: draw(len(free), rng), rng)
 
-        if given is not None:
-            sample(1, np.random.default_rng(0))
-        return with_caveat(sample, caveat_of(draw))
+        completions(1, np.random.default_rng(0))  # It raises now if there is none.
+        return with_caveat(completions, caveat_of(draw))
 
     def complete(self, table: Table, rng: Rng) -> Table:
         return self._completed(table, self._fill, rng)
@@ -142,7 +173,7 @@ class Constrained(Distribution):
 
         Dates come from plain draws, where the constraints allow: weighing them is many times slower.
         """
-        table = _copied(table)
+        table = table.copy()
         for step in self.recoding.steps:
             follows = any(self.schema.column(name).numeric for name in self.recoding.upstream(step.column))
             if follows and isinstance(step, Lookup):
@@ -151,42 +182,40 @@ class Constrained(Distribution):
 
         def fill(free: Table, rng: Rng) -> Table:
             if dates:
-                free, usual = _copied(free), self._plain(len(free), rng)
+                free, usual = free.copy(), self.inner.sampler()(len(free), rng)
                 for name in dates:
                     np.copyto(free.cells(name), usual.cells(name), where=unknown_cells(free, name))
             return self._fill(free, rng)
 
-        table = self._completed(table, fill, rng, most=_MOST_TRIES // 256)
+        table = self._completed(table, fill, rng, _MOST_EVEN_TRIES)
         return table[table.complete()]
-
-    @cached_property
-    def _plain(self) -> TableSampler:
-        return self.inner.sampler()
 
     def _fill(self, free: Table, rng: Rng) -> Table:
         return complete(self.inner, free, rng)
 
-    def _completed(
-        self, table: Table, fill: Fill, rng: Rng, copies: int = 1, most: int = _MOST_TRIES
-    ) -> Table:
-        """Each row gets one of `copies` tries, by weight. If none is valid it gets four times as many.
+    def _completed(self, table: Table, fill: Fill, rng: Rng, most: int = _MOST_TRIES) -> Table:
+        """With a lower `most` than usual, a row that uses up its tries comes back as it was."""
+        whole, weighed = table.copy(), np.zeros(len(table), bool)
+        for step in self.recoding.steps:
+            weighed |= isinstance(step, Formula) and self._hidden(step, table)
+        for rows, copies in (~weighed, 1), (weighed, _WEIGHED_TRIES):
+            whole[rows] = self._chosen(table[rows], fill, rng, copies, most)
+        return whole
 
-        With a lower `most` than usual, a row that uses them all up comes back as it was.
-        """
-        if any(self._hidden(step, table).any() for step in self.recoding.steps if isinstance(step, Formula)):
-            copies = max(copies, _WEIGHED_TRIES)
-        whole = _copied(table)
+    def _chosen(self, table: Table, fill: Fill, rng: Rng, copies: int, most: int) -> Table:
+        """Each row gets one of `copies` tries, by weight. If none is valid it gets four times as many."""
+        whole = table.copy()
+        # The last rounds go row by row, so that an impossible row is reported before the others cost as much.
         for batch in batches(len(table), copies, _BATCH if copies < _MOST_TRIES // 16 else 1):
             tries, weights = self._tries(_repeated(table[batch], copies), fill, rng)
             best = (weights + rng.gumbel(size=len(weights))).reshape(-1, copies).argmax(axis=1)
             best += copies * np.arange(len(best))
-            _put(whole, batch, tries[best])
-            failed = batch.start + np.flatnonzero(weights[best] == -np.inf)
-            if len(failed) and 4 * copies <= most:
-                _put(whole, failed, self._completed(table[failed], fill, rng, 4 * copies, most))
-            elif len(failed) and most < _MOST_TRIES:
-                _put(whole, failed, table[failed])
-            elif len(failed):
+            found = weights[best] > -np.inf
+            whole[batch.start + np.flatnonzero(found)] = tries[best[found]]
+            failed = batch.start + np.flatnonzero(~found)
+            if 4 * copies <= most:
+                whole[failed] = self._chosen(table[failed], fill, rng, 4 * copies, most)
+            elif len(failed) and most == _MOST_TRIES:
                 raise EmptySetError(
                     f"{table.place(failed[0])}: none of {copies:,} tries gave a valid row with these values."
                     " Give fewer of them."
@@ -201,29 +230,25 @@ class Constrained(Distribution):
         """A whole row for each, and its log importance weight: -inf unless it is valid and agrees."""
         known = self.recoding.reduce(given)
         free = fill(known, rng)
-        rest, weights, units = _copied(free), np.zeros(len(given)), np.zeros(len(given))
+        rest, weights, units = free.copy(), np.zeros(len(given)), np.zeros(len(given))
         to_meet = np.zeros(given.numbers.shape, bool)
         for step in self.recoding.steps:
             if isinstance(step, Formula) and (hidden := self._hidden(step, given)).any():
                 to_meet[:, self.schema.places[step.column]] = hidden
                 pivots = self._pivots(step, known, rest, hidden, rng)
                 for name, rows in pivots.items():
-                    unit = 10.0 ** -(digits := free.schema.column(name).precision or 0)
-                    continuous = free.schema.column(name).precision is None
+                    digits = free.schema.column(name).precision
+                    unit = 0.0 if digits is None else 10.0**-digits
                     slope = self._meet(step.column, given.cells(step.column)[rows], free, name, rows, rng)
-                    weights[rows] += np.log(
-                        np.maximum(1 / slope, 0 if continuous else unit / (step.unit or unit))
-                    )
-                    units[rows] += -np.inf if continuous else -digits * math.log(10)
+                    weights[rows] += np.log(np.maximum(1 / slope, unit and unit / (step.unit or unit)))
+                    units[rows] += math.log(unit) if unit else -np.inf
                     rest.cells(name)[rows] = np.nan
         table = self.recoding.expand(free, rng, given)
         wanted = ~np.isnan(given.numbers)
         close = np.isclose(table.numbers, given.numbers, rtol=1e-12, atol=0)
         table.numbers[wanted] = given.numbers[wanted]
-        valid = (close | ~to_meet).all(axis=1) & ((given.codes < 0) | (given.codes == table.codes)).all(
-            axis=1
-        )
-        valid &= self.obeys(table, self._laws)
+        valid = (close | ~to_meet).all(axis=1) & self.obeys(table, self._laws)
+        valid &= ((given.codes == MISSING) | (given.codes == table.codes)).all(axis=1)
         # Cells that are given outside a window take the row out of them all.
         windows = [each for each in self.constraints if each.standing != "law"]
         valid &= self.obeys(table, windows) | ~self.obeys(given, windows)
@@ -261,8 +286,8 @@ class Constrained(Distribution):
         return "\n".join([*lines, *[""] * bool(lines), self.outline()])
 
     def outline(self) -> str:
-        kept = f"About {self.share:.1%} of its draws are kept, so scores are right to {self.accuracy:.1%}."
-        return "\n".join([self.inner.outline(), *[kept] * (self.share < 1)])
+        estimated = self.normaliser.share < 1
+        return "\n".join([self.inner.outline(), *[self.normaliser.describe()] * estimated])
 
     def description_length(self) -> float:
         return self.inner.description_length() + sum(constraint.length for constraint in self.constraints)
@@ -278,8 +303,8 @@ class Constrained(Distribution):
         return {
             "constraints": constraints,
             "recoding": self.recoding.to_json(),
-            "share": self.share,
-            "accuracy": self.accuracy,
+            "share": self.normaliser.share,
+            "accuracy": self.normaliser.error,
         }
 
     @classmethod
@@ -295,11 +320,3 @@ def discrete_rule(constraints: Sequence[Constraint], schema: Schema) -> Concept 
 
 def _repeated(table: Table, copies: int) -> Table:
     return table[np.repeat(np.arange(len(table)), copies)]
-
-
-def _copied(table: Table) -> Table:
-    return replace(table, codes=table.codes.copy(), numbers=table.numbers.copy())
-
-
-def _put(table: Table, rows: Any, cells: Table) -> None:
-    table.codes[rows], table.numbers[rows] = cells.codes, cells.numbers

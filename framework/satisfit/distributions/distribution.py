@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from satisfit.base.errors import EmptySetError
 from satisfit.conditions import Constraint
 from satisfit.data.schema import Codes, Schema
 from satisfit.data.table import MISSING, Table
+from satisfit.distributions.normaliser import DELTA
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.engines.rejection import caveat_of, with_caveat
 from satisfit.rules.concept import Concept, Formula
@@ -24,9 +26,12 @@ from satisfit.rules.parts import Sampler
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-NORMALISER_EPSILON, NORMALISER_DELTA = 0.002, 0.05
-_JOINT_EPSILON = _MARGINAL_EPSILON = 0.01
-_FEW_COMPLETIONS = 256
+NORMALISER_EPSILON = 0.002
+"""The relative error of a rule's count, and so the error of every score in nats."""
+_ROUGH_EPSILON = 0.01
+"""The same for a conjunction, which is counted by rejection, and for each row that has unknown cells."""
+FEW_COMPLETIONS = 256
+"""So many ways to fill a row's unknown cells are quicker to list than to count or sample."""
 
 TableSampler = Callable[[int, Rng], Table]
 
@@ -80,17 +85,16 @@ class Distribution(ABC):
 
     def complete(self, table: Table, rng: Rng) -> Table:
         """One draw for each row, conditioned on its known cells. By default, a `sampler` for each in turn."""
-        codes, numbers = table.codes.copy(), table.numbers.copy()
+        whole = table.copy()
         order = np.argsort(keys := table.keys(), kind="stable")
         for alike in np.split(order, np.flatnonzero(keys[order][1:] != keys[order][:-1]) + 1):
             try:
-                filled = self.sampler(table[alike[:1]])(len(alike), rng)
+                whole[alike] = self.sampler(table[alike[:1]])(len(alike), rng)
             except EmptySetError:
                 raise EmptySetError(
                     f"{table.place(alike[0])}: no valid row has these values. Give fewer of them."
                 ) from None
-            codes[alike], numbers[alike] = filled.codes, filled.numbers
-        return Table.of(self.schema, codes, numbers)
+        return whole
 
     def accepts(self, table: Table) -> Bools:
         """Which rows are valid or, if they have empty cells, can be completed to valid ones."""
@@ -134,14 +138,13 @@ class Uniform(Distribution):
 
     @property
     def _accuracy(self) -> float:
-        return _JOINT_EPSILON if self.toolkit.joins(self.concept) else NORMALISER_EPSILON
+        return _ROUGH_EPSILON if self.toolkit.joins(self.concept) else NORMALISER_EPSILON
 
     def forget_rough_count(self) -> None:
         """Drop a stored share that is too coarse for the normaliser, unless no more work would improve it."""
-        if (rough := self.stored) and not rough.heuristic:
-            self.stored = (
-                rough if rough.epsilon <= self._accuracy and rough.delta <= NORMALISER_DELTA else None
-            )
+        rough = self.stored
+        if rough and not rough.heuristic and (rough.epsilon > self._accuracy or rough.delta > DELTA):
+            self.stored = None
 
     def using(self, toolkit: Toolkit) -> "Uniform":
         """The same rule, to be counted by other parts."""
@@ -156,7 +159,7 @@ class Uniform(Distribution):
 
     def _share(self, concept: Concept, epsilon: float) -> Estimate:
         rng = np.random.default_rng(0)
-        return self.toolkit.counter(concept, self.space, epsilon=epsilon, delta=NORMALISER_DELTA, rng=rng)
+        return self.toolkit.counter(concept, self.space, epsilon=epsilon, delta=DELTA, rng=rng)
 
     def _fixed(self, codes: Codes) -> dict[int, int]:
         """The bits of one row's filled cells."""
@@ -219,13 +222,12 @@ class Uniform(Distribution):
     def _log_marginal(self, row: Codes) -> float:
         empty = np.flatnonzero(row == MISSING)
         sizes = [len(self.schema.discrete[place].levels) for place in empty]
-        if math.prod(sizes) <= _FEW_COMPLETIONS:
+        if math.prod(sizes) <= FEW_COMPLETIONS:
             completions = np.repeat(row[None], math.prod(sizes), axis=0)
-            for place, size, stride in zip(empty, sizes, np.cumprod([1, *sizes]), strict=False):
-                completions[:, place] = np.arange(len(completions)) // stride % size
+            completions[:, empty] = list(product(*map(range, sizes)))
             return float(np.logaddexp.reduce(self._log_measure(completions)))
         fixed = self._fixed(row)
-        rest = self._share(self.concept.restrict(fixed), _MARGINAL_EPSILON) if fixed else self.estimate
+        rest = self._share(self.concept.restrict(fixed), _ROUGH_EPSILON) if fixed else self.estimate
         return log2(rest.share * self.space.share(fixed)) * math.log(2)
 
     def explain(self, table: Table) -> list[str]:

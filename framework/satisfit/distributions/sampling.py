@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -115,8 +115,7 @@ def agreeing(table: Table, given: Table) -> Table:
 
 def complete(distribution: Distribution, table: Table, rng: Rng) -> Table:
     """Fill each row's unknown cells with one draw, conditioned on its other cells."""
-    whole = replace(table, codes=table.codes.copy(), numbers=table.numbers.copy())
+    whole = table.copy()
     if (partial := ~table.complete()).any():
-        filled = distribution.complete(table[partial], rng)
-        whole.codes[partial], whole.numbers[partial] = filled.codes, filled.numbers
+        whole[partial] = distribution.complete(table[partial], rng)
     return whole

@@ -17,6 +17,7 @@ from satisfit.data.schema import Schema
 from satisfit.data.space import Space
 from satisfit.distributions.constrained import Constrained
 from satisfit.distributions.distribution import Distribution, Uniform
+from satisfit.distributions.normaliser import Normaliser
 from satisfit.distributions.recoding import Recoding
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.plugin.announcements import ConceptClass, DirectClass
@@ -133,7 +134,8 @@ def _decode(data: dict[str, Any], schema: Schema, registry: Registry) -> Distrib
         recoding = Recoding.from_json(own["recoding"], schema)
         constraints = tuple(map(Constraint.from_json, own["constraints"]))
         inner = _decode(direct["inner"], recoding.free, registry)
-        return Constrained(inner, recoding, constraints, rule, float(own["share"]), float(own["accuracy"]))
+        normaliser = Normaliser(float(own["share"]), float(own["accuracy"]))
+        return Constrained(inner, recoding, constraints, rule, normaliser.share, normaliser.error)
     if rule is None:
         raise ValueError("it holds no rule")
     return rule

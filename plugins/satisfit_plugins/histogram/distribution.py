@@ -1,6 +1,5 @@
 """The codec: a density over a grid's cells, as a distribution over typed rows."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
@@ -21,6 +20,7 @@ from satisfit import (
     Uniform,
     batches,
 )
+from satisfit.distributions.normaliser import Normaliser, with_leak
 from satisfit.expression import support
 
 from .densities.axis import Axis
@@ -37,15 +37,12 @@ from .wording import describe
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-LEAK = 3e-4
-"""The share of the scores that goes to the fallback. With `TAILS`, it is how far they are from the draws."""
-
 
 @dataclass(frozen=True)
 class Histogram(Distribution):
     """Draws come from `density`, which obeys `constraints`.
 
-    Scores mix in `LEAK` of `fallback`, which is positive everywhere, so that no row's score is infinite.
+    Scores mix in a little of `fallback`, which is positive everywhere, so that no row's score is infinite.
     """
 
     grid: Grid
@@ -75,9 +72,7 @@ class Histogram(Distribution):
             cells = self.grid.locate(table[batch])
             masses = self.density.log_mass(cells)
             if self.fallback is not None:
-                masses = np.logaddexp(
-                    masses + math.log1p(-LEAK), self.fallback.log_mass(cells) + math.log(LEAK)
-                )
+                masses = with_leak(masses, self.fallback.log_mass(cells))
             logs[batch] = np.minimum(masses, 0) + self.grid.log_inside(table[batch])
         return logs
 
@@ -117,15 +112,12 @@ class Histogram(Distribution):
             return super().complete(table, rng)
         cells = _filled(self.density, self.grid.locate(table), rng)
         done = (cells != MISSING).all(axis=1) & np.isfinite(self.grid.log_inside(table))
-        codes, numbers = table.codes.copy(), table.numbers.copy()
-        parts = [(done, self.grid.draw(cells[done], rng))]
-        parts += [] if done.all() else [(~done, super().complete(table[~done], rng))]
-        for rows, part in parts:
-            codes[rows], numbers[rows] = (
-                part.codes,
-                np.where(np.isnan(numbers[rows]), part.numbers, numbers[rows]),
-            )
-        return Table.of(self.schema, codes, numbers)
+        whole = table.copy()
+        whole[done] = self.grid.draw(cells[done], rng)
+        np.copyto(whole.numbers, table.numbers, where=~np.isnan(table.numbers))
+        if not done.all():
+            whole[~done] = super().complete(table[~done], rng)
+        return whole
 
     def outline(self) -> str:
         text = describe(self.density, self.grid)
@@ -202,6 +194,7 @@ def _read(data: dict[str, Any], grid: Grid, cell_rule: CellRule | None) -> Densi
             core = CellRule(Predicate.from_json(data["core"]), grid) if "core" in data else cell_rule
             if "core" in data and not support(core.rule.expression()) <= set(range(cell_rule.rule.n)):
                 raise ValueError("a constraint names a column that is not there")
-            error = data["error"] if "error" in data else ERROR * (not data["exact"])
-            return Restricted(_read(data["inner"], grid, core), cell_rule, float(data["share"]), float(error))
+            error = data["error"] if "error" in data else ERROR * (not data["exact"])  # Version 1.
+            normaliser = Normaliser(float(data["share"]), float(error))
+            return Restricted(_read(data["inner"], grid, core), cell_rule, normaliser)
     raise ValueError(f"a density of form {data['form']!r} is unknown, or does not fit the model's rule")

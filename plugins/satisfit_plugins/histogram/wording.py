@@ -14,7 +14,7 @@ from .densities.blend import Blend, Points
 from .densities.density import Density
 from .densities.flat import Flat, log_volume, runs
 from .densities.grid import Grid
-from .densities.restricted import RISK, Restricted
+from .densities.restricted import Restricted
 from .densities.tilted import Tilted
 from .densities.trees import Trees
 
@@ -133,9 +133,8 @@ def _lines(density: Density, grid: Grid) -> Iterator[str]:
             yield _headline(len(density.masses), 1, "its own column weights")
         case Restricted():
             yield from _lines(density.inner, grid)
-            if density.error:
-                bound = f"within {density.error:.2%}, with {1 - RISK:.0%} confidence"
-                yield f"scores are estimates: the normaliser is {bound}"
+            if density.normaliser.error:
+                yield density.normaliser.describe()
         case Blend(members=[rest, Points() as points]):
             yield from _lines(rest, grid)
             recurring = _counted(len(points.masses), "recurring row")

@@ -1,60 +1,59 @@
 """Any density, cut down to the rows that obey a rule.
 
 Draws are exact, by rejection. The mass that the rule keeps is #P-hard to compute in general, so it is summed
-where the rule's rows can be listed, and estimated from draws elsewhere.
+where the rule's rows can be listed, and estimated from draws elsewhere. The framework's `Constrained` shares
+the normaliser and the rejection loop, but only samples the rows that have unknown cells. This sums them.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from satisfit import MISSING, Floats, Rng, TooHardError, batches, row_keys
-from satisfit.engines.rejection import by_rejection, hit_rate, passing
+from satisfit.distributions.distribution import FEW_COMPLETIONS
+from satisfit.distributions.normaliser import ALL_KEPT, Normaliser
+from satisfit.engines.rejection import by_rejection, passing
 
 from .blend import Points
 from .cell_rule import CellRule
 from .density import Cells, CellSampler, Density, log_sum, shares
 from .tilted import Tilted
 
-ERROR, WORST_ERROR, RISK = 0.0012, 0.05, 0.01
-"""The relative error that is sought for a normaliser, the worst that is used, and the chance of more."""
-_MOST_DRAWN_CELLS = 1e8
-_MOST_LISTED = 1 << 17
-_FEW_COMPLETIONS = 256
+ERROR, _WORST_ERROR = 0.0012, 0.05
+"""In nats: what is sought for a normaliser, far below any gain that chooses a form; and the worst of use."""
+_MOST_DRAWN_CELLS, _MOST_LISTED = 1e8, 1 << 17
+"""Each is a second or two of work."""
 _MARGINAL_ERROR, _MARGINAL_CELLS = 0.005, 4e6
+"""A row that has unknown cells needs an estimate of its own, so that is rougher."""
 _PROBES = 32
+"""If none of so many draws is valid, listing is tried before rejection."""
 
 
 @dataclass(frozen=True)
 class Restricted:
-    """The `Density` `inner`, given that the rule holds, which it does with probability `share`."""
+    """The `Density` `inner`, given that the rule holds."""
 
     inner: Density
     cell_rule: CellRule
-    share: float = 1.0
-    error: float = 0.0
-    """Of the share, relatively; 0 if it is exact."""
+    normaliser: Normaliser = ALL_KEPT
 
     @classmethod
     def normalised(cls, inner: Density, cell_rule: CellRule, rng: Rng) -> "Restricted":
         """Raises `TooHardError` if the rule keeps so little that the share would take too many draws."""
-        restricted, blank = cls(inner, cell_rule), cell_rule.grid.blank()
-        if not np.isnan(summed := restricted._summed(blank[None])[0]):
-            return replace(restricted, share=math.exp(summed))
-        share, error = restricted._hit_rate(blank, ERROR, _MOST_DRAWN_CELLS, rng)
-        if error > WORST_ERROR:
+        restricted, unknown = cls(inner, cell_rule), cell_rule.grid.blank()
+        if not np.isnan(summed := restricted._summed(unknown[None])[0]):
+            return cls(inner, cell_rule, Normaliser(math.exp(summed)))
+        normaliser = restricted._kept(unknown, ERROR, _MOST_DRAWN_CELLS, rng)
+        if normaliser.error > _WORST_ERROR:
             raise TooHardError("too few of the histogram's draws obey the rule")
-        return replace(restricted, share=share, error=error)
+        return cls(inner, cell_rule, normaliser)
 
-    def _hit_rate(self, given: Cells, error: float, work: float, rng: Rng) -> tuple[float, float]:
+    def _kept(self, given: Cells, error: float, work: float, rng: Rng) -> Normaliser:
         draw, holds = self.inner.sampler(given), self.cell_rule.holds
-        found = hit_rate(
-            lambda k, rng: holds(draw(k, rng)), len(given), epsilon=error, delta=RISK, rng=rng, work=work
-        )
-        return float(found.share), found.epsilon
+        return Normaliser.estimated(lambda count, rng: holds(draw(count, rng)), len(given), error, work, rng)
 
     @property
     def parameters(self) -> int:
@@ -74,7 +73,7 @@ class Restricted:
         """The log mass under `inner` of each row's valid completions; NaN where they are too many."""
         if self._listed:
             return self._listed[0].log_mass(cells) + self._listed[1]
-        lists = [self.cell_rule.completions(row, self.cell_rule.columns, _FEW_COMPLETIONS) for row in cells]
+        lists = [self.cell_rule.completions(row, self.cell_rule.columns, FEW_COMPLETIONS) for row in cells]
         few = np.array([found is not None for found in lists])
         logs = np.full(len(cells), np.nan)
         if short := [found for found in lists if found is not None]:
@@ -85,15 +84,14 @@ class Restricted:
     def _estimated(self, row: Cells) -> float:
         """As `_summed`, from draws. The seed is fixed, so that a row always gets the same score."""
         if (row == MISSING).all():
-            return math.log(self.share)
+            return self.normaliser.log
         row = self.cell_rule.forced(row)
         if (mass := self.inner.log_mass(row[None])[0]) == -np.inf:
             return mass
         try:
-            share, _ = self._hit_rate(row, _MARGINAL_ERROR, _MARGINAL_CELLS, np.random.default_rng(0))
+            return mass + self._kept(row, _MARGINAL_ERROR, _MARGINAL_CELLS, np.random.default_rng(0)).log
         except TooHardError:
             return -math.inf
-        return mass + math.log(share)
 
     def log_mass(self, cells: Cells) -> Floats:
         logs = np.full(len(cells), -np.inf)
@@ -103,12 +101,12 @@ class Restricted:
         if undecided.any():
             _, first, place = np.unique(row_keys(cells[undecided]), return_index=True, return_inverse=True)
             rows = cells[undecided][first]
-            cuts = batches(len(rows), _FEW_COMPLETIONS * rows.shape[1], 1 << 25)
+            cuts = batches(len(rows), FEW_COMPLETIONS * rows.shape[1], 1 << 25)
             sums = np.concatenate([self._summed(rows[cut]) for cut in cuts])
             for row in np.flatnonzero(np.isnan(sums)):
                 sums[row] = self._estimated(rows[row])
             logs[undecided] = sums[place]
-        return logs - math.log(self.share)
+        return logs - self.normaliser.log
 
     def sampler(self, given: Cells) -> CellSampler:
         if (given != MISSING).any() and self._listed:
@@ -140,7 +138,5 @@ class Restricted:
         return draw
 
     def to_json(self) -> dict[str, Any]:
-        data = {"form": "restricted", "inner": self.inner.to_json(), "share": self.share, "error": self.error}
-        return (
-            data | {"core": self.inner.cell_rule.rule.to_json()} if isinstance(self.inner, Tilted) else data
-        )
+        core = {"core": self.inner.cell_rule.rule.to_json()} if isinstance(self.inner, Tilted) else {}
+        return {"form": "restricted", "inner": self.inner.to_json(), **asdict(self.normaliser), **core}

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from satisfit import Floats, Ints, Rng, Table, TooHardError, Uniform, parallel_map
+from satisfit.distributions.normaliser import Normaliser
 
 from ..densities.blend import Blend, Points
 from ..densities.cell_rule import CellRule
@@ -216,7 +217,7 @@ class Fitter:
         if share < least:
             return None
         try:
-            rough = Restricted(density, cell_rule, share, 3 / (share * count) ** 0.5)
+            rough = Restricted(density, cell_rule, Normaliser.from_pilot(share, count))
             return Restricted.normalised(density, cell_rule, self.rng) if final else rough
         except TooHardError:
             return None
