@@ -7,7 +7,7 @@ completed by importance sampling, a heuristic: what it returns is always valid.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
