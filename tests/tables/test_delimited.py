@@ -15,7 +15,7 @@ from satisfit import SatisfitError, TooHardError
 from satisfit.base import files
 from satisfit.tables import limits, read_like, read_table, write_tables
 from satisfit.tables.sources.delimited import parsers
-from satisfit.tables.sources.delimited.parsers import stdlib
+from satisfit.tables.sources.delimited.parsers import arrow, stdlib
 from satisfit.tables.sources.text import Text, blocks, joined
 
 CLEAN = "size,colour,ok\nS,red,1\nM,red,0\nM,dark blue,1\nS,red,1\n"
@@ -200,13 +200,14 @@ def test_the_fast_paths_agree_with_the_csv_module(rows, separator, end, closed):
     text = Text("rows", (end.join(map(separator.join, rows)) + end * closed).encode())
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(parsers, "ARROW_CELLS", 0)
-        patch.setattr("satisfit.tables.sources.text.CHUNK_BYTES", 12)
+        patch.setattr(arrow, "CHUNK_BYTES", 12)
+        patch.setattr(parsers, "GRID_BYTES", 12)
         assert outcome(text, separator, parsers.parse) == outcome(text, separator, plain_blocks)
 
 
 def test_the_fast_path_keeps_numbers_and_names_a_late_infinity(saved, monkeypatch):
     monkeypatch.setattr(parsers, "ARROW_CELLS", 0)
-    monkeypatch.setattr("satisfit.tables.sources.text.CHUNK_BYTES", 2000)
+    monkeypatch.setattr(arrow, "CHUNK_BYTES", 2000)
     numbers = np.random.default_rng(0).random(300).tolist()
     text = "".join(f"{value!r},yes\n" for value in numbers)
     assert read_table(saved(text)).numbers[:, 0].tolist() == numbers
@@ -285,5 +286,5 @@ def test_the_fast_path_reads_keys_and_timestamps_as_the_slow_one(saved, monkeypa
 
     slow = read()
     monkeypatch.setattr(parsers, "ARROW_CELLS", 0)
-    monkeypatch.setattr("satisfit.tables.sources.text.CHUNK_BYTES", 2000)
+    monkeypatch.setattr(arrow, "CHUNK_BYTES", 2000)
     assert read() == slow

@@ -10,12 +10,13 @@ import satisfit
 from satisfit import Contrast, SatisfitError
 from satisfit.conditions import Fixes, holds
 from satisfit.tables import with_fresh_keys
+from satisfit_plugins.keys.cells import propose_filled
 from satisfit_plugins.keys.uniqueness import propose
 
 RNG = np.random.default_rng(0)
 
 
-def offered(table):
+def offered(table, propose=propose):
     contrast = Contrast(rows=table, draws=table, constraints=(), reference="independent", draw=None, rng=RNG)
     return [f"{own.standing}: {own.text()}" for own in propose(contrast)]
 
@@ -29,8 +30,18 @@ def bookings(count, rooms=20, nights=40):
 
 
 def test_a_pair_is_unique_only_where_chance_would_have_repeated_it(read):
-    assert offered(read(bookings(200))) == ["law: (room, night) is unique"]
+    assert offered(read(bookings(180))) == ["law: (room, night) is unique"]
     assert offered(read(bookings(110))) == []
+
+
+def test_a_second_key_is_unique_only_in_a_hundred_rows(read):
+    tables = (read({name: [f"{name}{at}" for at in range(rows)] for name in "AB"}) for rows in (99, 100))
+    assert [len(offered(table)) for table in tables] == [1, 2]
+
+
+def test_a_text_is_never_blank_only_in_three_hundred_rows(read):
+    tables = (read({"notes": [f"as was said {at} times" for at in range(rows)]}) for rows in (299, 300))
+    assert [len(offered(table, propose_filled)) for table in tables] == [0, 1]
 
 
 def test_a_triple_is_found_when_no_pair_will_do(read):

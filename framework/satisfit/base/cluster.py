@@ -5,6 +5,7 @@ from typing import Any
 from satisfit.base.errors import SatisfitError
 
 CONNECT_SECONDS = 10
+"""A scheduler that is up answers at once, so a wrong address need not wait for Dask's 30 seconds."""
 
 
 def dask_client(scheduler: str) -> Any:

@@ -1,4 +1,4 @@
-"""The errors that a user can mend. The command line prints each as one message and exits with 2."""
+"""The errors that a user can fix. The command line prints each as one message and exits with 2."""
 
 
 class SatisfitError(ValueError):

@@ -256,10 +256,6 @@ def moments(values: Floats, unit: str, offset: int = 0) -> NDArray[np.datetime64
     return microseconds(values * (DAY if unit == "day" else 1) + offset).astype("M8[us]")
 
 
-def moment(value: float, unit: str, offset: int = 0) -> datetime:
-    return moments(np.array([value], float), unit, offset)[0].item()
-
-
 def spelt(values: Floats, spelling: str, unit: str) -> list[str]:
     """The cells of these numbers. `strftime` itself is slow, and depends on the platform and the locale."""
     spelling = spelling or ISO[unit]

@@ -10,6 +10,7 @@ from satisfit.data.schema import Codes
 from satisfit.data.table import Table
 
 _EXACT_SPLIT = 10**9
+"""numpy's multivariate hypergeometric draw takes fewer copies than this."""
 
 
 def split(table: Table, sizes: Sequence[float], rng: Rng) -> list[Table]:

@@ -11,44 +11,7 @@ A file becomes a `Table` in four steps, which `reading` runs in turn:
 has filled in the keys and people's details.
 """
 
-from satisfit.tables.columns.description import describe_columns
-from satisfit.tables.columns.numbers import number_texts
-from satisfit.tables.encoding import encode, encode_column
-from satisfit.tables.frames import library_of
-from satisfit.tables.made_up.cells import with_fresh_keys
-from satisfit.tables.made_up.uniqueness import Claims, first_of_each
-from satisfit.tables.matching import open_like, read_cells, read_like
-from satisfit.tables.output.conversion import to_array, to_frame
-from satisfit.tables.output.editing import write_edited
-from satisfit.tables.output.records import python_rows
-from satisfit.tables.output.writing import table_format, write_columns, write_tables
-from satisfit.tables.reading import read_table, read_texts, reader_for
-from satisfit.tables.rows.margins import tidied
-from satisfit.tables.sources.opening import Data, open_sheet
+import lazy_loader
 
-__all__ = [
-    "Claims",
-    "Data",
-    "describe_columns",
-    "encode",
-    "encode_column",
-    "first_of_each",
-    "library_of",
-    "number_texts",
-    "open_like",
-    "open_sheet",
-    "python_rows",
-    "read_cells",
-    "read_like",
-    "read_table",
-    "read_texts",
-    "reader_for",
-    "table_format",
-    "tidied",
-    "to_array",
-    "to_frame",
-    "with_fresh_keys",
-    "write_columns",
-    "write_edited",
-    "write_tables",
-]
+# The names are in `__init__.pyi`. Each is imported on first use, so that `validate` loads no writer.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

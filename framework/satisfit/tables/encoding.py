@@ -146,15 +146,7 @@ def _side_by_side(
 
     Learners read a row at a time. A gate reads a column at a time, and is spared turning them over.
     """
-    if not by_rows:
-        turned: NDArray[Any] = np.empty((len(columns), rows), dtype)
-        for line, (of, at) in zip(turned, columns, strict=True):
-            if of is None:
-                line[:] = at
-            else:
-                of.astype(dtype, copy=False).take(at, out=line, mode="clip")
-        return turned.T
-    matrix: NDArray[Any] = np.empty((rows, len(columns)), dtype)
+    matrix: NDArray[Any] = np.empty((rows, len(columns)), dtype, "C" if by_rows else "F")
     if columns:
         for part in batches(rows, len(columns), max(CACHE_CELLS, 2048 * len(columns))):
             matrix[part] = np.array([at[part] if of is None else of.take(at[part]) for of, at in columns]).T

@@ -14,7 +14,10 @@ _EVIDENCE = 10
 """The repeats that chance must give, beyond the rule's length. A law that is wrong fails good rows."""
 _ROWS_FOR_ANY_KEY = 100
 """In fewer rows, only the first key is taken to be unique. Another may be a customer's, yet to return."""
-_MOST_FOR_TRIPLES, _MOST_COMPOSITE, _PROBED = 16, 2, 500
+_MOST_COMPOSITE = 2
+"""Only the best supported rules on several columns are offered, as each costs every draw a look-up."""
+_MOST_FOR_TRIPLES, _PROBED = 16, 500
+"""Budgets of work: the columns among which triples are sought, and the rows of a first look at a group."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ def _composite(columns: list[_Coded], contrast: Contrast, keyed: bool) -> Iterat
     places = {own.name: place for place, own in enumerate(table.schema.columns)}
     for size in (2, 3) if len(columns) <= _MOST_FOR_TRIPLES else (2,):
         length, found = math.log(max(1, math.comb(len(columns), size))), []
-        for group in _unrepeated_at_a_glance(columns, size):
+        for group in _promising_groups(columns, size):
             # Rows of plain labels that all differ are a list of what is valid, to be drawn from freely.
             labels = all(own.column.discrete and not own.column.content for own in group)
             if labels and not table.schema.numeric and not table.schema.carried:
@@ -139,7 +142,7 @@ def _chance_repeats(columns: tuple[_Coded, ...], last: _Coded) -> float:
     return float(counts @ (counts - 1)) / 2 * last.meeting_chance
 
 
-def _unrepeated_at_a_glance(columns: list[_Coded], size: int) -> Iterator[tuple[_Coded, ...]]:
+def _promising_groups(columns: list[_Coded], size: int) -> Iterator[tuple[_Coded, ...]]:
     """Groups with hardly a repeat among a few rows that agree in all but the last column."""
     for places in combinations(range(len(columns) - 1), size - 1):
         first, rest = tuple(columns[at] for at in places), columns[places[-1] + 1 :]

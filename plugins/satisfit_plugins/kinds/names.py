@@ -19,22 +19,8 @@ _FULL = (
     f"(full|legal|ship|shipping|billing|{ROLE}) ?({_NAME})"
     f"|({_NAME}) (completo|complet|(de |du |del )?({ROLE}))|фио|姓名|氏名"
 )
-_TITLES = {
-    "mr",
-    "mrs",
-    "ms",
-    "miss",
-    "master",
-    "dr",
-    "prof",
-    "rev",
-    "sir",
-    "herr",
-    "frau",
-    "mme",
-    "sr",
-    "sra",
-}
+_TITLES = {"mr", "mrs", "ms", "miss", "master", "dr", "prof", "rev", "sir"}
+_TITLES |= {"herr", "frau", "mme", "sr", "sra"}
 _PARTICLES = {"de", "del", "da", "dos", "do", "di", "du", "la", "le", "van", "von", "der", "den", "jr", "bin"}
 _TOKEN = re.compile(r"""[^\s,.()"]+""")
 _IDEOGRAPHS = re.compile("[\u4e00-\u9fff\uac00-\ud7af]{2,5}")
@@ -44,7 +30,10 @@ _AS_IN_A_REGISTER = re.compile(r"(\w\. ?)+\S+|\S+, \S+|[\u3040-\ud7af]{1,5},? [\
 _SURNAME_END = re.compile(
     r"\w{3}(sk[iayá]|cki|wicz|czyk|[oe]v[aá]|nen|sson|escu|oğlu|[ео]ва?|ина?|ский|ко|ης|ος)$"
 )
-_MOST_WORDS, _MANY = 6, 8
+_MOST_WORDS = 6
+"""A cell with more words is a sentence. Long Spanish and Portuguese names have up to this many."""
+_MANY = 8
+"""A few labels may be names by chance, as Royal Gala and Granny Smith are. So many are not."""
 
 
 @cache
@@ -127,7 +116,6 @@ def _confidence(sample: ColumnSample) -> float:
 
 
 def _of_full_names(sample: ColumnSample) -> float:
-    # A few labels may be names by chance, as Royal Gala and Granny Smith are.
     many = sample.distinct >= _MANY
     if sample.mostly(_is_full_name, 0.6):
         return BY_CONTENT if many and sample.mostly(_is_full_name, 0.8) else GUESSED

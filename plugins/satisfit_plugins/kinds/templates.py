@@ -10,6 +10,7 @@ from satisfit import StandInRequest
 from satisfit_plugins.kinds.words import commonest, pick
 
 _PATIENCE = 12
+"""Cells that are refused more often than this have filled their templates."""
 _SHARED = 5
 """A beginning that so many different cells share is no single one's."""
 
@@ -30,7 +31,7 @@ def templates_of(texts: Sequence[str], least: Callable[[str], int], most: int) -
 
 def filled(request: StandInRequest) -> list[str]:
     """The style's templates, by weight, with random digits and capitals."""
-    # Where cells keep being refused the templates are full, and give up their fixed digits from the right.
+    # Full templates give up their fixed digits, from the right.
     templates = Counter[str]()
     for template, weight in request.style["templates"].items():
         for _ in range(request.attempt - _PATIENCE):

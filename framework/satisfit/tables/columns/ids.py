@@ -3,16 +3,13 @@
 import numpy as np
 
 from satisfit.data.schema import MOST_BITS, Column
-from satisfit.tables.columns.labels import holds_codes
+from satisfit.tables.columns.labels import MANY_IDS, ROWS_PER_ID, holds_codes
 from satisfit.tables.columns.links import comes_in_bursts, determines
 from satisfit.tables.limits import MAX_LEVELS
 from satisfit.tables.sheet import Cells
 
-_MANY_IDS = 64
-"""Fewer codes that recur are categories, even if each has its own day."""
 
-
-def counts_off(cells: Cells) -> bool:
+def is_a_run(cells: Cells) -> bool:
     """Whether the values are a run of whole numbers with hardly a gap, as 1 to 40 are."""
     numbers = cells.numbers[~cells.empty]
     return bool(len(numbers) >= 8 and not (numbers % 1).any() and np.ptp(numbers) < 1.1 * len(numbers))
@@ -21,10 +18,10 @@ def counts_off(cells: Cells) -> bool:
 def is_an_event(column: Column, table: dict[Column, Cells]) -> bool:
     """Whether recurring codes are the ids of orders or cases: each has its moment, and is not seen again."""
     cells = table[column]
-    if len(cells.values) <= _MANY_IDS or column.unit or not holds_codes(cells):
+    if len(cells.values) <= MANY_IDS or column.unit or not holds_codes(cells):
         return False
     dated = any(own.unit and determines(cells, other) for own, other in table.items())
-    return dated or (20 * len(cells.values) > len(cells.index) and comes_in_bursts(cells))
+    return dated or (ROWS_PER_ID * len(cells.values) > len(cells.index) and comes_in_bursts(cells))
 
 
 def is_a_catalogue(column: Column, table: dict[Column, Cells]) -> bool:

@@ -12,11 +12,12 @@ import numpy as np
 from satisfit.data.schema import MOST_BITS, Column, Schema
 from satisfit.plugin.registry import Registry
 from satisfit.tables.columns.booleans import boolean_columns
-from satisfit.tables.columns.ids import counts_off, is_a_catalogue, is_an_event
+from satisfit.tables.columns.ids import is_a_catalogue, is_a_run, is_an_event
 from satisfit.tables.columns.keys import carried_column, with_pool, with_shape
 from satisfit.tables.columns.labels import (
     FEW_LABELS,
     KEY_NAME,
+    NEARLY_ALL,
     category_column,
     holds_codes,
     holds_digits,
@@ -34,7 +35,7 @@ from satisfit.tables.limits import MAX_LEVELS
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.spelling import as_argument, show
 
-_THIN = 5
+_ROWS_FOR_A_LOOKUP = 5
 """With fewer rows for each of its values, a column seldom gives a lookup enough evidence."""
 
 
@@ -118,7 +119,7 @@ class _Inference:
             self.things.add(name)
         few = len(cells.values) <= FEW_LABELS and (found is None or found.kind.holds_things)
         # A column of ids that all differ lists its table's own rows, and new rows need new ones.
-        own_key = holds_digits(cells) and len(cells.values) > max(2, 0.95 * len(sheet))
+        own_key = holds_digits(cells) and len(cells.values) > max(2, NEARLY_ALL * len(sheet))
         if not own_key and (few or recurs(cells)) and len(cells.values) <= MAX_LEVELS:
             column = category_column(sheet, name, cells, verbatim=name in sheet.nominal)
         else:
@@ -152,7 +153,7 @@ class _Inference:
         elif way and not (found or name in self.things or KEY_NAME.fullmatch(name) or _are_codes(cells, way)):
             usual = _plain_column(self.sheet, name, cells, way, name in self.told.numeric)
             column = number_column(self.sheet, name, cells, way, True) if usual.values else usual
-            column = None if numbered and name not in self.told.numeric and counts_off(cells) else column
+            column = None if numbered and name not in self.told.numeric and is_a_run(cells) else column
         if column is None or not column.numeric:
             key = holds_codes(cells) or bool(found and found.kind.check)
             column = carried_column(self.sheet, name, cells, key)
@@ -181,20 +182,20 @@ class _Inference:
                 changed[column] = category_column(self.sheet, column.name, cells)
         return self._pooled_together([changed.get(column, column) for column in columns])
 
-    def _kin(self, column: Column, table: dict[Column, Cells]) -> dict[Column, Cells]:
+    def _related(self, column: Column, table: dict[Column, Cells]) -> dict[Column, Cells]:
         """The other columns of the same kind of things."""
         alike = (own for own in table if own.content == column.content != "" and own.name in self.things)
         return {own: table[own] for own in alike if own != column and own.kind != "key"}
 
     def _pooled_together(self, columns: list[Column]) -> list[Column]:
-        """Where cities are pooled, so are regions that are too thin for a rule to keep in their country."""
-        table, thin = dict(zip(columns, self.sheet.columns, strict=True)), set()
+        """Where cities are pooled, so are regions that are too rare for a rule to keep in their country."""
+        table, rare = dict(zip(columns, self.sheet.columns, strict=True)), set()
         for column in columns:
             if column.kind == "text" and column.name in self.things:
-                labels = {own: cells for own, cells in self._kin(column, table).items() if own.discrete}
+                labels = {own: cells for own, cells in self._related(column, table).items() if own.discrete}
                 rows = {own: cells.counts()[~cells.empty].mean() for own, cells in labels.items()}
-                thin |= {own for own in rows if rows[own] < min(_THIN, max(rows.values()))}
-        return [self._pooled(own, table[own]) if own in thin else own for own in columns]
+                rare |= {own for own in rows if rows[own] < min(_ROWS_FOR_A_LOOKUP, max(rows.values()))}
+        return [self._pooled(own, table[own]) if own in rare else own for own in columns]
 
     def _pooled(self, column: Column, cells: Cells) -> Column:
         return replace(carried_column(self.sheet, column.name, cells, False), content=column.content)
@@ -209,7 +210,7 @@ class _Inference:
             if column in modelled:
                 column = replace(column, open=is_open(column, cells, self.sheet.weights, order))
             elif column.name in self.things and column.kind == "text":
-                column = with_pool(column, cells, self._kin(column, table))
+                column = with_pool(column, cells, self._related(column, table))
             elif not cells.empty.all():
                 column = with_shape(
                     column, cells, modelled, bool(column.content and found and found.kind.draw)

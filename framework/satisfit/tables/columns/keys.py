@@ -17,11 +17,12 @@ from satisfit.tables.made_up.bloom_filter import filter_of
 from satisfit.tables.made_up.shapes import DIGIT, Beside, shapes_of
 from satisfit.tables.sheet import Cells, Sheet
 
-_STUDIED = 1_000
+_SAMPLED_KEYS = 1_000
 """The keys from which shapes are learned."""
 _SERIAL_SPAN = 20
 """Keys that use one number in so many of their range count up, and new ones follow the last."""
 _MOST_FOLLOWED = 3
+"""The coarser columns that a thing is drawn beside: a postcode's city, state and country."""
 
 
 def carried_column(sheet: Sheet, name: str, cells: Cells, key: bool) -> Column:
@@ -49,7 +50,7 @@ def with_shape(column: Column, cells: Cells, others: dict[Column, Cells], drawn_
     column = replace(column, spelling=_spelling(keys))
     if drawn_by_kind:
         return replace(column, taken=filter_of(keys))
-    places = np.flatnonzero(~cells.empty)[:: len(keys) // _STUDIED + 1]
+    places = np.flatnonzero(~cells.empty)[:: len(keys) // _SAMPLED_KEYS + 1]
     rows = np.zeros(len(texts), np.int64)
     rows[cells.index] = np.arange(len(cells.index))
     shapes = shapes_of([texts[at] for at in places], _beside(others, rows[places]))
@@ -102,21 +103,19 @@ def _counter(keys: list[str]) -> tuple[str, int] | None:
     return before + DIGIT * width + after, start
 
 
-def with_pool(column: Column, cells: Cells, kin: dict[Column, Cells]) -> Column:
-    """Things that hardly recur are drawn as they are, beside those of their `kin` that they were seen with.
+def with_pool(column: Column, cells: Cells, related: dict[Column, Cells]) -> Column:
+    """Things that hardly recur are drawn as they are, beside the cells of `related` columns that they had.
 
     So a city keeps its country, but stands beside nothing else of its row.
     """
-    coarser = {
-        own: other for own, other in kin.items() if own.discrete or len(other.values) < len(cells.values)
-    }
     by = [
         own
-        for own, other in coarser.items()
-        if max(share_determined(cells, other), share_determined(other, cells)) > 0.7
+        for own, other in related.items()
+        if (own.discrete or len(other.values) < len(cells.values))
+        and max(share_determined(cells, other), share_determined(other, cells)) > 0.7
     ]
-    by = sorted(by, key=lambda own: (not own.discrete, len(kin[own].values)))[:_MOST_FOLLOWED]
-    seen = Counter(zip(*(_texts(kin[own]) for own in by), _texts(cells), strict=True))
+    by = sorted(by, key=lambda own: (not own.discrete, len(related[own].values)))[:_MOST_FOLLOWED]
+    seen = Counter(zip(*(_texts(related[own]) for own in by), _texts(cells), strict=True))
     part = {"by": [own.name for own in by], "choices": [[*own, rows] for own, rows in sorted(seen.items())]}
     shapes = [{"weight": 1, "parts": [part]}]
     return replace(column, kind="text", spelling=_spelling(cells.texts), blank_share=0.0, shapes=shapes)

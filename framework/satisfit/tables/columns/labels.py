@@ -17,6 +17,14 @@ MIN_ROWS = 12
 """In fewer rows, values that all differ are no sign of anything."""
 FEW_LABELS = 20
 """So many values that recur are categories, whatever the column is called."""
+MANY_IDS, ROWS_PER_ID = 64, 20
+"""Codes that recur can be the ids of orders or cases only if there are more, each with fewer rows."""
+NEARLY_ALL = 0.95
+"""Ids that differ in this share of the rows are the rows' own. The rest are blank, or were entered twice."""
+_ROWS_PER_PERSON = 10
+"""Words that so few rows share may be people's names, and give a rule too little evidence anyway."""
+_SENTENCE_WORDS, _ROWS_PER_STOCK_SENTENCE = 6, 50
+"""Sentences are free text, unless they recur so often that they come from a list, as a process's steps do."""
 
 KEY_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|idx|index|#|no\.?|nr\.?|key|row([\W_]?(id|no|num|number))?"
@@ -35,11 +43,11 @@ def identifies(sheet: Sheet, name: str, cells: Cells) -> bool:
     words = np.median([text.count(" ") + 1 for text in cells.sample or [""]])
     if values <= FEW_LABELS:
         return bool(values >= max(MIN_ROWS, 0.8 * rows) or (words >= 4 and lone > 2 and 2 * lone > values))
-    personal = 10 * values >= rows and values >= 0.3 * sheet.distinct_rows
+    personal = _ROWS_PER_PERSON * values >= rows and values >= 0.3 * sheet.distinct_rows
     if values > MOST_BITS:
         personal = 4 * lone > rows or (personal and not holds_codes(cells))
-    # Sentences that recur this often come from a list, as the steps of a process do.
-    return bool(personal or lone > 0.75 * values or (words >= 6 and rows < 50 * values))
+    sentences = words >= _SENTENCE_WORDS and rows < _ROWS_PER_STOCK_SENTENCE * values
+    return bool(personal or lone > 0.75 * values or sentences)
 
 
 def is_named_so(name: str, counts: Floats) -> bool:
@@ -47,7 +55,7 @@ def is_named_so(name: str, counts: Floats) -> bool:
     values, rows = len(counts), counts.sum()
     distinct = values >= 3 and (values == rows or values > max(MIN_ROWS, rows / 2))
     if KEY_NAME.fullmatch(name):
-        return bool(distinct or values > max(64, rows / 20))
+        return bool(distinct or values > max(MANY_IDS, rows / ROWS_PER_ID))
     return bool(_TEXT_NAME.fullmatch(name) and (distinct or values > FEW_LABELS))
 
 
@@ -58,11 +66,8 @@ def holds_codes(cells: Cells) -> bool:
         digits = sum(map(str.isdigit, text))
         if " " not in text:
             return len(text) <= 128 and (digits > 0 or (text.isupper() and len(text) < 13))
-        return (
-            text.count(" ") < 6
-            and digits > 0
-            and (2 * digits >= len(text) or not re.search(r"[^\W\d]{4}", text))
-        )
+        wordless = 2 * digits >= len(text) or not re.search(r"[^\W\d]{4}", text)
+        return digits > 0 and wordless and text.count(" ") < _SENTENCE_WORDS
 
     return sum(map(is_code, cells.sample)) >= 0.9 * max(1, len(cells.sample))
 
@@ -76,7 +81,7 @@ def numbers_the_rows(cells: Cells, numbers: Floats) -> bool:
     column, numbers = numbers[cells.index], numbers[~np.isnan(numbers)]
     column = column[~np.isnan(column)]
     rows, distinct = len(column), len(numbers)
-    if rows < MIN_ROWS or distinct < 0.95 * len(cells.index) or numbers.min() < 0:
+    if rows < MIN_ROWS or distinct < NEARLY_ALL * len(cells.index) or numbers.min() < 0:
         return False
     # Measurements in so narrow a range would collide about rows² / (2 span) times.
     span = np.ptp(numbers) + 1
@@ -108,13 +113,13 @@ def category_column(sheet: Sheet, name: str, cells: Cells, verbatim: bool = Fals
     for level in sorted(column.levels, key=lambda level: (counts[level], level), reverse=True):
         alike[folded(level)].append(level)
     groups = [group for group in alike.values() if len(group) > 1]
-    if not groups or not (boolean_pair(filter(None, cells.texts)) or _case_is_idle(groups, counts)):
+    if not groups or not (boolean_pair(filter(None, cells.texts)) or _case_means_nothing(groups, counts)):
         return column
     kept = {group[0] for group in alike.values()}
     return replace(column, levels=tuple(level for level in column.levels if level in kept), caseless=True)
 
 
-def _case_is_idle(groups: list[list[str]], counts: dict[str, float]) -> bool:
+def _case_means_nothing(groups: list[list[str]], counts: dict[str, float]) -> bool:
     """Codes such as AA and Aa, or mW and MW, differ by case on purpose, but for a lone slip."""
 
     def slip(group: list[str]) -> bool:
@@ -124,6 +129,5 @@ def _case_is_idle(groups: list[list[str]], counts: dict[str, float]) -> bool:
         return text in (text.lower(), text.upper(), text.title(), text.capitalize())
 
     words = any(sum(map(str.isalpha, group[0])) > 2 and all(map(usual, group[1:])) for group in groups)
-    return all(map(slip, groups)) or (
-        words and all(sum(not usual(text) for text in group) < 2 for group in groups)
-    )
+    words &= all(sum(not usual(text) for text in group) < 2 for group in groups)
+    return words or all(map(slip, groups))

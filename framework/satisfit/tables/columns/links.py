@@ -7,6 +7,8 @@ from satisfit.tables.sheet import Cells
 
 _SINGLED_OUT = 1 / 3
 """The share of people that a column must tell from all others to count as identifying."""
+_EXCEPTIONS = 0.1
+"""One column determines another if it leaves less than this share of the errors of guessing blind."""
 
 
 def _pairs(cells: Cells, other: Cells) -> tuple[Ints, Ints, Bools]:
@@ -37,7 +39,7 @@ def determines(cells: Cells, other: Cells) -> bool:
     if 2 * repeated.sum() <= len(own):
         return False
     commonest = np.bincount(beside[repeated]).max() / repeated.sum()
-    return bool(1 - single[own[repeated]].mean() < 0.1 * (1 - commonest))
+    return bool(1 - single[own[repeated]].mean() < _EXCEPTIONS * (1 - commonest))
 
 
 def singles_out(cells: Cells, people: Cells, least: int) -> bool:

@@ -26,12 +26,16 @@ from satisfit.tables.columns.quantities import (
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.spelling import FAILED_NUMBERS, NULL_WORDS, as_argument, show
 
-FEW = {"integer": 10, "real": 3}
-"""So many numbers are levels, however seldom they recur."""
-SHORT = {"integer": 64, "real": 32}
-"""So many are levels if 99% of fresh rows are likely to hold one of them."""
-RARE = 10
+FEW_WHOLE, FEW_FRACTIONS = 10, 3
+"""So many numbers are levels, however seldom they recur: a rating, or a dose of 0.5, 1 or 1.5."""
+MOST_WHOLE, MOST_FRACTIONS = 64, 32
+"""So many are levels if fresh rows are likely to hold one of them: the minutes of an hour, say."""
+_UNKNOWN_RATE = 0.01
+"""A fresh row with an unknown level is refused, so numbers are levels only if at most this share would be."""
+_RARE = 10
 """Beside a value with so few rows, another may be absent by chance."""
+_NOISE, _NOISE_OF_FLOAT32 = 2e-15, 6e-8
+"""The relative error of a few sums of doubles, and of rounding to 32 bits."""
 
 
 def decimals_of(numbers: Floats, dtype: str = "") -> int | None:
@@ -45,18 +49,18 @@ def decimals_of(numbers: Floats, dtype: str = "") -> int | None:
     return None
 
 
-def _near(numbers: Floats, digits: int, noise: float = 2e-15) -> Bools:
+def _near(numbers: Floats, digits: int, noise: float = _NOISE) -> Bools:
     return np.abs(np.round(numbers, digits) - numbers) <= noise * np.abs(numbers)
 
 
 def denoised(numbers: Floats, column: Column) -> Floats:
     """0.30000000000000004 as 0.3, in a column of tenths."""
-    if column.precision is None:
-        return numbers
     with np.errstate(all="ignore"):
-        noise = 6e-8 if column.dtype.lower().endswith("float32") else 2e-15
+        if column.precision is None or ((rounded := np.round(numbers, column.precision)) == numbers).all():
+            return numbers
+        noise = _NOISE_OF_FLOAT32 if column.dtype.lower().endswith("float32") else _NOISE
         near = _near(numbers, column.precision, noise) & (np.abs(numbers) < 1e13)
-        return np.where(near, np.round(numbers, column.precision), numbers)
+        return np.where(near, rounded, numbers)
 
 
 def _blank(sheet: Sheet, cells: Cells, blank: Bools) -> str:
@@ -118,11 +122,10 @@ def require_no_stray_words(sheet: Sheet, schema: Schema, declared: Collection[st
         counts, words = cells.counts(), np.isnan(numbers) & ~blanks_among(cells, numbers)
         words[list(units)] = [unit != units.get(int(counts.argmax())) for unit in units.values()]
         strays, others = counts[words].sum(), counts[~np.isnan(numbers) & ~words].sum()
-        slips = (
-            strays and counts[words].max() <= 2 and (STRAYS * strays <= others or strays == 1 < others / 10)
-        )
+        rare = STRAYS * strays <= others or strays == 1 < others / 10
+        slips = strays and rare and counts[words].max() <= 2
         codes = any(cells.texts[at].replace(".", "").isdigit() for at in np.flatnonzero(words))
-        if slips and not codes and len(cells.values) <= 2 * SHORT["integer"]:
+        if slips and not codes and len(cells.values) <= 2 * MOST_WHOLE:
             raise _stray(sheet, name, cells, words, "numbers", "one")
 
 
@@ -145,7 +148,7 @@ def number_column(sheet: Sheet, name: str, cells: Cells, way: str, forced: bool 
         return None
     if bad.any():
         words = {cells.texts[at].lower() for at in np.flatnonzero(bad)}
-        measures = levels is None and (len(words) == 1 or len(values) >= max(SHORT["real"], 4 * len(words)))
+        measures = levels is None and (len(words) == 1 or len(values) >= max(MOST_FRACTIONS, 4 * len(words)))
         if forced or words <= FAILED_NUMBERS or (measures and not any(map(str.isdigit, words))):
             raise _stray(sheet, name, cells, bad, "numbers", "a finite number")
         return None
@@ -171,10 +174,10 @@ def _levels(column: Column, cells: Cells, numbers: Floats, counts: Floats) -> tu
     """The levels, by size, if the numbers are few enough.
 
     After Good and Turing, a fresh row has an unknown value about as often as a row's removal would make its
-    own value unknown. Twice that count, plus one, must be within 1% of the rows.
+    own value unknown. Twice that count, plus one, must be within `_UNKNOWN_RATE` of the rows.
     """
     known = np.flatnonzero(~np.isnan(numbers))
-    if len(known) > 4 * SHORT["integer"] or not len(known):
+    if len(known) > 4 * MOST_WHOLE or not len(known):
         return None
     values, places = np.unique(denoised(numbers[known], column), return_inverse=True)
     total, counts = counts.sum(), np.bincount(places, counts[known]).astype(np.float64)
@@ -185,28 +188,21 @@ def _levels(column: Column, cells: Cells, numbers: Floats, counts: Floats) -> tu
     if column.kind == "integer" and (gaps := _gaps(values, counts)) is not None:
         spelt |= {value: column.spell(value) for value in gaps}
         lone[1:-1] = False
-    likely = 200 * lone.sum() + 100 <= total or counts.min() >= 3
-    likely &= len(values) <= SHORT[column.kind] and 4 * lone.sum() <= len(values)
-    return (
-        tuple(spelt[value] for value in sorted(spelt)) if likely or len(values) <= FEW[column.kind] else None
-    )
+    few, most = (FEW_WHOLE, MOST_WHOLE) if column.kind == "integer" else (FEW_FRACTIONS, MOST_FRACTIONS)
+    likely = (2 * lone.sum() + 1) / _UNKNOWN_RATE <= total or counts.min() >= 3
+    likely &= len(values) <= most and 4 * lone.sum() <= len(values)
+    return tuple(spelt[value] for value in sorted(spelt)) if likely or len(values) <= few else None
 
 
 def _gaps(values: Floats, counts: Floats) -> list[int] | None:
     """The points that are absent by chance from a short, even lattice; None if the values lie on none."""
     whole = [int(value) for value in values]
     step = math.gcd(*(value - whole[0] for value in whole)) or 1
-    if (whole[-1] - whole[0]) // step + 1 > min(
-        SHORT["integer"], 4 * len(whole) / 3
-    ) or counts.sum() < 2 * len(whole):
+    points = (whole[-1] - whole[0]) // step + 1
+    if points > min(MOST_WHOLE, 4 * len(whole) / 3) or counts.sum() < 2 * len(whole):
         return None
-    neighbours = zip(pairwise(whole), pairwise(counts), strict=True)
-    return [
-        value
-        for (low, high), rows in neighbours
-        if min(rows) <= RARE
-        for value in range(low + step, high, step)
-    ]
+    rare = compress(pairwise(whole), np.minimum(counts[:-1], counts[1:]) <= _RARE)
+    return [value for low, high in rare for value in range(low + step, high, step)]
 
 
 def number_texts(

@@ -26,6 +26,8 @@ _DATE_LIKE = re.compile(r"\d[-/:_ ]|[A-Za-z]\W*\d|\d\W*[A-Za-z]|\..*\.|^\d{8}")
 _YEAR = 365.25 * dates.DAY
 STRAYS = 50
 """Up to one cell in so many that is not like the others is a slip, and does not change what its column is."""
+_MOSTLY_DATES = 0.7
+"""With this share of its values read as dates, a column holds dates, and any other value is an error."""
 DATE_OPTIONS = {"day-first": "dmy", "month-first": "mdy", "year-first": "ymd"}
 
 
@@ -96,7 +98,7 @@ def date_ways(cells: Cells) -> list[str]:
     read = {way: dates.seconds_of(sample, way) for way in DATE_WAYS}
     hits = {way: np.count_nonzero(~np.isnan(seconds)) for way, seconds in read.items()}
     best = [way for way in read if hits[way] == max(hits.values())]
-    if hits[best[0]] < 0.7 * len(sample):
+    if hits[best[0]] < _MOSTLY_DATES * len(sample):
         return []
     if any(text.isdigit() or len(text) < 8 for text in sample[:3]):
         best = [way for way in best if _past_chance(cells, way)]
@@ -176,8 +178,9 @@ def settle(sheet: Sheet, place: int, conventions: Conventions) -> str | None:
 
 def in_unknown_zones(cells: Cells, own: str) -> Bools:
     """Which values are in a zone of unknown offset, or have to be compared with one, the column's `own`."""
+    known = not own or dates.is_known(own)
     if not isinstance(cells.values, list) or (
-        (not own or dates.is_known(own)) and not any(map(str.isalpha, {text[-3:] for text in cells.values}))
+        known and not any(text[-3:].isalpha() for text in cells.values)
     ):
         return np.zeros(len(cells.values), bool)
     zones = list(map(dates.zone_of, cells.values))

@@ -58,7 +58,9 @@ def with_fresh_keys(
     for table in tables:
         if makers is None:
             schema = table.schema
-            makers = [_Maker(own, rules, plugins, rng, start) for own in sorted(schema.carried, key=_turn)]
+            makers = [
+                _Maker(own, rules, plugins, rng, start) for own in sorted(schema.carried, key=_drawing_order)
+            ]
             across = [rule for rule in rules if isinstance(rule, c.Unique | c.Fixes)]
             unrepeated = Unrepeated([rule for rule in across if _are_modelled(c.columns_of(rule), schema)])
         table = replace(table, texts=dict(table.texts) if keep else {})
@@ -76,7 +78,7 @@ def _unknown(cells: NDArray[np.object_]) -> Bools:
     return np.fromiter((cell is None for cell in cells.tolist()), bool, len(cells))
 
 
-def _turn(column: Column) -> tuple[int, bool]:
+def _drawing_order(column: Column) -> tuple[int, bool]:
     """A city comes after its state, and an email after the name that it is made from."""
     choices = [part.get("choices", ()) for shape in column.shapes for part in shape["parts"]]
     return len({choice[-2] for own in choices for choice in own}), column.kind == "key"
@@ -91,9 +93,8 @@ class _Maker:
         self.column, self.plugins, self.rng, self.made = column, plugins, rng, 0
         own = [rule for rule in rules if column.name in c.columns_of(rule)]
         self.rules: list[c.Condition] = [rule for rule in own if not isinstance(rule, c.Unique | c.Fixes)]
-        self.fixed_by = [
-            rule.keys for rule in own if isinstance(rule, c.Fixes) and rule.column == column.name
-        ]
+        fixes = (rule for rule in own if isinstance(rule, c.Fixes))
+        self.fixed_by = [rule.keys for rule in fixes if rule.column == column.name]
         if column.check and (check := c.Call(column.check, (column.name,))) not in self.rules:
             self.rules.append(check)
         self.distinct = column.kind == "key" or any(isinstance(rule, c.Unique | c.Fixes) for rule in own)
@@ -177,9 +178,8 @@ class _Maker:
         for other in rows.schema.carried:
             if other.content and other.name in rows.texts and other != self.column:
                 texts = np.where(_unknown(rows.texts[other.name]), "", rows.texts[other.name])
-                beside[other.content] = (
-                    beside[other.content] + " " + texts if other.content in beside else texts
-                )
+                first = beside.get(other.content)
+                beside[other.content] = texts if first is None else first + " " + texts
         request = StandInRequest(len(rows), self.column.style, self.rng, beside, attempt)
         try:
             drawn = list(islice(self.plugins().resolve(kind.draw)(request), len(rows)))
@@ -192,11 +192,8 @@ class _Maker:
         return drawn
 
     def _fit(self, rows: Table, tried: NDArray[np.object_]) -> Bools:
-        beyond = (
-            self.counting
-            and not self.pattern
-            and any("from" in part for part in self.column.shapes[0]["parts"])
-        )
+        counted = self.counting and not self.pattern
+        beyond = counted and any("from" in part for part in self.column.shapes[0]["parts"])
         fit = (tried == "") | ~may_be_real(tried.tolist(), "" if beyond else self.column.taken)
         rows = replace(rows, texts={**rows.texts, self.column.name: tried})
         for rule in self.rules:

@@ -36,7 +36,9 @@ PLACE = re.compile(r"\[[^]]+\]|\\?.", re.DOTALL)
 _SHARED = 5
 """A piece that so many different keys share gives none of them away."""
 _MOST_SHAPES, _MOST_CHOICES = 12, 200
+"""They keep a model small. Keys with more are drawn by their letters, or as text."""
 _NEARLY_ALL = 0.95
+"""A run is a choice among shared pieces only if they cover this share of the keys."""
 _DATE_FORMATS = ("%Y%m%d", "%y%m%d", "%Y%m", "%y%m", "%Y", "%m%d", "%y", "%m", "%d")
 _RUNS, _FIELDS = re.compile(r"[0-9]+|[^\W0-9_]+|.", re.DOTALL), re.compile(r"[^\W_]+|.", re.DOTALL)
 
@@ -62,9 +64,8 @@ def shapes_of(keys: Sequence[str], beside: Beside) -> list[Part]:
             groups[tuple(_sign(piece, tokens) for piece in pieces)].append(row)
         common = sorted(groups.values(), key=len, reverse=True)[:_MOST_SHAPES]
         # Letters and digits at random, as in a hash, give nearly every key runs of its own.
-        if sum(map(len, common)) >= 0.9 * len(keys) and (
-            tokens is _FIELDS or 3 * len(common) <= len(keys) + 2
-        ):
+        alike = tokens is _FIELDS or 3 * len(common) <= len(keys) + 2
+        if alike and sum(map(len, common)) >= 0.9 * len(keys):
             shared = [rows for rows in common if len(rows) >= _SHARED] or common
             return [
                 {"weight": len(rows), "parts": _parts([split[row] for row in rows], beside[rows])}
@@ -100,9 +101,8 @@ def _dated(numbers: Floats, unit: str, spelling: str, form: str) -> list[str]:
     if unit == "second":
         numbers, unit = (numbers + dates.offset_of(spelling)) // dates.DAY, "day"
     days, places = np.unique(numbers, return_inverse=True)
-    return np.array([dates.moment(day, unit).strftime(form) for day in days.tolist()], object)[
-        places
-    ].tolist()
+    texts = [moment.strftime(form) for moment in dates.moments(days, unit).tolist()]
+    return np.array(texts, object)[places].tolist()
 
 
 def _date_part(run: list[str], beside: Beside) -> Part | None:
@@ -176,9 +176,8 @@ def drawn_in_shape(shapes: Sequence[Part], rows: Table, rng: Rng, serials: "coun
         own, numbers = rows[places], [part for part in shape["parts"] if "from" in part]
         counter = max(numbers, key=lambda part: part["to"] - part["from"], default=None)
         for part in shape["parts"]:
-            drawn[places] += np.array(
-                _drawn_part(part, own, rng, serials if part is counter else None), object
-            )
+            texts = _drawn_part(part, own, rng, serials if part is counter else None)
+            drawn[places] += np.array(texts, object)
         if serials and not counter:
             drawn[places] += np.array([str(next(serials)) for _ in places], object)
     return drawn.tolist()

@@ -16,6 +16,7 @@ from satisfit.data.table import Table
 Redraw = Callable[[Ints], Table]
 
 _MOST_TRIES = 50_000
+"""In one round, which bounds its memory."""
 _TOO_RARE = 5
 """Where a full round finds only so many new rows, and far more are wanted, the model has as good as none."""
 
@@ -39,9 +40,8 @@ def first_of_each(places: Ints, fit: Bools, claims: Sequence[Claims]) -> Ints:
     if not claims:
         return tries[np.unique(places[tries], return_index=True)[1]]
     chosen, done = [], set()
-    for at, place, *own in zip(
-        tries.tolist(), places[tries].tolist(), *(c.at(tries) for c in claims), strict=True
-    ):
+    claimed = (each.at(tries) for each in claims)
+    for at, place, *own in zip(tries.tolist(), places[tries].tolist(), *claimed, strict=True):
         if place in done or any(
             key and key in held and (new is None or held[key] != new) for held, key, new in own
         ):
@@ -78,9 +78,8 @@ class Unrepeated:
                 raise SatisfitError(
                     f"only about {self.kept:,} rows can be drawn that keep {rules}. Ask for fewer than that."
                 )
-            copies = max(
-                1, min(2 * copies if len(chosen) < len(wanted) else copies, _MOST_TRIES // len(wanted))
-            )
+            copies *= 2 if len(chosen) < len(wanted) else 1
+            copies = max(1, min(copies, _MOST_TRIES // len(wanted)))
             places = np.repeat(wanted, copies)
             table = redraw(places)
 

@@ -12,6 +12,7 @@ from satisfit.tables.sources.samplers.spur import fill_free_bits
 from satisfit.tables.spelling import number, show
 
 MIN_ROWS = 5
+"""In fewer rows, one that is unlike the others is as likely to be data."""
 
 _TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?totals?\b.{0,12}")
 
@@ -74,17 +75,14 @@ def _holds_totals(sheet: Sheet) -> bool:
     if not labels and len(filled) == len(sheet.columns) and not _alone(filled[0], -1):
         return False
     says = any(_TOTAL.fullmatch(cells.text(cells.index[-1])) for cells in labels)
-    amounts = (cells for cells in sorted(filled, key=_size) if set(ways_of(cells)) & set(NUMBER_WAYS))
+    filled.sort(key=lambda cells: len(cells.values))  # Those that are quickest to read come first.
+    amounts = (cells for cells in filled if set(ways_of(cells)) & set(NUMBER_WAYS))
     if (first := next(amounts, None)) is None or says:
         return first is not None
     if not _adds_up(first):
         return False
     others = list(amounts)
     return all(map(_adds_up, others)) and (bool(others) or len(filled) < len(sheet.columns))
-
-
-def _size(cells: Cells) -> int:
-    return len(cells.values)
 
 
 def _adds_up(cells: Cells) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,11 +34,8 @@ def read_arff(text: Text) -> Sheet:
     width = len(attributes)
     columns, numbers = joined(text.source, blocks(_rows(text, lines, attributes), width), width)
     nominal = frozenset(attribute.name for attribute in attributes if attribute.levels)
-    sheet = Sheet.of(
-        text.source, [attribute.name for attribute in attributes], columns, numbers, nominal=nominal
-    )
-    columns[:] = [_checked(sheet, *pair) for pair in zip(attributes, columns, strict=True)]
-    return sheet
+    sheet = Sheet.of(text.source, (own.name for own in attributes), columns, numbers, nominal=nominal)
+    return replace(sheet, columns=[_checked(sheet, *pair) for pair in zip(attributes, columns, strict=True)])
 
 
 def _tokens(line: str) -> list[str]:

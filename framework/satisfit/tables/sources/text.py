@@ -21,8 +21,6 @@ Record = tuple[int, list[str]]
 """The line on which a row starts, and its cells as they were typed."""
 Block = tuple[list[Cells], Ints]
 """The columns of some rows, and their lines."""
-CHUNK_BYTES = 1 << 22
-"""The text that a fast parser takes at once."""
 BLOCK_CELLS = 200_000
 """The cells that are held as Python strings at once."""
 
@@ -73,11 +71,11 @@ class Text:
             int(np.count_nonzero(raw[part] == ord("\n"))) for part in batches(len(raw), 1, CACHE_CELLS)
         )
 
-    def chunks(self) -> Iterator[slice]:
-        """Runs of whole lines."""
+    def chunks(self, size: int) -> Iterator[slice]:
+        """Runs of whole lines, of about that many bytes."""
         start = self.start
         while start < len(self.data):
-            stop = self.data.find(b"\n", start + CHUNK_BYTES) + 1 or len(self.data)
+            stop = self.data.find(b"\n", start + size) + 1 or len(self.data)
             yield slice(start, stop)
             start = stop
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -90,10 +90,8 @@ def array_cells(column: NDArray[Any]) -> Cells:
 
 def _distinct_cells(column: NDArray[Any], dtype: str) -> Cells:
     values, index = distinct(column)
-    kind = column.dtype.kind
-    if len(values) > MANY_NUMBERS and (
-        kind == "f" or (kind in "iu" and -(2**53) < values[0] < values[-1] < 2**53)
-    ):
+    kind, many = column.dtype.kind, len(values) > MANY_NUMBERS
+    if many and (kind == "f" or (kind in "iu" and -(2**53) < values[0] < values[-1] < 2**53)):
         return Cells(_as_printed(values), narrow(index, len(values)), dtype)
     return Cells.of([text_of(value) for value in values], index, dtype)
 
@@ -156,8 +154,8 @@ def from_rows(source: str, rows: Iterable[Any]) -> Sheet:
         for place, row in enumerate(batch, count + 1):
             if (
                 isinstance(row, str | bytes)
+                or not isinstance(row, Sized)
                 or isinstance(row, Mapping) != named
-                or not hasattr(row, "__len__")
             ):
                 raise SatisfitError(
                     f"{source}, row {place}: not a record or a list of cells. One row is [[0, 1, 1]]."

@@ -65,11 +65,8 @@ def repeated_headers(first: Sequence[str], body: Sequence[Cells]) -> Bools | Non
         for text, cells in pairs
         if text
     )
-    return (
-        holders[0]
-        if len(holders) > 1 and (typed or (len(holders) > 2 and holders[0].mean() < 0.02))
-        else None
-    )
+    rare = len(holders) > 2 and holders[0].mean() < NAME_IS_VALUE
+    return holders[0] if len(holders) > 1 and (typed or rare) else None
 
 
 def _is_typed(text: str) -> bool:

@@ -75,13 +75,11 @@ def count_titles(rows: Sequence[Record], separator: str) -> int:
         if cells[0].startswith("#") and len(cells) not in widths:
             continue
         if width == 1 or separator == " ":
-            if not (len(cells) not in widths or (apart and is_prose(cells))):
-                return titles
-        elif (
-            not cells[0].strip()
-            or extent(cells) >= width
-            or not (len(filled) == 1 or apart or is_prose(cells))
-        ):
+            title = len(cells) not in widths or (apart and is_prose(cells))
+        else:
+            short = bool(cells[0].strip()) and extent(cells) < width
+            title = short and (len(filled) == 1 or apart or is_prose(cells))
+        if not title:
             return titles
     return max(0, len(rows) - 1)
 

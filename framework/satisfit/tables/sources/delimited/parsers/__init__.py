@@ -14,6 +14,10 @@ from satisfit.tables.sources.delimited.parsers.grid import read_grid
 from satisfit.tables.sources.delimited.parsers.stdlib import evened, head_records, records
 from satisfit.tables.sources.text import Block, Record, Text, blocks
 
+GRID_BYTES = 1 << 24
+"""The text of one grid. Smaller ones leave each column in so many pieces that memory is not given back."""
+GRID_WORDS = 4
+"""So many different values of several letters, such as True and False, are each shortened to one byte."""
 ARROW_CELLS = 1_000_000
 """Below this size, importing pyarrow costs more than it saves."""
 FLOAT_COST = 15
@@ -27,7 +31,7 @@ def parse(text: Text, separator: str, first: Record, schema: Schema | None = Non
     check_size(text.source, lines // 2, width)
     sample = [cells for _, cells in head_records(text, separator) if len(cells) == width]
     words = [word for word in set().union(*sample) if len(word) > 1]
-    for chunk in text.chunks():
+    for chunk in text.chunks(GRID_BYTES) if len(words) <= GRID_WORDS else ():
         if (block := read_grid(text.data[chunk], separator, width, words)) is None:
             break
         yield block[0], block[1] + text.line

@@ -20,6 +20,9 @@ from satisfit.tables.sources.arrow import are_trimmed, arrow_numbers
 from satisfit.tables.sources.text import HEAD_LINES, Block, Text
 from satisfit.tables.spelling import all_numbers, clean, loose
 
+CHUNK_BYTES = 1 << 22
+"""The text that one thread parses at once."""
+
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{3}|\.\d{6})?(Z|[+-]\d\d:?\d\d)?")
 
 
@@ -80,7 +83,8 @@ def read_arrow(text: Text, separator: str, plans: list[Plan]) -> tuple[Block | N
     """The rows of the first chunks, as far as each line is one, and the text that is left."""
     import pyarrow
 
-    chunks, as_words = list(text.chunks()), [plan if plan.kind == "words" else Plan() for plan in plans]
+    chunks = list(text.chunks(CHUNK_BYTES))
+    as_words = [plan if plan.kind == "words" else Plan() for plan in plans]
     # pyarrow and numpy release the interpreter's lock, so threads do here.
     with ThreadPoolExecutor(cores()) as pool:
         parts = list(takewhile(bool, pool.map(partial(_parsed, text.data, separator, plans), chunks)))

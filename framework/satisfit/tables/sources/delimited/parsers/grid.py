@@ -10,9 +10,6 @@ from satisfit.base.arrays import transposed
 from satisfit.tables.sheet import byte_cells
 from satisfit.tables.sources.text import Block
 
-GRID_WORDS = 4
-"""So many different values of several letters, such as True and False, are each shortened to one byte."""
-
 _PLAIN = re.compile(r"[\w.+?*-]+")
 
 
@@ -21,7 +18,7 @@ def read_grid(data: bytes, separator: str, width: int, words: Sequence[str] = ()
 
     Lines are counted from 0.
     """
-    if len(words) > GRID_WORDS or not all(map(_PLAIN.fullmatch, words)) or not data.isascii():
+    if not all(map(_PLAIN.fullmatch, words)) or not data.isascii():
         return None
     spellings = dict(enumerate(sorted(words, key=len, reverse=True), start=128))
     for byte, word in spellings.items():
