@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import lzma
 import sys
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -47,6 +48,7 @@ SAVED_AS = {
     "empty columns": lambda text: each_line(text, ",{},,\n"),
     "separator after the first row": lambda text: text.replace("\n", ",\n", 1),
     "separator after later rows": lambda text: text.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "xz": lambda text: lzma.compress(text.encode()),
     "gzip": lambda text: gzip.compress(text.encode(), mtime=0),
 }
 
@@ -66,6 +68,7 @@ def test_the_way_of_saving_changes_nothing(saved, as_text, clean, way):
         ("a b\nA x\nB x\n", "a b\nA x\nB x\n"),
         ("colour\nlight blue\ndark red\nlight blue\n", 'colour\n"light blue"\n"dark red"\n"light blue"\n'),
         ("a,b\n1,0\na,b\n0,0\n", "a,b\n1,0\n0,0\n"),
+        ("\ufeffa,b\n1,0\n\ufeffa,b\n0,0\n", "a,b\n1,0\n0,0\n"),
         ("a;b\n1,0;0,0\n0,0;0,0\n", "a;b\n1,0;0,0\n0,0;0,0\n"),
         ("a,b\np;q,1\nr;s,0\n", 'a,b\n"p;q",1\n"r;s",0\n'),
     ],
@@ -213,6 +216,14 @@ def test_the_fast_path_keeps_numbers_and_names_a_late_infinity(saved, monkeypatc
     assert read_table(saved(text)).numbers[:, 0].tolist() == numbers
     with pytest.raises(SatisfitError, match="line 301: column 'x1' holds numbers, but 'inf'"):
         read_table(saved(text + "inf,no\n"))
+
+
+@pytest.mark.parametrize("cell", ["{}.5", "word {}"])
+def test_a_large_file_that_is_cut_inside_a_quote_is_refused(saved, monkeypatch, cell):
+    monkeypatch.setattr(parsers, "ARROW_CELLS", 0)
+    text = "a,b\n" + "".join(f'yes,"{cell.format(row)}"\n' for row in range(99))
+    with pytest.raises(SatisfitError, match="line 100: a quote"):
+        read_table(saved(text[:-3]))
 
 
 def test_a_header_of_two_rows_is_not_read_as_values(tmp_path):

@@ -90,6 +90,8 @@ def _as_text(source: str, content: bytes, encoding: str | None) -> Text:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise SatisfitError(f"{source}, line {line}: not {encoding} text. Give another --encoding.") from None
     start = len(codecs.BOM_UTF8) if content.startswith(codecs.BOM_UTF8) else 0
+    if start:  # Files that were joined end to end each bring their mark.
+        content = content.replace(b"\n" + codecs.BOM_UTF8, b"\n")
     for pattern, what in _NOT_TABLES.items():
         if re.match(pattern, content[start:65536]):
             raise SatisfitError(f"{source}: this is {what}.")

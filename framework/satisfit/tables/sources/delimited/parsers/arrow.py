@@ -106,7 +106,8 @@ def _parsed(data: bytes, separator: str, plans: list[Plan], chunk: slice) -> tup
     import pyarrow
     from pyarrow import csv
 
-    content = memoryview(data)[chunk]
+    # pyarrow closes a quote that is open at the end. With a last line break in its cell, that is noticed.
+    content = memoryview(data)[chunk] if data.endswith(b"\n", 0, chunk.stop) else data[chunk] + b"\n"
     types = {str(place): plan.arrow_type() for place, plan in enumerate(plans)}
     try:
         table = csv.read_csv(
@@ -119,11 +120,10 @@ def _parsed(data: bytes, separator: str, plans: list[Plan], chunk: slice) -> tup
         return None
     raw = np.frombuffer(content, np.uint8)
     breaks = raw == ord("\n")
-    breaks[-1] = True
     if np.count_nonzero(breaks) == table.num_rows:
         return table, np.ones(table.num_rows, bool)
     ends = np.flatnonzero(breaks)
-    filled = np.diff(ends, prepend=-1) - (raw[ends] == ord("\n")) > (raw[ends - 1] == ord("\r"))
+    filled = np.diff(ends, prepend=-1) - 1 > (raw[ends - 1] == ord("\r"))
     return (table, filled) if filled.sum() == table.num_rows else None
 
 
