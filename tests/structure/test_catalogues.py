@@ -1,5 +1,6 @@
 """Lookups of numbers, columns of very many values, and exclusions that are stated whole."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -119,6 +120,15 @@ def test_levels_are_grouped_by_what_they_explain_and_not_by_noise():
     assert np.minimum(odd, 1 - odd).max() < 0.02
     every = Table.of(schema, np.arange(2000, dtype=np.int16)[:, None], np.zeros((2000, 1)))
     assert np.bincount(step.groups, np.exp(step.log_chance(every))) == pytest.approx(1)
+
+
+def test_groups_keep_their_meaning_in_a_refit_and_strays_join_the_nearest():
+    column = Column("code", "categorical", tuple(f"c{code}" for code in range(40)))
+    codes = np.arange(400, dtype=np.int16)[:, None] % 40
+    table = Table.of(Schema((column, Column("x", "real", ()))), codes, 1.0 * (codes % 2))
+    for meant in (0, 1) * 20, (1, 0) * 20:
+        earlier = replace(grouped(column, table), groups=meant[:-1] + meant[:1])
+        assert grouped(column, table, earlier).groups == meant
 
 
 def test_a_set_of_exclusions_is_stated_whole():

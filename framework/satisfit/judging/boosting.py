@@ -44,10 +44,10 @@ def boost(rows: Bits, weights: Floats, draws: Bits, rng: Rng) -> tuple[list[Tree
     mass = np.concatenate([weights, np.full(len(draws), ratio)]) * 2 / (1 + ratio)
     matrix, score = bits.astype(np.float32), np.zeros(len(bits))
     trees, gains, idle = [], np.zeros(bits.shape[1]), 0
-    for attempt in range(int(np.clip(_WORK // bits.size, _PATIENCE, _MOST_TREES))):
+    for _ in range(int(np.clip(_WORK // bits.size, _PATIENCE, _MOST_TREES))):
         chance = 1 / (1 + np.exp(-score))
         gradient, curvature = mass * (real - chance), mass * chance * (1 - chance)
-        tree, gained = _grow(bits, matrix, gradient, curvature, min(idle, 2) if attempt else 0, rng)
+        tree, gained = _grow(bits, matrix, gradient, curvature, min(idle, 2), rng)
         idle = 0 if tree.scores.any() else idle + 1
         if idle == _PATIENCE:
             break

@@ -11,8 +11,7 @@ Words = NDArray[np.uint64]
 
 _WORK = 30_000_000
 """Words of bitset to scan for one search."""
-_MOST_SEEDS, _MOST_WIDTH, _MOST_FOUND = 56, 12, 64
-_MOST_ROWS = 8192
+_MOST_SEEDS, _MOST_WIDTH, _MOST_ROWS = 56, 12, 8192
 
 
 @dataclass(frozen=True)
@@ -55,9 +54,8 @@ class _Side:
 def _surprise(many: Floats, few: Floats, share: float) -> Floats:
     """The log likelihood ratio for `many` being over `share` of `many + few`; 0 if it is not."""
     total = many + few + 1e-9
-    score = many * np.log((many + 1e-9) / (total * share)) + few * np.log(
-        (few + 1e-9) / (total * (1 - share))
-    )
+    score = many * np.log((many + 1e-9) / (total * share))
+    score += few * np.log((few + 1e-9) / (total * (1 - share)))
     return np.where(many > total * share, score, 0.0)
 
 
@@ -104,7 +102,7 @@ def find_conjunctions(rows: Bits, weights: Floats, draws: Bits, rng: Rng) -> lis
         if (scans_left := scans_left - scans) <= 0:
             break
     conjunctions = []
-    for kept in sorted(found, key=found.__getitem__, reverse=True)[:_MOST_FOUND]:
+    for kept in sorted(found, key=found.__getitem__, reverse=True):
         p, q = ((np.bitwise_count(side.inside(list(kept))).sum() + 0.5) / side.size for side in (seen, drawn))
         conjunctions.append(Conjunction(kept, float(np.clip(np.log(p / q), -3, 3))))
     return conjunctions

@@ -14,8 +14,13 @@ from satisfit.data.table import Table
 from satisfit.judging.critics import Array, View
 
 _RIDGE = 0.05
+"""Added to each variance before whitening, so that rare features do not drown the rest in their noise."""
 _SIGMAS = 2.4
-_LARGEST_LOG, _FILLED = 200.0, 0.95
+"""A right model passes so many standard deviations in under 1% of runs."""
+_LARGEST_LOG = 200.0
+"""Keeps the squares of probabilities within a double."""
+_FILLED = 0.95
+"""Rows that hold this much of the model's mass, each once, are a list of it."""
 
 
 @dataclass(frozen=True)

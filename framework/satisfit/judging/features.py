@@ -12,8 +12,10 @@ from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.judging.quantities import Quantity, edges
 
-MOST_FEATURES = 1024
+_MOST_FEATURES = 1024
+"""The critics take time quadratic in them."""
 _FEW_VALUES = 16
+"""Each of so few gets a question: no more than the cuts of a quantity that has many."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Features:
 
     @classmethod
     def between(cls, rows: Table, draws: Table, quantities: Iterable[Quantity] = ()) -> "Features":
-        """The features that vary; of more than `MOST_FEATURES`, those whose frequencies differ most.
+        """The features that vary; of more than `_MOST_FEATURES`, those whose frequencies differ most.
 
         The questions are about the ordered columns and `quantities`.
         """
@@ -62,13 +64,13 @@ class Features:
         every = cls(schema, questions, np.arange(schema.space.n + len(questions)))
         seen, drawn = np.einsum("i,ij->j", rows.weights / rows.total, every(rows)), every(draws).mean(axis=0)
         varying = np.flatnonzero((seen + drawn > 0) & (seen + drawn < 2 - 1e-9))
-        widest = np.argsort(-np.abs(seen - drawn)[varying], kind="stable")[:MOST_FEATURES]
+        widest = np.argsort(-np.abs(seen - drawn)[varying], kind="stable")[:_MOST_FEATURES]
         return cls(schema, questions, np.sort(varying[widest]))
 
     def __call__(self, table: Table) -> Bits:
         n = self.schema.space.n
-        bits = table.bits()
-        bits = bits if np.count_nonzero(self.kept < n) == n else bits.take(self.kept[self.kept < n], axis=1)
+        bits, own = table.bits(), self.kept[self.kept < n]
+        bits = bits if len(own) == n else bits.take(own, axis=1)
         asked = [self.questions[place - n] for place in self.kept[self.kept >= n]]
         values = {quantity: quantity(table) for quantity in {question.quantity for question in asked}}
         answers = [question(values[question.quantity]) for question in asked]
@@ -80,22 +82,14 @@ class Features:
             return self.schema.names.literal(bit, value)
         return self.questions[bit - n].phrase(value, self.schema)
 
-    def is_plain(self, feature: int) -> bool:
-        """Whether a person could act on it."""
-        place = int(self.kept[feature]) - self.schema.space.n
-        return place < 0 or self.questions[place].quantity.plain
-
-    def length(self, feature: int) -> float:
-        """The nats that it took to fit the quantity that it asks about."""
-        place = int(self.kept[feature]) - self.schema.space.n
-        return self.questions[place].quantity.length if place >= 0 else 0.0
+    def quantity(self, feature: int) -> Quantity:
+        """What it asks about."""
+        bit, n = int(self.kept[feature]), self.schema.space.n
+        return Quantity((self.schema.names.columns[bit],)) if bit < n else self.questions[bit - n].quantity
 
     def columns(self, features: Iterable[int]) -> list[str]:
         """Those that these features read, each once."""
-        n, names = self.schema.space.n, self.schema.names
-        bits = (int(self.kept[feature]) for feature in features)
-        each = ([names.columns[bit]] if bit < n else self.questions[bit - n].quantity.columns for bit in bits)
-        return list(dict.fromkeys(name for columns in each for name in columns))
+        return list(dict.fromkeys(name for feature in features for name in self.quantity(feature).columns))
 
 
 def _round_cuts(values: Floats, unit: str) -> list[float]:

@@ -19,11 +19,14 @@ from satisfit.data.table import Table
 
 FEW_VALUES = 64
 """A quantity with at most so many is counted value by value."""
+PER_COLUMN = 0.98
+"""Breaks near ties: a finding that names one more column has to show that much more."""
 _WORK = 16_000_000
 """The cells to read in one screen. Quantities are tried in the order of `_candidates` until it is spent."""
 _SURPRISE = 5.0
 """The nats that a finding needs beyond those that pick it out."""
 _MODULI = (12, 10, 7, 11)
+"""Their divisors include every modulus up to 7."""
 _LEVELS = np.array([0.01, 0.04, *np.arange(1, 10) / 10, 0.96, 0.99])
 _MOST_KEPT, _MOST_IN_A_DIRECTION, _MOST_NAMED = 12, 200, 6
 
@@ -98,10 +101,8 @@ def screen(rows: Table, draws: Table) -> list[Lead]:
     for tried, quantity in enumerate(_candidates(rows, draws), 1):
         codes = bins(quantity(both), ordered=quantity.term is not None, rows=len(rows))
         size = int(codes.max()) + 1
-        x, y = (
-            np.bincount(codes[: len(rows)], rows.weights, size),
-            np.bincount(codes[len(rows) :], None, size),
-        )
+        x = np.bincount(codes[: len(rows)], rows.weights, size)
+        y = np.bincount(codes[len(rows) :], None, size)
         x, y = x[x + y > 1], y[x + y > 1]
         excess = float((((m * x - n * y) ** 2 - m * m * x - n * n * y) / (x + y)).sum()) / (n * m)
         nats = _SURPRISE + 2 * math.log(tried + 1) + quantity.length
@@ -109,7 +110,9 @@ def screen(rows: Table, draws: Table) -> list[Lead]:
             leads.append(Lead(quantity, (excess - 2 * quantity.length) * (1 / n + 1 / m)))
         if (work := work - len(quantity.columns) - 2) <= 0:
             break
-    return sorted(leads, key=lambda lead: -lead.divergence * 0.98 ** len(lead.quantity.columns))[:_MOST_KEPT]
+    return sorted(leads, key=lambda lead: -lead.divergence * PER_COLUMN ** len(lead.quantity.columns))[
+        :_MOST_KEPT
+    ]
 
 
 def bins(values: NDArray[Any], *, ordered: bool, rows: int) -> Ints:

@@ -16,7 +16,7 @@ from satisfit.judging.conjunctions import Conjunction
 from satisfit.judging.critics import Critic, Fitter, View, general_critics, special_critics
 from satisfit.judging.divergence import Divergence, from_moments
 from satisfit.judging.features import Features
-from satisfit.judging.quantities import screen
+from satisfit.judging.quantities import PER_COLUMN, screen
 from satisfit.judging.realism import LEAST_HELD_OUT, Realism
 
 ENOUGH_ROWS, _MOST_ROWS = 4000, 12_000
@@ -30,8 +30,6 @@ _HISTOGRAMS = 3
 """The quantities that get a critic each."""
 _LEVELS = np.array([0, 0.02, 0.04, 0.07, 0.1, 0.15, *np.arange(2, 9) / 10, 0.85, 0.9, 0.95, 0.98])
 """A critic's events are that its score is above each of these quantiles of the draws'."""
-_PER_COLUMN = 0.98
-"""An event that names one more column has to show that much more."""
 _OBSCURE = 0.5
 """An event that no person would think of has to show twice as much as a plain one to be named."""
 _SIGMAS = 3.4
@@ -110,7 +108,7 @@ class Examination:
         most = int(
             np.clip(_CELLS // (schema.space.n + 14 * len(schema.numeric) + 1), ENOUGH_ROWS, _MOST_ROWS)
         )
-        rows = split(rows, [most], rng)[0] if len(rows) > most else rows
+        rows = at_most(rows, most, rng)
         self.size = int(np.clip(3 * rows.total, ENOUGH_ROWS, most))
         sample = distribution.sampler()
         draws = sample(self.size, rng)
@@ -196,14 +194,15 @@ class Examination:
             return np.concatenate([view.means, joint]).clip(0, 1)
 
         p, q = shares(rows), shares(self._fitting)
-        fitted = [max(self._features.length(literal >> 1) for literal in literals) for literals in each]
+        asked = [[self._features.quantity(literal >> 1) for literal in literals] for literals in each]
+        fitted = [max(quantity.length for quantity in own) for own in asked]
         nats = np.array([log_choose(2 * width, len(literals)) for literals in each]) + fitted + 4
         mean, spread = (n * p + self.size * q) / (n + self.size), 1 / n + 1 / self.size
         noise = np.sqrt(mean * (1 - mean) * spread)
         beyond = np.abs(p - q) > np.sqrt(2 * nats) * noise + spread
-        wordy = [len(self._features.columns(literal >> 1 for literal in literals)) for literals in each]
-        plain = [all(self._features.is_plain(literal >> 1) for literal in literals) for literals in each]
-        merit = np.abs(p - q) * _PER_COLUMN ** np.array(wordy) - np.sqrt(nats) * noise
+        wordy = [len({name for quantity in own for name in quantity.columns}) for own in asked]
+        plain = [all(quantity.plain for quantity in own) for own in asked]
+        merit = np.abs(p - q) * PER_COLUMN ** np.array(wordy) - np.sqrt(nats) * noise
         best = int((beyond + np.where(plain, merit, np.minimum(merit, _OBSCURE * merit))).argmax())
         literals, lacking = each[best], bool(p[best] < q[best])
         if len(literals) == 1 and p[best] > 0.5:
@@ -247,6 +246,11 @@ class Examination:
                 event.as_named(replace(earlier, rows=rows, draws=drawn, significant=significant, low=low))
             )
         return found
+
+
+def at_most(rows: Table, most: int, rng: Rng) -> Table:
+    """A random part, if there are more."""
+    return split(rows, [most], rng)[0] if len(rows) > most else rows
 
 
 def _scores(critic: Critic, view: View) -> Floats:

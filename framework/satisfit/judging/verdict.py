@@ -17,15 +17,20 @@ from satisfit.distributions.storage import encode_concept
 from satisfit.engines.rejection import caveat_of
 from satisfit.judging.divergence import Divergence, from_repeats
 from satisfit.judging.realism import Realism
-from satisfit.judging.two_sample import ENOUGH_ROWS, Difference, Examination
+from satisfit.judging.two_sample import ENOUGH_ROWS, Difference, Examination, at_most
 
 Status = Literal["consistent", "rejected", "too-few-rows"]
 
 _LEAST_TRAINING = 12
+"""With fewer rows, a fold of the critics would have under four."""
 _SHOWN = 0.6
 """Critics show only part of a distance, so a real gap of this many epsilons is a doubt."""
 _POWER = 4.0
 """On `_POWER / epsilon**2` rows, the standard error of any event's share is at most a quarter of epsilon."""
+_MISSED = 1.5
+"""The held-out rows must rule out that the model rejects this many epsilons of the valid ones."""
+_REPEATING = 0.2
+"""A chain is too slow if its draws fall short by this share of the distinct rows that chance would give."""
 _MOST_PAIRED_ROWS, _CHAIN_DRAWS = 200_000, 2000
 
 
@@ -81,8 +86,11 @@ class Verdict:
 
     @property
     def _symptoms(self) -> list[str]:
-        tests = [self.repeats] * (self.repeats is not None) + self.divergences
-        return [found.subject for found in tests if found and found.exceeds(self.epsilon)]
+        return [
+            found.subject
+            for found in (self.repeats, *self.divergences)
+            if found and found.exceeds(self.epsilon)
+        ]
 
     @property
     def _weakness(self) -> str | None:
@@ -96,7 +104,7 @@ class Verdict:
                 f" {accuracy}; {needed:,} would do"
             )
         if (
-            self.coverage_interval[0] < 1 - 1.5 * self.epsilon
+            self.coverage_interval[0] < 1 - _MISSED * self.epsilon
             or self.accepted < (1 - self.epsilon) * self.rows
         ):
             return (
@@ -213,9 +221,7 @@ class Judge:
         if test.schema.numeric:
             return None
         rows = Table.concatenate([_accepted(distribution, part) for part in (self._training, test)])
-        rows = (
-            split(rows, [_MOST_PAIRED_ROWS], self._rng)[0] if len(rows) > _MOST_PAIRED_ROWS else rows
-        ).distinct()
+        rows = at_most(rows, _MOST_PAIRED_ROWS, self._rng).distinct()
         if rows.total <= 2:
             return None
         return from_repeats(rows, distribution.log_prob(rows), distribution.log_prob(draws))
@@ -227,7 +233,7 @@ def _is_sluggish(distribution: Distribution) -> bool:
         return False
     size = int(min(distribution.estimate.share * distribution.space.size, Fraction(10**9))) or 1
     distinct = len(sample(_CHAIN_DRAWS, np.random.default_rng(0)).distinct())
-    return distinct < -0.8 * size * math.expm1(-_CHAIN_DRAWS / size)
+    return distinct < (_REPEATING - 1) * size * math.expm1(-_CHAIN_DRAWS / size)
 
 
 def _same_rule(one: Distribution, other: Distribution) -> bool:

@@ -24,7 +24,9 @@ from satisfit.plugin.announcements import ConceptClass
 from satisfit.rules.parts import Sample
 
 _LEAST_TO_SPLIT = 30
+"""Of fewer rows, under five would be held out for each purpose, and they are of more use in fitting."""
 _MOST_HELD_OUT = 20_000
+"""They fix any share to within 0.01."""
 _MOST_BITS = 200_000_000
 """A learner is handed a random part of any table that has more bits than this."""
 

@@ -15,7 +15,11 @@ from satisfit.learning.tournament import description_cost
 _RULE_WEIGHT = 0.25
 """A rule overfits by far less than its full length, most of which is precision that the rows confirm."""
 _SMALL = 200_000
-_LONE_ROWS, _UNSEEN_ROWS, _MORE_NATS = 2, 10, 150
+"""The cells of a table on which a second search from nothing is cheap."""
+_LONE_ROWS = 2
+"""So few rejected rows are likelier to be rare than to show that the table holds junk."""
+_UNSEEN_ROWS, _MORE_NATS = 10, 150
+"""To keep them, a rule may add a part where so many rows were due, and pass twice the length by so much."""
 _INSISTENCE = 8
 """The further copies of a lone row that the fresh fit is given."""
 
@@ -34,12 +38,12 @@ def refit(winner: Entrant, plans: Sequence[Plan], rows: Rows, context: Context) 
         context.progress(f"{plan.name}: refitting on all rows")
         with suppress(TooHardError):
             entrants += run(plan, table, context, start=winner)
-    if winner.stage == "direct" and len(entrants) == 1:
+    if (direct := winner.stage == "direct") and len(entrants) == 1:
         return entrants[0]
     probe = thinned(table, 50_000)
     floor = coverage(winner.distribution, probe) - 0.03
     entrants = [entrant for entrant in entrants if coverage(entrant.distribution, probe) >= floor]
-    weight = 1.0 if fresh else 0.0 if winner.stage == "direct" else _RULE_WEIGHT
+    weight = 1.0 if fresh else 0.0 if direct else _RULE_WEIGHT
     noise = 0.0 if fresh else 5 + 0.002 * table.total
 
     def cost(entrant: Entrant) -> float:
@@ -47,7 +51,7 @@ def refit(winner: Entrant, plans: Sequence[Plan], rows: Rows, context: Context) 
         handicap = noise if entrant is winner else 0 if same else noise / 2
         return description_cost(entrant.distribution, table, weight) + handicap
 
-    return min(entrants if winner.stage == "direct" and entrants else [*entrants, winner], key=cost)
+    return min(entrants if direct and entrants else [*entrants, winner], key=cost)
 
 
 def keeping_lone_rows(final: Entrant, rivals: Sequence[Plan], rows: Rows, context: Context) -> Entrant:

@@ -16,6 +16,7 @@ from satisfit.data.table import Table
 from satisfit.distributions.distribution import Distribution
 
 _HEAT = 8
+"""Each entrant of a heat scores the draws of every other."""
 _SIGMAS = 1.5
 """With this, an entrant is too large only if about four held-out rows are missing from its excess."""
 _CELLS = 4_000_000
