@@ -5,9 +5,8 @@ its own counts, shrunk towards its parent's odds. So a small leaf says roughly w
 inherits the fine detail.
 """
 
-import json
 from collections import Counter
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -60,7 +59,7 @@ class Tree:
     """A line for each leaf, a column for each cell."""
     shrinkage: Floats
     """For each depth of halving, the rows that a parent's odds are worth."""
-    room: Floats | None = None
+    room: Floats | None
     """The width of each cell, if the column is numeric."""
 
     @cached_property
@@ -80,7 +79,7 @@ class Tree:
             rows = rows[self.questions[at] >= 0]
         return (np.cumsum(self.questions < 0) - 1)[nodes]
 
-    def odds(self, shrinkage: Floats) -> Floats:
+    def odds(self) -> Floats:
         """For each leaf and halving, the chance of the upper half."""
         asking = np.flatnonzero(self.questions >= 0)
         table = np.empty((len(self.questions), self.counts.shape[1]))
@@ -90,7 +89,7 @@ class Tree:
         table[0] += _UNSEEN
         odds, rows = self.halvings.counts(table)
         odds[0] = self._smoothed(odds[0] / rows[0], rows[0])
-        prior = shrinkage[self.halvings.depth]
+        prior = self.shrinkage[self.halvings.depth]
         for place, node in enumerate(asking.tolist()):
             pair = slice(2 * place + 1, 2 * place + 3)
             odds[pair] = (odds[pair] + prior * odds[node]) / (rows[pair] + prior)
@@ -110,9 +109,7 @@ class Tree:
     def chances(self) -> Floats:
         """For each leaf and cell."""
         chances, halvings = np.ones_like(self.counts), self.halvings
-        spans = zip(
-            halvings.low, halvings.middle, halvings.high, self.odds(self.shrinkage).T[:, :, None], strict=True
-        )
+        spans = zip(halvings.low, halvings.middle, halvings.high, self.odds().T[:, :, None], strict=True)
         for low, middle, high, odds in spans:
             chances[:, low:middle] *= 1 - odds
             chances[:, middle:high] *= odds
@@ -133,16 +130,6 @@ class Tree:
         leaves, size = self.leaves(answers), self.counts.shape[1]
         places = np.searchsorted(self._running, leaves + shares, side="right")
         return np.clip(places - leaves * size, 0, size - 1)
-
-    def to_json(self) -> dict[str, Any]:
-        places = np.flatnonzero(self.counts)
-        return {
-            "questions": self.questions.tolist(),
-            "cuts": self.cuts[self.questions >= 0].tolist(),
-            "gaps": np.diff(places, prepend=0).tolist(),
-            "counts": [count if count % 1 else int(count) for count in self.counts.flat[places].tolist()],
-            "shrinkage": self.shrinkage.tolist(),
-        }
 
     @classmethod
     def from_json(cls, data: dict[str, Any], size: int, most_questions: int, room: Floats | None) -> Self:
@@ -170,12 +157,10 @@ class Question:
     line: tuple[tuple[str, float, float], ...] = ()
     cuts: tuple[float, ...] = ()
 
-    def forecast(self, table: Table) -> Floats:
-        return np.sum([weight * stretched(table, name, scale) for name, scale, weight in self.line], axis=0)
-
     def answer(self, table: Table, cells: dict[str, Any]) -> NDArray[Any]:
         if self.line:
-            return np.searchsorted(self.cuts, self.forecast(table))
+            terms = [weight * stretched(table, name, scale) for name, scale, weight in self.line]
+            return np.searchsorted(self.cuts, np.sum(terms, axis=0))
         if self.part:
             return values(DatePart(self.part, self.column), table)
         return np.array(self.ranks)[cells[self.column]] if self.ranks else cells[self.column]
@@ -187,13 +172,6 @@ def stretched(table: Table, name: str, scale: float) -> Floats:
     return np.arcsinh(numbers / scale) if scale else numbers
 
 
-def ask(questions: tuple[Question, ...], table: Table, cells: dict[str, Any]) -> Answers:
-    answers = np.empty((len(questions), len(table)), np.int16)
-    for line, question in zip(answers, questions, strict=True):
-        line[:] = question.answer(table, cells)
-    return answers
-
-
 @dataclass(frozen=True)
 class TreeStage:
     """A numeric column has a `scale`. A discrete one has `codes`, ordered to keep like ones together."""
@@ -201,17 +179,11 @@ class TreeStage:
     column: Column
     scale: Scale | None
     codes: Ints
-    questions: tuple[Question, ...] = ()
-    trees: tuple[Tree, ...] = ()
+    questions: tuple[Question, ...]
+    trees: tuple[Tree, ...]
     """The column's distribution is the mean of theirs."""
-
-    @property
-    def size(self) -> int:
-        return self.scale.size if self.scale else len(self.codes)
-
-    @cached_property
-    def _cell_of_code(self) -> Ints:
-        return np.argsort(self.codes)
+    saved: dict[str, Any]
+    """Its entry in the model file."""
 
     @property
     def parents(self) -> tuple[str, ...]:
@@ -225,13 +197,15 @@ class TreeStage:
 
     @property
     def parameters(self) -> int:
-        return self.size + 3 * len(self.trees[0].counts)
+        leaves, cells = self.trees[0].counts.shape
+        return int(cells + 3 * leaves)
 
     def advance(
         self, table: Table, cells: dict[str, Any], empty: Bools, uniforms: Uniforms, weighed: bool
     ) -> Floats:
         """As `Stage.advance`. What it shows to later columns is each row's cell."""
-        answers, entries = ask(self.questions, table, cells), table.cells(self.column.name)
+        answers = np.array([question.answer(table, cells) for question in self.questions], np.int16)
+        answers, entries = answers.reshape(len(self.questions), len(table)), table.cells(self.column.name)
         if len(rows := np.flatnonzero(empty)):
             which, where, within = (uniforms(len(table))[rows] for _ in range(3))
             drawn, chosen = np.empty(len(rows), np.int64), (which * len(self.trees)).astype(int)
@@ -239,7 +213,7 @@ class TreeStage:
                 drawn[chosen == place] = tree.draw(answers[:, rows[chosen == place]], where[chosen == place])
             entries[rows] = self.scale.numbers_at(drawn, within) if self.scale else self.codes[drawn]
         own = cells[self.column.name] = (
-            self.scale.locate(entries) if self.scale else self._cell_of_code[entries]
+            self.scale.locate(entries) if self.scale else np.argsort(self.codes)[entries]
         )
         if not weighed or empty.all():
             return np.zeros(len(table))
@@ -252,13 +226,7 @@ class TreeStage:
         return np.where(empty, 0, logs)
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "column": self.column.name,
-            "scale": self.scale and self.scale.to_json(),
-            "codes": self.codes.tolist(),
-            "questions": json.loads(json.dumps([astuple(each) for each in self.questions])),
-            "trees": [tree.to_json() for tree in self.trees],
-        }
+        return self.saved
 
     @classmethod
     def from_json(cls, data: dict[str, Any], schema: Schema) -> Self:
@@ -272,4 +240,4 @@ class TreeStage:
         )
         size, room = (scale.size, scale.room) if scale else (len(codes), None)
         trees = tuple(Tree.from_json(tree, size, len(questions), room) for tree in data["trees"])
-        return cls(column, scale, codes, questions, trees)
+        return cls(column, scale, codes, questions, trees, data)

@@ -26,6 +26,8 @@ _PARTICLES, _FEWEST, _MOST = 65_536, 8, 32_768
 """The tries at unknown cells for one call, and for each of its rows."""
 _CHOICES = (32, 256)
 """The least and the most tries from which a completion is chosen."""
+_SHARING = 8
+"""So many equal rows in a run choose from the same tries."""
 _LEAST_ACCEPTANCE = 1 / 100
 _BATCH = 200_000
 _BLOCK, _SHARED_CELLS = 2048, 40_000
@@ -128,11 +130,13 @@ class Cascade(Distribution):
             return self._pass(table, rng, weighed=False)[0]
         filled, copies = [Table.empty(self.schema)], int(np.clip(_copies(len(table)), *_CHOICES))
         for batch in batches(len(table), copies, _BATCH):
-            tries, logs = self._pass(
-                table[np.repeat(np.arange(batch.start, batch.stop), copies)], rng, to_the_end=False
-            )
-            best = (logs + rng.gumbel(size=len(logs))).reshape(-1, copies).argmax(axis=1)
-            filled.append(self._pass(tries[np.arange(len(best)) * copies + best], rng, weighed=False)[0])
+            rows = table[batch]
+            leading = np.append(True, (keys := rows.keys())[1:] != keys[:-1])
+            leading[::_SHARING] = True
+            tries, logs = self._pass(rows[np.repeat(np.flatnonzero(leading), copies)], rng, to_the_end=False)
+            own = (np.cumsum(leading) - 1)[:, None] * copies + np.arange(copies)
+            best = own[np.arange(len(rows)), (logs[own] + rng.gumbel(size=own.shape)).argmax(axis=1)]
+            filled.append(self._pass(tries[best], rng, weighed=False)[0])
         return Table.concatenate(filled)
 
     def describe(self) -> str:

@@ -128,12 +128,10 @@ class Stage:
         shown[self.column.name] = self.show(table, span, expected)
         if not weighed:
             return np.zeros(len(table))
-        ratios = (
-            1
-            if outputs is None
-            else self.mixture.ratios(outputs, self.targets(entries, span, expected, dtype))
-        )
-        return np.where(empty, 0, self.margin.log_prob(entries, span[1] * ratios))
+        chances = span[1]
+        if outputs is not None:
+            chances = chances * self.mixture.ratios(outputs, self.targets(entries, span, expected, dtype))
+        return np.where(empty, 0, self.margin.log_prob(entries, chances))
 
     def _draw(self, outputs: Array | None, expected: Expected, uniforms: Uniforms) -> Array:
         if outputs is None:
@@ -175,9 +173,8 @@ class Stage:
         steps = np.arange(self.ramps, dtype=np.float32)[:, None]
         if self.column.unit:
             return 2 * np.maximum(0, 1 - np.abs((places * (self.ramps - 1)).astype(np.float32) - steps))
-        return ((places * self.ramps).astype(np.float32) - steps).clip(0, 1) - (
-            1 - (steps + 0.5) / self.ramps
-        )
+        means = 1 - (steps + 0.5) / self.ramps
+        return ((places * self.ramps).astype(np.float32) - steps).clip(0, 1) - means
 
     def to_json(self) -> dict[str, Any]:
         formulas = {key: list(map(astuple, getattr(self, key))) for key in ("forecasts", "copies")}

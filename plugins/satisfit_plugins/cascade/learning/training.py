@@ -29,8 +29,9 @@ _WORTHWHILE = 0.002
 """The nats per row that a network must gain, or its column is taken to be independent."""
 _IDLE = 0.02
 """An input is dropped if its weights are together smaller than this."""
-_MOST_INPUTS = {20: 300, 40: 200, 60: 140, 100: 96}
-"""After so many steps, only so many inputs are kept. The weaker ones cost time, and add mostly noise."""
+_MOST_INPUTS = {20: 360, 40: 260, 80: 180}
+"""After so many steps, only so many inputs are kept. With more, new rows score lower; with half as many, rare
+values lose their effects."""
 _RAKED_BATCHES = 80
 COMPARED = 4
 """The held-out rows are compared with others, and these are so many times as many in all."""
