@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from satisfit.base.arrays import Bools, Rng
-from satisfit.base.errors import TooHardError
-from satisfit.base.intervals import clopper_pearson
+from satisfit.base.arrays import Rng
 from satisfit.base.seeds import stream
 from satisfit.conditions import AllOf, Constraint, columns_of, holds, is_check, is_discrete
 from satisfit.data.schema import Schema
@@ -14,16 +12,12 @@ from satisfit.distributions.constrained import Constrained, discrete_rule
 from satisfit.distributions.direct import DirectTask
 from satisfit.distributions.distribution import Distribution, Uniform
 from satisfit.distributions.recoding import Recoding
-from satisfit.engines.rejection import hit_rate
 from satisfit.learning.context import Context, Entrant
 from satisfit.learning.plan import DirectPlan
 from satisfit.learning.substitutions import choose_recoding, without_cuts
 from satisfit.rules.concept import Concept
 
 LearnRule = Callable[[str, Table, Context, Rng, bool], Uniform]
-_PILOT, _LEAST_SHARE, _ACCURACY = 1000, 1 / 200, 0.01
-_WIDTH, _WORK = 100, 2_000_000
-"""The normaliser takes at most 20,000 draws."""
 
 
 def direct_entrants(
@@ -136,17 +130,5 @@ def _held(
         # Its given columns are not modelled together, so plain draws say nothing about its completions.
         return held
     rule = discrete_rule(held.statements(), schema)
-    draw = inner.sampler()
-
-    def outcomes(count: int, rng: Rng) -> Bools:
-        return held.obeys(recoding.expand(draw(count, rng), rng))
-
-    if (pilot := float(outcomes(_PILOT, rng).mean())) < _LEAST_SHARE:
-        raise TooHardError("hardly any of its draws keep the table's constraints. Use --class auto.")
-    # Where nearly all draws are kept, the pilot gives the share to within a hundredth or so.
-    share, accuracy = pilot, 1 - clopper_pearson(pilot * _PILOT, _PILOT, 0.05)[0] / pilot
-    if not quick and accuracy > _ACCURACY:
-        estimate = hit_rate(outcomes, _WIDTH, epsilon=_ACCURACY, delta=0.05, rng=rng, work=_WORK)
-        share, accuracy = float(estimate.share), estimate.epsilon
-    rule_of_bits = Uniform(rule, schema, context.toolkit) if rule else None
-    return replace(held, discrete_rule=rule_of_bits, share=share, accuracy=accuracy)
+    held = replace(held, discrete_rule=Uniform(rule, schema, context.toolkit) if rule else None)
+    return held.normalised(rng, rough=quick)
