@@ -123,10 +123,10 @@ def test_levels_are_grouped_by_what_they_explain_and_not_by_noise():
 
 
 def test_groups_keep_their_meaning_in_a_refit_and_strays_join_the_nearest():
-    column = Column("code", "categorical", tuple(f"c{code}" for code in range(40)))
-    codes = np.arange(400, dtype=np.int16)[:, None] % 40
+    column = Column("code", "categorical", tuple(f"c{code}" for code in range(2000)))
+    codes = np.arange(8000, dtype=np.int16)[:, None] % 2000
     table = Table.of(Schema((column, Column("x", "real", ()))), codes, 1.0 * (codes % 2))
-    for meant in (0, 1) * 20, (1, 0) * 20:
+    for meant in (0, 1) * 1000, (1, 0) * 1000:
         earlier = replace(grouped(column, table), groups=meant[:-1] + meant[:1])
         assert grouped(column, table, earlier).groups == meant
 
