@@ -41,9 +41,12 @@ def remark(notes: Iterable[str]) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """A function that shows a phrase beside a spinner, if stderr is a terminal."""
-    if not sys.stderr.isatty():
+def progress(output: Path | None = None) -> Iterator[Callable[[str], None]]:
+    """A function that shows a phrase beside a spinner, if stderr is a terminal.
+
+    Give the `output` that is written meanwhile: a spinner would garble what goes to stdout.
+    """
+    if not sys.stderr.isatty() or str(output) == "-":
         yield lambda message: None
         return
     from rich.console import Console

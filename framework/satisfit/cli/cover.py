@@ -27,6 +27,6 @@ def cover(
     with progress() as say:
         say("covering")
         model = open_model(context, source, options)
-        found = model.cover(strength, columns=column or (), seed=seed)
+        found = model.cover(strength, columns=column or (), seed=seed, progress=say)
     write_tables(iter([found.table]), model.schema, output)
     print(found, file=sys.stderr)

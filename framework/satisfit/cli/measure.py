@@ -9,18 +9,7 @@ import typer
 import satisfit
 from satisfit.cli.options import Data, Given, open_model
 from satisfit.cli.reading import FILE, Reading, reads
-from satisfit.commands import (
-    AsJson,
-    Delta,
-    Epsilon,
-    Options,
-    Seed,
-    Source,
-    emit,
-    pairs,
-    progress,
-    remark,
-)
+from satisfit.commands import AsJson, Delta, Epsilon, Options, Seed, Source, emit, pairs, progress, remark
 
 
 def count(
@@ -94,7 +83,7 @@ def distance(
         say("measuring")
         first, second = (open_source(path, settings, context.obj) for path in (a, b))
         settings.refuse_unused()
-        found = satisfit.distance(first, second, draws=draws, delta=delta, seed=seed)
+        found = satisfit.distance(first, second, draws=draws, delta=delta, seed=seed, progress=say)
     interval = f"estimate; {100 * (1 - delta):.6g}% interval {found.low:.4f} to {found.high:.4f}"
     text = f"total variation {found.tv:.4f} ({'exact, by enumeration' if found.exact else interval})"
     emit(asdict(found) | {"interval": [found.low, found.high]}, text, as_json)

@@ -3,9 +3,9 @@
 import itertools
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -30,28 +30,24 @@ if TYPE_CHECKING:
     from satisfit.data.table import Table
 
 
-def _counted(tables: Iterator["Table"], total: int, say: Callable[[str], None]) -> Iterator["Table"]:
-    done = 0
-    for table in tables:
-        done += len(table)
-        say(f"drew {done:,} of {total:,} rows")
-        yield table
-
-
 def _write(
-    tables: Iterator["Table"], schema: "satisfit.Schema", total: int, output: Path, verbatim: bool
+    tables: Iterator["Table"], schema: "satisfit.Schema", total: int, output: Path, verbatim: bool = False
 ) -> None:
     from satisfit.tables import write_tables
 
     if not schema.columns:
         raise SatisfitError("the formula has no variables, so its rows have nothing to write.")
-    # Whatever can be refused is refused by the first batch, before a header is printed.
-    tables = itertools.chain(list(itertools.islice(tables, 1)), tables)
-    if output == STDOUT:
-        write_tables(tables, schema, output, verbatim=verbatim)
-        return
-    with progress() as say:
-        write_tables(_counted(tables, total, say), schema, output, verbatim=verbatim)
+
+    def counted(done: int = 0) -> Iterator["Table"]:
+        for table in itertools.chain(first, tables):
+            say(f"drew {(done := done + len(table)):,} of {total:,} rows")
+            yield table
+
+    with progress(output) as say:
+        say("drawing")
+        # Whatever can be refused is refused by the first batch, before a header is printed.
+        first = list(itertools.islice(tables, 1))
+        write_tables(counted(), schema, output, verbatim=verbatim)
 
 
 def sample(
@@ -89,7 +85,7 @@ def sample(
     """Draw independent rows, with the input's header and spellings."""
     if is_database_model(source):
         refuse("a single table", given=given, unique=unique, exclude=exclude, complete=complete, even=even)
-        whole = satisfit.load(source, settings=dict(pairs(options, "--set")), registry=context.obj)
+        whole: Any = satisfit.load(source, settings=dict(pairs(options, "--set")), registry=context.obj)
         if os.path.isfile(target):
             guard_output(Path(target), source)
         with progress() as say:
@@ -114,9 +110,10 @@ def sample(
             "--complete takes its conditions from its rows. Leave the other ways to draw out."
         )
     else:
-        filled = model.completed(
-            model.read(complete, encoding=encoding, sheet=sheet), copies=1 if n is None else n, seed=seed
-        )
+        with progress() as say:
+            rows = model.read(complete, encoding=encoding, sheet=sheet)
+            say(f"completing {len(rows):,} rows")
+            filled = model.completed(rows, copies=1 if n is None else n, seed=seed)
         n, tables = len(filled), iter([filled])
     _write(tables, model.schema, n, output, verbatim)
     if model.verdict is None and output != STDOUT and model.distribution is (rule := model.distribution.rule):
@@ -136,10 +133,10 @@ def score(
     """For each row: accepted (0 or 1), log_prob (nats; an unknown cell is summed out) and why it fails."""
     guard_table(output, source, data)
     with progress() as say:
-        say("scoring")
+        say("reading the rows")
         model = open_model(context, source, options)
         table = model.read(data, **reading)
-        scores = model.score(table)
+        scores = model.score(table, progress=say)
     remark(table.notes)
     columns = {"accepted": scores.accepted.astype(int), "log_prob": scores.log_prob, "reason": scores.reason}
     satisfit.write_columns(columns, output)
@@ -173,4 +170,4 @@ def generate(
     model = satisfit.generate(concept_class, columns, seed=seed, registry=context.obj, **chosen)
     if target:
         model.export(target)
-    _write(with_junk(model.batches(n, seed=seed), noise, seed), model.schema, n, output, verbatim=False)
+    _write(with_junk(model.batches(n, seed=seed), noise, seed), model.schema, n, output)

@@ -87,7 +87,11 @@ def repair(
     if changes == output:
         raise SatisfitError("the rows and the changes cannot both go to stdout. Give -o FILE.")
     settings = dict(pairs(options, "--set"))
-    done = satisfit.repair(source, data, output, settings=settings, registry=context.obj, **reading)
+    with progress(output) as say:
+        say("validating")
+        done = satisfit.repair(
+            source, data, output, settings=settings, registry=context.obj, progress=say, **reading
+        )
     if changes:
         done.write_changes(changes)
     print(done.summary() if changes else done, file=sys.stderr)

@@ -16,6 +16,7 @@ from satisfit.models.model import Model
 from satisfit.rules.estimate import Count
 
 _LEAST_HELD_OUT_OF_A_LIST = 20
+"""A rule that foresaw so many of so many rows misses under 15% of its set, with 95% confidence."""
 
 
 def make_report(

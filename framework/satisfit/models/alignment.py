@@ -126,6 +126,7 @@ def requirements(
         return requirement(source, schema).statements(schema)
     names = {column.name for column in schema.columns}
     laws = [each.condition for each in source.statements() if each.standing == "law"]
+    # A rule is carried over as text, since the parser is what fits it to other types, spellings and units.
     # Like `validate`, it does without keys that the table lacks.
     texts = [to_text(law, own) for law in laws if not is_check(law, own) or names >= set(columns_of(law))]
     place, registry = "the required model's rule", source.registry

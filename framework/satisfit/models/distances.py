@@ -6,19 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from satisfit.base.arrays import Rng
 from satisfit.base.errors import EmptySetError, SatisfitError, require_accuracy
 from satisfit.base.files import StrPath
 from satisfit.base.intervals import chernoff
 from satisfit.base.seeds import stream
 from satisfit.data.table import Table
-from satisfit.distributions import sampling
 from satisfit.distributions.distribution import NORMALISER_EPSILON, Uniform
 from satisfit.models.alignment import translator
+from satisfit.models.conditioning import Conditioning
+from satisfit.models.drawing import Draws
 from satisfit.models.model import Model
 from satisfit.models.sources import load
+from satisfit.rules.parts import Progress, silent
 
 _ENUMERABLE = 1 << 20
+"""The most rows that are listed and scored: about a second's work."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ def distance(
     draws: int = 200_000,
     delta: float = 0.05,
     seed: int | None = None,
+    progress: Progress = silent,
 ) -> Distance:
     """Half the L1 distance: by enumeration up to 2^20 rows, else from `draws` draws.
 
@@ -57,14 +60,23 @@ def distance(
         tv = round(_enumerated(a, b), 14)
         return Distance(tv, tv, tv, True)
     rng = stream(seed, "distance")
+
+    def mean(value: Callable[[Model, Table, Model, Table], ArrayLike], own: Model, other: Model) -> float:
+        """Over draws of `own`, which `value` also gets under the other's columns."""
+        translate, total, done = translator(own.schema, other.schema), 0.0, 0
+        for rows in Draws(own, Conditioning())(draws, rng):
+            total += float(np.sum(value(own, rows, other, translate(rows))))
+            progress(f"compared {(done := done + len(rows)):,} of {draws:,} draws")
+        return min(1.0, total / draws)
+
     if all(isinstance(model.distribution, Uniform) and not model.rule.space.weights for model in (a, b)):
         # Between two sets it is the share of the larger that lies outside the other: no normaliser enters.
         doubt = (1 + sizes[0].epsilon) * (1 + sizes[1].epsilon)
         pairs = [(a, b, sizes[0] / sizes[1]), (b, a, sizes[1] / sizes[0])]
         larger = [(own, other) for own, other, ratio in pairs if ratio >= 1 / doubt][: 1 if doubt == 1 else 2]
-        tv = max(_mean(own, other, draws, rng, _outside) for own, other in larger)
+        tv = max(mean(_outside, own, other) for own, other in larger)
         return Distance(tv, *chernoff(tv, draws, delta / len(larger)), False)
-    tv = _mean(a, b, draws, rng, _excess)
+    tv = mean(_excess, a, b)
     low, high = chernoff(tv, draws, delta)
     slack = 2 * NORMALISER_EPSILON
     return Distance(tv, max(0.0, low - slack), min(1.0, high + slack), False)
@@ -86,11 +98,3 @@ def _outside(a: Model, rows: Table, b: Model, translated: Table) -> ArrayLike:
 def _excess(a: Model, rows: Table, b: Model, translated: Table) -> ArrayLike:
     """`max(0, 1 - b/a)`, whose mean under a is the distance."""
     return -np.expm1(np.minimum(0, b.score_samples(translated) - a.score_samples(rows)))
-
-
-def _mean(
-    a: Model, b: Model, draws: int, rng: Rng, value: Callable[[Model, Table, Model, Table], ArrayLike]
-) -> float:
-    translate, width = translator(a.schema, b.schema), max(len(a.schema.columns), a.schema.space.n)
-    batches = sampling.draws(a.distribution.sampler(), draws, width, rng)
-    return min(1.0, sum(float(np.sum(value(a, rows, b, translate(rows)))) for rows in batches) / draws) + 0.0

@@ -8,8 +8,8 @@ from satisfit.models.validation import Validation
 
 def to_junit(found: Validation, name: str) -> str:
     """One test for each rule and each shifted column. There is a failure exactly if the gate fails."""
-    suite = Element("testsuite", name=printable(name))
-    too_many = found.failing > 0 and found.failing / found.rows > found.tolerate
+    root = Element("testsuites")
+    suite = SubElement(root, "testsuite", name=printable(name))
 
     def test(group: str, title: str, message: str, details: str, fails: bool) -> None:
         case = SubElement(suite, "testcase", classname=printable(group), name=title)
@@ -20,16 +20,10 @@ def to_junit(found: Validation, name: str) -> str:
 
     for cause in found.causes:
         message = f"{cause.rows:,} rows are {'bad' if cause.fails else 'unusual'}" if cause.rows else ""
-        fails = bool(cause.rows) and too_many and (cause.fails or found.strict)
+        fails = bool(cause.rows) and not found.tolerated and (cause.fails or found.strict)
         test(cause.table or name, cause.rule, message, "\n".join(cause.examples), fails)
     for shift in found.shifts:
         test(name, f"column {shift.title} is as it was", shift.words, "", found.strict)
-    suite.attrib |= {
-        "tests": str(len(suite)),
-        "failures": str(len(suite.findall("*/failure"))),
-        "errors": "0",
-    }
-    root = Element("testsuites")
-    root.append(suite)
+    suite.attrib.update(tests=str(len(suite)), failures=str(len(suite.findall("*/failure"))), errors="0")
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from satisfit.base.arrays import Bools, Floats, Ints
+from satisfit.base.arrays import Bools, Floats, Ints, batches
 from satisfit.base.errors import SatisfitError, TooHardError, require_accuracy
 from satisfit.base.files import StrPath
 from satisfit.base.seeds import stream
@@ -24,6 +24,7 @@ from satisfit.models.results import Report, Scores
 from satisfit.plugin.registry import Registry
 from satisfit.rules.concept import Concept, Formula
 from satisfit.rules.estimate import Count
+from satisfit.rules.parts import Progress, silent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,6 +33,9 @@ if TYPE_CHECKING:
     from satisfit.models.covering import Cover
     from satisfit.models.repairing import Repair
     from satisfit.models.validation import Validation
+
+_SCORED_CELLS = 1 << 20
+"""At once: a second or two of a density's work, so that progress moves."""
 
 
 class Model(Fitted):
@@ -195,12 +199,12 @@ class Model(Fitted):
             with_fresh_keys([filled], stream(seed, "keys"), keep=True, registry=self.registry, **rules)
         )
 
-    def score(self, rows: Any) -> Scores:
+    def score(self, rows: Any, *, progress: Progress = silent) -> Scores:
         """For each row: whether it is accepted, its log probability, and why it fails."""
         from satisfit.tables import library_of
 
         table = self.read(rows)
-        log_prob = self.score_samples(table)
+        log_prob = _where_known(table, self.distribution.log_prob, -np.inf, progress)
         accepted = np.isfinite(log_prob)
         if self.distribution is not self.distribution.rule:
             accepted &= self.predict(table)
@@ -248,11 +252,18 @@ class Model(Fitted):
 
         return repair_batch(batches_for_model(self, rows, reading), output)
 
-    def cover(self, strength: int = 2, *, columns: Sequence[str] = (), seed: int | None = None) -> "Cover":
+    def cover(
+        self,
+        strength: int = 2,
+        *,
+        columns: Sequence[str] = (),
+        seed: int | None = None,
+        progress: Progress = silent,
+    ) -> "Cover":
         """Few valid rows that hold every possible pair of values, or at strength 3 every triple."""
         from satisfit.models.covering import cover
 
-        return cover(self, strength, columns, seed)
+        return cover(self, strength, columns, seed, progress)
 
     def plot(self, path: StrPath | None = None, columns: Sequence[str] = ()) -> "Figure":
         """What `show --plot` draws. With a `path` it is also saved, as .png, .svg or .pdf."""
@@ -293,12 +304,13 @@ class Model(Fitted):
         return to_frame(table, library) if framed else to_array(table)
 
 
-def _where_known(table: Table, measure: Callable[[Table], NDArray[Any]], otherwise: float) -> NDArray[Any]:
+def _where_known(
+    table: Table, measure: Callable[[Table], NDArray[Any]], otherwise: float, progress: Progress = silent
+) -> NDArray[Any]:
     """`measure` of each row, or `otherwise` where the row holds a value that the model has never seen."""
-    known = ~table.faulty()
-    if known.all() and len(table):
-        return measure(table)
-    values = np.full(len(table), otherwise)
-    if known.any():
-        values[known] = measure(table[known])
+    values, known = np.full(len(table), otherwise), ~table.faulty()
+    for batch in batches(len(table), len(table.schema.columns), _SCORED_CELLS):
+        progress(f"scored {batch.start:,} of {len(table):,} rows")
+        if (own := known[batch]).any():
+            values[batch][own] = measure(table[batch] if own.all() else table[batch][own])
     return values

@@ -114,8 +114,12 @@ class Validation:
 
     @property
     def passed(self) -> bool:
-        tolerated = not self.failing or self.failing / self.rows <= self.tolerate
-        return tolerated and not (self.strict and self.shifts)
+        return self.tolerated and not (self.strict and self.shifts)
+
+    @property
+    def tolerated(self) -> bool:
+        """Whether few enough rows fail."""
+        return not self.failing or self.failing / self.rows <= self.tolerate
 
     def __bool__(self) -> bool:
         return self.passed
@@ -144,11 +148,8 @@ class Validation:
             lines += ["", "Whole columns that have changed:"]
             lines += [f"  {shift.title}: {shift.words}" for shift in self.shifts]
         if self.tolerate and self.failing:
-            share, allowed = self.failing / self.rows, f"the {100 * self.tolerate:.6g}% tolerated"
-            lines += [
-                "",
-                f"{share:.2%} of the rows fail, {'within' if share <= self.tolerate else 'over'} {allowed}.",
-            ]
+            allowed = f"{'within' if self.tolerated else 'over'} the {100 * self.tolerate:.6g}% tolerated"
+            lines += ["", f"{self.failing / self.rows:.2%} of the rows fail, {allowed}."]
         return "\n".join(lines)
 
     def _grouped(self, fails: bool) -> list[str]:

@@ -12,12 +12,8 @@ _ROWS_LISTED = 1000
 def to_page(found: Validation, name: str) -> str:
     """`name` says what was checked."""
     outcome = "passed" if found else "failed"
-    answers = [
-        (
-            "Bad",
-            _share(found.bad, found) + " break a law." if found.bad else f"No bad row among {found.rows:,}.",
-        )
-    ]
+    bad = f"{_share(found.bad, found)} break a law." if found.bad else f"No bad row among {found.rows:,}."
+    answers = [("Bad", bad)]
     if found.unusual:
         fate = "They fail, with --strict." if found.strict else "They pass; --strict would fail them."
         answers.append(("Unusual", f"{_share(found.unusual, found)} are worth a look. {fate}"))

@@ -17,6 +17,7 @@ from satisfit.models.validation import BadRow, Cause, Validation
 from satisfit.tables.spelling import show
 
 _EXAMPLES, _CELLS_SHOWN = 2, 6
+"""Of each broken rule in the summary, so that ten rules fit on a screen."""
 
 
 def check(batches: Sequence[Batch], strict: bool = False, tolerate: float = 0.0) -> Validation:

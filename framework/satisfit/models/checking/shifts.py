@@ -17,8 +17,20 @@ Profile = dict[str, dict[str, Any]]
 _DECILES = np.linspace(0.1, 0.9, 9)
 _FAR = 0.3
 """The share of a column's cells that have to have moved. Seasons and growth move fewer in most tables."""
-_FEWEST_ROWS, _MOST_ROWS, _MOST_LABELS = 30, 20_000, 64
+_STANDARD_ERRORS = 3
+"""Of a share, at its widest. They are added to `_FAR`, so that a short batch does not shift by chance."""
+_FEWEST_ROWS = 30
+"""For deciles, each of which then rests on three rows."""
+_SPARSE = 0.1
+"""A column that was filled less often than this may well stay empty for a season."""
+_CHANCE = 1e-6
+"""Any other empty column is named if it is this unlikely by chance. A gate sees very many columns."""
 _UNITS = (2.2046, 2.54, 3.2808, 10, 12, 24, 60, 100, 1000, 1024, 3600, 1e6)
+"""Pounds, inches and feet against metric units; months, hours, minutes and seconds; and prefixes."""
+_CLOSE_FIT = 0.1
+"""A season can double a reading, so a unit under 10 has to fit this closely. A tenfold step is no season."""
+_MOST_ROWS, _MOST_LABELS = 20_000, 64
+"""Enough for shares to a hundredth; and the most shares of one column that a model file keeps."""
 
 
 def profile_of(table: Table) -> Profile:
@@ -50,14 +62,13 @@ def profile_of(table: Table) -> Profile:
 def shifts(profile: Profile, table: Table, advancing: Collection[str]) -> Iterator[Shift]:
     """At most one for each column. Those that are `advancing` with time are expected to move."""
     table = _thinned(table)
-    # Three standard errors of a share, so that a short batch does not shift by chance.
-    far = _FAR + 1.5 / math.sqrt(len(table))
+    far = _FAR + _STANDARD_ERRORS / 2 / math.sqrt(len(table))
     for column in _present(table):
         if (before := profile.get(column.name)) is None:
             continue
         blank = _blanks(column, table).mean()
-        emptied = blank == 1 and before["blank"] ** len(table) < 1e-6 and before["blank"] < 0.9
-        if blank - before["blank"] > far or (emptied and len(table) >= _FEWEST_ROWS):
+        surprising = before["blank"] < 1 - _SPARSE and before["blank"] ** len(table) < _CHANCE
+        if blank - before["blank"] > far or (blank == 1 and surprising and len(table) >= _FEWEST_ROWS):
             words = f"it has gone blank in {blank:.0%} of the rows, from {before['blank']:.0%}"
             yield Shift(column.name, "blank", words)
         elif column.name in advancing:
@@ -80,8 +91,7 @@ def _moved_numbers(column: Column, before: Floats, table: Table, far: float) -> 
     if ratio > 0:
         factors = (unit**power for unit in _UNITS for power in (1, -1))
         factor = min(factors, key=lambda factor: abs(math.log(ratio / factor)))
-        # A season can double a reading, so a small factor has to fit closely. A tenfold step is no season.
-        slack, left = (2, far) if abs(math.log10(factor)) >= 1 else (1.1, far / 3)
+        slack, left = (2, far) if abs(math.log10(factor)) >= 1 else (1 + _CLOSE_FIT, far / 3)
         if 1 / slack < ratio / factor < slack and _distance(numbers / factor, before) <= left:
             scale = f"{ratio:.3g} times" if ratio > 1 else f"1/{1 / ratio:.3g} of"
             yield Shift(column.name, "unit", f"it is about {scale} what it was, as in another unit; {middle}")

@@ -14,7 +14,10 @@ Keystroke = tuple[str, str]
 """The classes of the characters that are taken out and put in: `a` a letter, `9` a digit, `-` any other."""
 _FALSE_ALARMS = 0.0002
 """The share of valid rows that one kind of keystroke may fail: a gate has many kinds, and 1% to spend."""
+_SHORT_CODE = 4
+"""Among codes of so few characters, as of airports and shares, a letter for a letter is soon another code."""
 _LONGEST, _SURVEYED = 200, 2000
+"""Bounds on work: the longest label that is indexed, and the labels whose neighbours are counted."""
 
 
 def keystroke(one: str, other: str) -> Keystroke | None:
@@ -78,8 +81,7 @@ class Spellings:
         return [
             self._labels[label]
             for label, stroke in self._neighbours(folded(text))
-            # Numbers count on, and among short codes a letter for a letter is soon another code.
-            if set("".join(stroke)) != {"9"}
-            and not (len(label) <= 4 and len(label) == len(text) and stroke == ("a", "a"))
+            if set("".join(stroke)) != {"9"}  # Numbers count on.
+            and not (len(label) <= _SHORT_CODE and stroke == ("a", "a"))
             and stroke not in self._usual
         ]

@@ -14,10 +14,14 @@ from satisfit.data.table import Table
 from satisfit.distributions.fitted import Fitted
 from satisfit.models.covering.factors import Factors
 from satisfit.models.covering.search import apart, greedy, possible, shrunk
+from satisfit.rules.parts import Progress
 from satisfit.tables import to_array, to_frame, with_fresh_keys
 from satisfit.tables.spelling import NameIndex
 
-MOST_COMBINATIONS, MOST_ROWS, MOST_ROWS_WITH_NUMBERS = 10**8, 20_000, 1000
+MOST_COMBINATIONS = 10**8
+"""Each takes a byte in a few arrays."""
+MOST_ROWS, MOST_ROWS_WITH_NUMBERS = 20_000, 1000
+"""Some minutes' work. With numbers, each row is an integer program."""
 _FEWER = "Choose fewer columns with --column, or a lower --strength."
 
 
@@ -51,7 +55,9 @@ class Cover:
         return to_frame(self.table) if self.table.schema.frame else to_array(self.table)
 
 
-def cover(model: Fitted, strength: int, columns: Sequence[str], seed: int | None) -> Cover:
+def cover(
+    model: Fitted, strength: int, columns: Sequence[str], seed: int | None, progress: Progress
+) -> Cover:
     if strength not in (1, 2, 3):
         raise SatisfitError(f"the strength is {strength}. Choose 1, 2 or 3.")
     known, rng = model.schema.modelled, stream(seed, "cover")
@@ -70,8 +76,8 @@ def cover(model: Fitted, strength: int, columns: Sequence[str], seed: int | None
         raise TooHardError(
             f"the widest columns make {least:,} combinations, and the limit is {most:,}. {_FEWER}"
         )
-    wanted = possible(factors, strength)
-    rows = shrunk(factors, wanted, greedy(factors, wanted))
+    wanted = possible(factors, strength, progress)
+    rows = shrunk(factors, wanted, greedy(factors, wanted, progress), progress)
     table = next(with_fresh_keys([Table.concatenate(rows)], rng))
     covered, every = (
         int(cube.sum()) // math.factorial(strength) for cube in (wanted, apart(factors, strength))

@@ -1,12 +1,13 @@
 """The values to be covered, and valid rows that hold some of them."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from satisfit import expression as ex
 from satisfit.base.arrays import Ints, Rng
-from satisfit.conditions import is_check
+from satisfit.conditions import Constraint, is_check
 from satisfit.data.schema import BLANK, Column
 from satisfit.data.table import Table
 from satisfit.distributions.fitted import Fitted
@@ -14,8 +15,10 @@ from satisfit.engines.counting.clauses import Clauses
 from satisfit.models.covering.numbers import Numbers, thresholds
 
 Values = Sequence[int] | Ints
-_MOST_LEVELS, _DRAWS = 32, 4000
-"""An ordered column with more levels is covered at its boundaries, as numbers are."""
+_MOST_LEVELS = 32
+"""An ordered column with more levels than a month has days is covered at its boundaries, as numbers are."""
+_DRAWS = 4000
+"""They bound the columns that the rule does not."""
 
 
 class Factors:
@@ -25,20 +28,11 @@ class Factors:
         self.schema, self.columns, self.rng = model.schema, columns, rng
         certain = [ex.Literal(bit, int(w)) for bit, w in model.rule.space.weights.items() if w in (0, 1)]
         self.clauses = Clauses(ex.And((model.concept.expression(), *certain)), self.schema.space)
-        self.numbers = None
+        self._model, self.numbers = model, None
         self.bounded = [own.name for own in columns if own.numeric or len(own.values or ()) > _MOST_LEVELS]
-        beyond_bits = self.schema.numeric or self.schema.large or not self.clauses.exact
-        if beyond_bits or self.bounded:
-            self._constraints = [
-                each
-                for each in model.statements()
-                if each.standing != "tendency" and not is_check(each.condition, self.schema)
-            ]
-        if beyond_bits:
-            draws = (
-                model.distribution.sampler()(_DRAWS, rng) if self.schema.numeric else Table.empty(self.schema)
-            )
-            self.numbers = Numbers(self.schema, self._constraints, draws)
+        if self.schema.numeric or self.schema.large or not self.clauses.exact:
+            draws = model.distribution.sampler()(_DRAWS, rng) if self.schema.numeric else None
+            self.numbers = Numbers(self.schema, self._constraints, draws or Table.empty(self.schema))
         cells = [self._cells(column) for column in columns]
         self.owner = np.repeat(np.arange(len(columns)), list(map(len, cells)))
         self.cells = np.array([cell for own in cells for cell in own], float)
@@ -51,6 +45,11 @@ class Factors:
         self._places = np.array(
             [self.schema.places[own.name] + own.numeric * len(self.schema.discrete) for own, _ in pairs], int
         )
+
+    @cached_property
+    def _constraints(self) -> list[Constraint]:
+        binding = (each for each in self._model.statements() if each.standing != "tendency")
+        return [each for each in binding if not is_check(each.condition, self.schema)]
 
     def _cells(self, column: Column) -> list[float]:
         """Codes, or numbers."""

@@ -19,6 +19,7 @@ from satisfit.exports.milp import CONSTANT, Linear, Program
 
 UNSETTLED = "the solver could not settle a combination of this rule's numbers. Leave some out with --column."
 _GRID, _NODES = 1000, 2000
+"""Bounds on the solver's work: the numbers that are listed of one column, and the nodes of its search."""
 
 
 def _nodes(constraints: Sequence[Constraint]) -> Iterator[n.Condition | n.Term]:
@@ -113,12 +114,8 @@ class Numbers:
         variables = self.program.variables
         if self._matrix is None or self._matrix[0] != len(variables):
             ends = Bounds(*np.array([(own.low, own.high) for own in variables], float).T)
-            self._matrix = (
-                len(variables),
-                self._rows(self.program.rows),
-                ends,
-                [own.whole for own in variables],
-            )
+            whole = [own.whole for own in variables]
+            self._matrix = len(variables), self._rows(self.program.rows), ends, whole
         _, rows, ends, whole = self._matrix
         fixed = self._rows([({**flag, CONSTANT: flag.get(CONSTANT, 0) - 1}, "=") for flag in needed])  # type: ignore[dict-item]
         gains = self._rows([(flag, "=") for flag in wished]).A.sum(axis=0)

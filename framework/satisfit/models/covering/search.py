@@ -11,9 +11,12 @@ from satisfit.base.errors import TooHardError
 from satisfit.data.table import Table
 from satisfit.models.covering.factors import Factors
 from satisfit.models.covering.numbers import UNSETTLED
+from satisfit.rules.parts import Progress
 
-_WORK, _STEPS, _PATIENCE, _REPAIRS, _TABU = 400_000_000, 20_000, 5000, 3, 4
-"""The local search looks at this many combinations, and takes this many steps in all, or on one row."""
+_WORK, _STEPS, _PATIENCE = 400_000_000, 20_000, 5000
+"""The local search looks at this many combinations, and takes this many steps in all, or to drop one row."""
+_REPAIRS, _TABU = 3, 4
+"""The rows that one step tries to move a combination into, and the steps for which a changed cell rests."""
 
 
 def _cube(row: Ints, strength: int) -> tuple[Ints, ...]:
@@ -36,15 +39,16 @@ def apart(factors: Factors, strength: int) -> Bools:
     return cube
 
 
-def possible(factors: Factors, strength: int) -> Bools:
+def possible(factors: Factors, strength: int, progress: Progress) -> Bools:
     """The combinations that the solver of clauses allows."""
     allowed = apart(factors, strength)
     if strength > 1:
-        fewer = possible(factors, strength - 1)
+        fewer = possible(factors, strength - 1, progress)
         for axis in range(strength):
             allowed &= np.expand_dims(fewer, axis)
     unseen = allowed.copy()
     for first in range(factors.other):
+        progress(f"finding what can go with value {first + 1:,} of {factors.other:,}")
         for rest in np.argwhere(unseen[first]) if strength > 1 else np.empty((int(unseen[first]), 0), int):
             if unseen[first, *rest]:
                 values = np.append(first, rest)
@@ -57,10 +61,11 @@ def possible(factors: Factors, strength: int) -> Bools:
     return allowed
 
 
-def greedy(factors: Factors, wanted: Bools) -> list[Table]:
+def greedy(factors: Factors, wanted: Bools, progress: Progress) -> list[Table]:
     """Rows that cover `wanted`. A combination that no row can hold is erased from it."""
-    left, rows, strength = wanted.copy(), [], wanted.ndim
+    left, rows, strength = wanted.copy(), list[Table](), wanted.ndim
     while (weights := left.reshape(len(left), -1).sum(axis=1)).any():
+        progress(f"{len(rows):,} rows leave {weights.sum() // math.factorial(strength):,} combinations")
         first = int(weights.argmax())
         partners = np.argwhere(left[first]) if strength > 1 else np.empty((1, 0), int)
         seed = np.append(first, partners[weights[partners].sum(axis=1).argmax()])
@@ -101,7 +106,7 @@ def _wish(factors: Factors, seed: Ints, left: Bools, weights: Ints) -> list[int]
     return chosen
 
 
-def shrunk(factors: Factors, wanted: Bools, tables: list[Table]) -> list[Table]:
+def shrunk(factors: Factors, wanted: Bools, tables: list[Table], progress: Progress) -> list[Table]:
     """Drop the least needed row, and move what it alone covered into the others, while that works.
 
     A combination weighs more for each step that it stays uncovered, and a changed cell rests a few steps.
@@ -122,6 +127,7 @@ def shrunk(factors: Factors, wanted: Bools, tables: list[Table]) -> list[Table]:
     for step in range(_STEPS):
         while not missing and len(rows) > 1:
             best, since = list(tables), step
+            progress(f"{len(best):,} rows cover all; trying with fewer")
             alone = (counts[held := covered(rows)] == 1) & needed[held]
             drop = int(alone.sum(axis=1).argmin())
             if factors.numbers and alone[drop].any():

@@ -27,7 +27,9 @@ COMPUTED = 4.0
 SCALES = (100.0, 1000.0, 10.0, 60.0)
 """Percentages, prefixes such as kilo, a decimal point, and hours or minutes."""
 _SIGN, _SWAP, _SCALE, _KEYSTROKE = 2.0, 2.0, 3.0, 3.0
+"""Each is several times likelier than `ANY_VALUE`. A scale or a keystroke is one among several."""
 _OTHER_UNITS = (2.54, 1.609344, 2.20462, 3.28084, 12.0, 24.0)
+"""Inches, miles, pounds, feet, months and hours. They explain a number that a rule gives, but offer none."""
 
 
 def of_swap(apart: int) -> Mistake:
@@ -44,9 +46,7 @@ def of_number(text: str, old: float, new: float, column: Column, computed: bool)
     """The likeliest way for `new` to have become `text`, whose number is `old` if it has one."""
     words = "recomputed" if computed else "worked out from the other cells"
     if not (math.isfinite(old) and math.isfinite(new)):
-        return Mistake(
-            GARBLED if new == BLANK else unreadable(text), "emptied" if new == BLANK else words, True
-        )
+        return Mistake(GARBLED, "emptied", True) if new == BLANK else Mistake(unreadable(text), words, True)
     step = step_of(column)
     any_value = ANY_VALUE + math.log(2 * abs(new - old) / step + 1)
     mistakes = [Mistake(any_value - COMPUTED * computed, words)]
@@ -56,9 +56,8 @@ def of_number(text: str, old: float, new: float, column: Column, computed: bool)
         ratio, rounding = max(old / new, new / old), step / min(abs(old), abs(new))
         for factor in (*SCALES, *_OTHER_UNITS):
             if math.isclose(ratio, factor, rel_tol=1e-9 if factor in SCALES else min(rounding, 0.01)):
-                mistakes.append(
-                    Mistake(_SCALE, "decimal point moved" if factor in SCALES[:3] else "unit restored")
-                )
+                moved = factor in SCALES[:3]
+                mistakes.append(Mistake(_SCALE, "decimal point moved" if moved else "unit restored"))
     if keystroke(meant := column.spell(new), column.spell(old)):
         mistakes.append(Mistake(_KEYSTROKE + math.log(10 * len(meant)) - COMPUTED * computed, words))
     return min(mistakes)
@@ -69,15 +68,12 @@ def of_label(old: str, new: str, column: Column, computed: bool, known: bool) ->
     any_value = ANY_VALUE + math.log(len(column.levels)) if known else unreadable(old)
     # A long text is garbled in just that way far less often than it is mistyped.
     any_value += 2 * min(len(old), 5) * (any_value == GARBLED)
-    mistakes = [
-        Mistake(
-            any_value - COMPUTED * computed, "looked up" if computed else "the likeliest value", not known
-        )
-    ]
-    if old and new and (folded(old) == folded(new) or keystroke(folded(new), folded(old))):
-        mistakes.append(
-            Mistake(_KEYSTROKE + math.log(26 * len(new)) * (folded(old) != folded(new)), "typo fixed")
-        )
+    words = "looked up" if computed else "the likeliest value"
+    mistakes = [Mistake(any_value - COMPUTED * computed, words, guess=not known)]
+    if old and folded(old) == folded(new):
+        mistakes.append(Mistake(_KEYSTROKE, "typo fixed"))
+    elif old and new and keystroke(folded(new), folded(old)):
+        mistakes.append(Mistake(_KEYSTROKE + math.log(26 * len(new)), "typo fixed"))
     return min(mistakes)
 
 
