@@ -54,7 +54,9 @@ def repair(
     """
     from satisfit.models.repairing import repair_batch
 
-    return repair_batch(_batches(source, rows, settings, registry, reading), output)
+    progress = reading.pop("progress", lambda message: None)
+
+    return repair_batch(_batches(source, rows, settings, registry, reading), output, progress)
 
 
 def _batches(
