@@ -7,7 +7,10 @@ import pandas as pd
 import pytest
 
 import satisfit
-from satisfit import BLANK, EmptySetError, SatisfitError, Table
+from satisfit import BLANK, Constraint, EmptySetError, SatisfitError, Table, TooHardError
+from satisfit.conditions import parse
+from satisfit.distributions.constrained import Constrained
+from satisfit.distributions.recoding import Recoding
 
 RULES = """
 total = net + tax
@@ -195,3 +198,22 @@ def test_clauses_and_constants_are_found_beside_measurements():
     assert model.count() == 14
     draws = model.sample(5000, seed=0)
     assert draws.on.all() and not (draws.a & ~draws.b & draws.c).any()
+
+
+def kept_if_below(limit):
+    """Draws of a number from 0 to 1, rejected from `limit` on."""
+    even = satisfit.generate("histogram", 1, seed=0, pieces=1).distribution
+    below = Constraint(parse(f"x1 < {limit}", even.schema))
+    return Constrained(even, Recoding(even.schema, ()), (below,), None)
+
+
+def test_a_distribution_whose_draws_are_hardly_ever_kept_is_refused():
+    assert kept_if_below(0.009).normalised(np.random.default_rng(0), rough=True)
+    with pytest.raises(TooHardError, match="hardly any"):
+        kept_if_below(0.0045).normalised(np.random.default_rng(0), rough=True)
+
+
+def test_an_estimated_normaliser_says_how_far_scores_may_be_off():
+    held = kept_if_below(0.9).normalised(np.random.default_rng(0), rough=False)
+    assert held.normaliser.share == pytest.approx(0.9, rel=0.01)
+    assert "scores are estimates: within 1.00%, with 95% confidence" in held.outline()

@@ -19,7 +19,7 @@ from satisfit_plugins.histogram.densities.restricted import Restricted
 from satisfit_plugins.histogram.densities.tilted import even, fit_tilt
 from satisfit_plugins.histogram.distribution import Histogram
 from satisfit_plugins.histogram.learning import fitting
-from satisfit_plugins.histogram.learning.fitting import SECOND, Fitter, Recipe
+from satisfit_plugins.histogram.learning.fitting import SECOND, Recipe, RecipeFitter
 
 SCHEMA = Schema(
     (
@@ -34,12 +34,12 @@ SCHEMA = Schema(
 RULE = CNF(SCHEMA.space.n, [(-1, 2), (-3, -6), (-9, 10, 4)])
 RECIPES = {
     "flat": (Recipe("flat"), None),
-    "marginals": (Recipe("trees", pieces=3, parents=0, room=None), None),
-    "one tree": (Recipe("trees", room=None), None),
-    "bundled trees": (Recipe("trees", pieces=30, room=12, resolution=2), None),
+    "marginals": (Recipe("trees", pieces=3, parents=0, bundle_states=None), None),
+    "one tree": (Recipe("trees", bundle_states=None), None),
+    "bundled trees": (Recipe("trees", pieces=30, bundle_states=12, resolution=2), None),
     "recurring rows": (Recipe("trees", pieces=2, cap=2), None),
     "restricted flat": (Recipe("flat"), RULE),
-    "restricted trees": (Recipe("trees", pieces=2, room=None, shrinkage=300), RULE),
+    "restricted trees": (Recipe("trees", pieces=2, bundle_states=None, shrinkage=300), RULE),
     "tilted": (Recipe("tilted", pieces=3), RULE),
 }
 
@@ -62,7 +62,7 @@ def fitted(table, name):
     recipe, rule = RECIPES[name]
     grid = Grid.fit(table, 8)
     rule = rule and Model.from_concept(rule, SCHEMA).rule
-    return Fitter(table, grid, rule, np.random.default_rng(1)).fit(recipe, SECOND / 20, final=True)
+    return RecipeFitter(table, grid, rule, np.random.default_rng(1)).fit(recipe, SECOND / 20, final=True)
 
 
 @pytest.fixture(scope="module", params=RECIPES)
@@ -211,7 +211,7 @@ def test_a_rule_too_costly_to_normalise_is_given_up_only_if_it_is_optional(table
     monkeypatch.setattr(fitting, "_LEAST_SHARE", 1)
     rule, recipe = Model.from_concept(RULE, SCHEMA).rule, RECIPES["restricted trees"][0]
     kept, dropped = (
-        Fitter(table, Grid.fit(table, 8), rule, np.random.default_rng(0), optional).fit(
+        RecipeFitter(table, Grid.fit(table, 8), rule, np.random.default_rng(0), optional).fit(
             recipe, 1e7, final=True
         )
         for optional in (False, True)

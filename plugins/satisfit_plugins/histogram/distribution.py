@@ -32,7 +32,7 @@ from .densities.grid import Grid
 from .densities.restricted import ERROR, Restricted
 from .densities.tilted import Tilted
 from .densities.trees import Trees
-from .wording import describe
+from .wording import lines
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -120,12 +120,8 @@ class Histogram(Distribution):
         return whole
 
     def outline(self) -> str:
-        text = describe(self.density, self.grid)
-        if self.counted_once:
-            text += (
-                "\nrecurring rows were counted once, so that it lists no records; --keep-records lists them"
-            )
-        return text
+        once = "recurring rows were counted once, so that it lists no records; --keep-records lists them"
+        return "\n".join([*lines(self.density, self.grid), *[once] * self.counted_once])
 
     def describe(self) -> str:
         text = self.outline()

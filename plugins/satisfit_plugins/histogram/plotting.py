@@ -25,8 +25,9 @@ from .densities.trees import Trees
 from .wording import links
 
 _DRAWS, _DRAWN_CELLS = 200_000, 20_000_000
-_ATOM_WIDTH = 0.015
-_MOST_LABELS = 30
+"""Enough for a smooth picture, within a second."""
+_ATOM_WIDTH, _MOST_LABELS = 0.015, 30
+"""What can still be seen on an axis: the narrowest share of it, and the most ticks."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,11 @@ class _Side:
             axis.set_ticks(codes, [printable(about.levels[code])[:24] for code in codes], rotation=slant)
 
 
-def _core(density: Density) -> list[Density]:
+def _leaves(density: Density) -> list[Density]:
     """The densities that hold the pieces."""
     if isinstance(density, Blend):
-        return [part for member in density.members for part in _core(member)]
-    return _core(density.inner) if isinstance(density, Restricted) else [density]
+        return [part for member in density.members for part in _leaves(member)]
+    return _leaves(density.inner) if isinstance(density, Restricted) else [density]
 
 
 def _chosen(density: Density, grid: Grid, names: Sequence[str]) -> list[int]:
@@ -79,7 +80,7 @@ def _chosen(density: Density, grid: Grid, names: Sequence[str]) -> list[int]:
         )
     if len(names) > 2 or len(set(names)) < len(names):
         raise SatisfitError("a histogram is plotted over two different columns. Name one or two.")
-    parts = _core(density)
+    parts = _leaves(density)
     splits = Counter(
         column for part in parts if isinstance(part, Flat) for box in part.boxes for column in box
     )
@@ -108,7 +109,7 @@ def plot(density: Density, grid: Grid, figure: Figure, names: Sequence[str]) -> 
     sides, masses = [_Side(grid, column) for column in columns], _masses(density, grid, columns)
     axes = figure.subplots()
     sides[0].label(axes.xaxis)
-    flat = next((part for part in _core(density) if isinstance(part, Flat)), None)
+    flat = next((part for part in _leaves(density) if isinstance(part, Flat)), None)
     title = f"{len(flat.boxes):,} flat piece{'s' * (len(flat.boxes) > 1)}" if flat else "Mixed pieces"
     standing = "" if isinstance(density, Flat) else ", from draws"
     quantity = "density" if max(columns) >= grid.discrete else "probability"

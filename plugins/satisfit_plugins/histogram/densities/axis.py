@@ -18,12 +18,16 @@ _MOST_PLACES, _EXACT_BELOW = 22, 2.0**50
 """A float holds the powers of ten up to this one exactly, and whole numbers so large with room to spare."""
 _COMMON = 0.2
 """A value that has this share of the rows is always a tie, as if it were a level."""
-_LEAST_TIED, _RARE = 5, 0.002
-"""A tie needs so many rows, and this share of them. Its cell is not smoothed, so it would copy noise."""
+_LEAST_TIED = 5
+"""The rows that a tie needs. Its cell is not smoothed, so with fewer it would copy noise."""
+_RARE = 0.002
+"""The share of the rows that it needs too, for the same reason."""
 _WIDE_GAP = 0.45
 """For the same reason, only a gap of this share of the range is a cell: narrower ones come by chance."""
-_PEOPLE_PER_CELL, _MOST_PRIVATE_CELLS = 30, 6
+_PEOPLE_PER_CELL = 30
 """A box narrows several columns at once, so each private one is cut more coarsely than it could be alone."""
+_MOST_PRIVATE_CELLS = 6
+"""However many people there are, since a few columns' cells already multiply to hundreds."""
 
 
 @dataclass(frozen=True)
@@ -147,7 +151,12 @@ def fit_axis(column: Column, numbers: Floats, weights: Floats, cells: int) -> Ax
 
 def _edges(seen: Frequencies, ties: Ints, cells: int) -> Floats:
     """They reach a little beyond an end, unless that is a tie. Few possible values get a cell each."""
-    values, edges = seen.values, seen.edges(ties, cells, _roundest, _WIDE_GAP)
+
+    def between(low: Floats, high: Floats) -> Floats:
+        # A cut at a real value itself could leave it a cell one float wide, which is scored as a tie.
+        return _roundest(low, high if seen.whole else np.nextafter(high, -np.inf))
+
+    values, edges = seen.values, seen.edges(ties, cells, between, _WIDE_GAP)
     if seen.whole and np.ptp(values) < cells:
         edges = np.arange(edges[0], edges[-1] + 1)
     low, high = _reach(values, seen.whole)

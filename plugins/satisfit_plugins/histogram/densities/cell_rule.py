@@ -16,9 +16,12 @@ from satisfit.engines.diagrams.components import sort_out
 from .density import Cells
 from .grid import Grid
 
-_BATCH_CELLS = 1 << 23
+_MOST_LISTED_CELLS = 1 << 23
+"""Of a list of completions, for memory's sake."""
 _FEW_CLAUSES = 400
+"""A part of the rule that takes more is quicker to evaluate as it stands."""
 _MOST_FITTED_NODES = 40_000
+"""A fit sweeps its diagrams a hundred times."""
 _LIGHT = 16
 """An inequality with no greater weight has a narrow diagram."""
 
@@ -103,7 +106,7 @@ class CellRule:
     def completions(self, row: Cells, columns: Ints, limit: int) -> Cells | None:
         """Every way to fill the row's empty cells in `columns` that obeys the rule; None past `limit`."""
         cells, empty = row[None], columns[row[columns] == MISSING]
-        limit = min(limit, _BATCH_CELLS // len(row))
+        limit = min(limit, _MOST_LISTED_CELLS // len(row))
         # A clause is tested as soon as its last column is filled.
         turn = np.zeros(len(row), np.int64)
         turn[empty] = np.arange(len(empty))

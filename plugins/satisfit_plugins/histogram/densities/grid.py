@@ -11,6 +11,7 @@ from .axis import Axis, fit_axis
 from .density import Cells, Rows
 
 _FITTED_ROWS = 100_000
+"""Enough to place the finest quantiles."""
 TAILS = 1e-4
 """The most mass that lies beyond the ends of all the axes together. It is scored, but never drawn."""
 

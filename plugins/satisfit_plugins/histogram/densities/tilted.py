@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _PRIOR_ROWS = 2.0
+"""Rows that each piece is taken to have seen besides its own, so that no weight is 0."""
 
 
 def _indicators(cells: Cells, circuit: Circuit) -> "csr_array":
@@ -107,18 +108,16 @@ def even(cell_rule: CellRule) -> Tilted:
 
 
 def fit_tilt(rows: Rows, cell_rule: CellRule, sweeps: int) -> Tilted:
-    """One piece with the rows' column frequencies, as if a few evenly drawn rows had been seen too."""
+    """One piece with the rows' column frequencies, as if one evenly drawn row had been seen too."""
     circuit, weights = cell_rule.circuit, even(cell_rule).weights
     counts = np.concatenate([*rows.counts(circuit.sizes), [0]])
-    targets = (counts[:, None] + _PRIOR_ROWS / 2 * circuit.sweep(weights, None)) / (
-        rows.total + _PRIOR_ROWS / 2
-    )
+    targets = (counts[:, None] + circuit.sweep(weights, None)) / (rows.total + 1)
     for _ in range(sweeps):
         circuit.sweep(weights, targets)
     return Tilted(cell_rule, np.ones(1), weights)
 
 
-def soften_tilts(rows: Rows, tilt: Tilted, piece: Ints, rounds: int) -> Tilted:
+def mix_tilts(rows: Rows, tilt: Tilted, piece: Ints, rounds: int) -> Tilted:
     """Run EM from a partition of the rows, each piece shrunk towards the one piece `tilt`."""
     circuit, pieces = tilt.circuit, int(piece.max()) + 1
     prior, indicators = circuit.sweep(tilt.weights, None), _indicators(rows.cells, circuit)

@@ -21,6 +21,10 @@ TICKS_PER_NAT = 1024
 Ticks = NDArray[np.uint16]
 
 
+def as_ticks(logs: NDArray[Any]) -> Ticks:
+    return np.rint(logs * -TICKS_PER_NAT).clip(0, 2**16 - 1).astype(np.uint16)
+
+
 @dataclass(frozen=True)
 class Trees:
     """A `Density` that mixes pieces, in each of which every variable depends on at most one other.
@@ -183,12 +187,12 @@ class Trees:
         below = beliefs[:-1] - np.repeat(
             np.maximum.reduceat(beliefs[:-1], self._offsets[:-1]), self.design.sizes, 0
         )
-        ticks = self.ticks - TICKS_PER_NAT * below[(self._offsets[variable] + state)[entries], pieces]
+        logs = self.ticks / -TICKS_PER_NAT + below[(self._offsets[variable] + state)[entries], pieces]
         return replace(
             self,
             variables=[replace(own, weights=own.weights * own.product(factors)) for own in self.variables],
             masses=shares(beliefs[-1]),
-            ticks=np.rint(ticks).clip(0, 2**16 - 1).astype(np.uint16),
+            ticks=as_ticks(logs),
         )
 
     def to_json(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from satisfit import Floats, Ints, Rng, Table, TooHardError, Uniform, parallel_map
+from satisfit import Floats, Rng, Table, TooHardError, Uniform, parallel_map
 from satisfit.distributions.normaliser import Normaliser
 
 from ..densities.blend import Blend, Points
@@ -16,28 +16,33 @@ from ..densities.design import Design
 from ..densities.flat import Flat
 from ..densities.grid import Grid
 from ..densities.restricted import Restricted
-from ..densities.tilted import Tilted, fit_tilt, soften_tilts
+from ..densities.tilted import Tilted, fit_tilt, mix_tilts
 from ..densities.trees import Trees
 from ..densities.variables import Variable
 from ..distribution import Histogram
 from .cutting import fit_flat
+from .mixing import Partition, random_partition
 from .raking import LEAST_RAKED_SHARE, rake
-from .softening import Softening, random_partition
-from .structure import Bundler, arrange, information, single_variable
+from .structure import Bundler, arrange, discrete_variable, information, numeric_variable
 
 SECOND = 6e9
 """The unit of work: about as many steps of a sparse product as one core does in a second."""
 MOST_CELLS = 20_000_000
 """No single fit reads a larger sample of the table."""
-_MOST_FEATURES = 12_000_000
-_MOST_TABLE_ENTRIES = 6_000_000
-"""Of one partition, while it is fitted."""
-_MOST_SAVED_ENTRIES = 3_000_000
-_MOST_MEMBERS = 12
-_LEAST_SHARE, _LEAST_TILTED_SHARE = 0.2, 0.003
-"""Of a density, that the rule has to keep. Column weights are the last resort."""
+_MOST_FEATURES, _MOST_TABLE_ENTRIES = 12_000_000, 6_000_000
+"""Of one partition, while it is fitted: a few hundred megabytes."""
+_MOST_SAVED_ENTRIES, _MOST_MEMBERS = 3_000_000, 12
+"""Of all the partitions that are mixed: a file of 8 MB. Each further one gains less, and slows scoring."""
+_LEAST_SHARE = 0.2
+"""Of a density, that the rule has to keep. One that loses more was fitted to the wrong rows, and is slow."""
+_LEAST_TILTED_SHARE = 0.003
+"""The same for column weights, which are the last resort."""
 _RAKED_CELLS, _RAKED_DRAWS = 4_000_000, (8000, 300_000)
+"""The draws that measure column frequencies: as many as a tenth of a second buys, within these bounds."""
 _TRIAL_ROUNDS, _ROUNDS = 10, 20
+"""Of EM. Recipes show their order before it has settled."""
+_FLAT_CELLS = 1500
+"""Flat pieces are few, so each border can be placed finely."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +51,12 @@ class Recipe:
     pieces: int = 1
     parents: int = 4
     """How many parents a variable may choose from; with none, a piece has only its marginals."""
-    room: int | None = 0
+    bundle_states: int | None = 0
     """How many states a bundle may have without ruling out a combination. None makes no bundles."""
     resolution: int = 6
     """About how many states a number has in a tree."""
     shrinkage: float = 30
-    sharpness: float = 0.8
+    """The weight, in rows, of what all pieces have in common in each line of a piece's tables."""
     cap: float = np.inf
     """Copies of a row beyond this many are kept as a piece of their own."""
 
@@ -61,85 +66,59 @@ class Recipe:
         return cls("trees", pieces=int(np.clip(rows**0.5 / 8, 1, 64)))
 
 
-@dataclass(frozen=True)
-class Partition:
-    """Rows cut into pieces. All that is random has been drawn, so any core can fit it."""
-
-    rows: Rows
-    variables: list[Variable]
-    design: Design
-    piece: Ints
-    recipe: Recipe
-    rounds: int
-
-    @property
-    def saved_entries(self) -> int:
-        """About how many its trees will hold."""
-        return int((self.piece.max() + 1) * self.design.areas.max(axis=1).sum())
-
-    def fit(self) -> Trees:
-        softening = Softening(self.rows, self.variables, self.design, self.piece, self.recipe.shrinkage)
-        for _ in range(self.rounds):
-            softening.round(self.recipe.sharpness)
-        return softening.trees()
-
-
-class Fitter:
+@dataclass
+class RecipeFitter:
     """Fits one table within `rule`, and counts in `spent` the work that it has done.
 
-    An `optional` rule is given up by trees that would cost too much to normalise within it. `copies` are
-    the weights that set the column frequencies, where the table's own have been levelled.
+    The numbers in the sums of work are measured costs, in steps. They only have to be roughly right.
     """
 
-    def __init__(
-        self,
-        table: Table,
-        grid: Grid,
-        rule: Uniform | None,
-        rng: Rng,
-        optional: bool = False,
-        copies: Floats | None = None,
-    ) -> None:
-        self.table, self.grid, self.rule, self.rng, self.optional = table, grid, rule, rng, optional
-        self.cell_rule = CellRule(rule.concept, grid) if rule else None
-        self.every = grid.rows(table)
-        self.copies = table.weights if copies is None else copies
-        self.spent = 0.0
+    table: Table
+    grid: Grid
+    rule: Uniform | None
+    rng: Rng
+    optional: bool = False
+    """Whether trees may give up a rule that would cost too much to normalise within."""
+    copies: Floats | None = None
+    """The weights that set the column frequencies, where the table's own have been levelled."""
+    spent: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.cell_rule = CellRule(self.rule.concept, self.grid) if self.rule else None
+        self.rows = self.grid.rows(self.table)
 
     def _sample(self, rows: Rows) -> Rows:
         return rows.at_most(max(1000, MOST_CELLS // len(self.grid.sizes)), self.rng)
 
     @cached_property
     def _counts(self) -> list[Floats]:
-        return self.every.counts(self.grid.sizes)
-
-    def _singles(self, columns: range, resolution: int) -> list[Variable]:
-        return [single_variable(c, self._counts[c], self.grid, resolution, self.rng) for c in columns]
+        return self.rows.counts(self.grid.sizes)
 
     @cached_property
     def _discrete(self) -> list[Variable]:
-        return self._singles(range(self.grid.discrete), 0)
+        return [discrete_variable(*pair) for pair in enumerate(self._counts[: self.grid.discrete])]
 
     def _numeric(self, resolution: int) -> list[Variable]:
-        return self._singles(range(self.grid.discrete, len(self.grid.sizes)), resolution)
+        columns = range(self.grid.discrete, len(self.grid.sizes))
+        return [numeric_variable(column, self._counts[column], resolution, self.rng) for column in columns]
 
     @cached_property
     def _scores(self) -> Floats | None:
-        return information(self._discrete + self._numeric(Recipe.resolution), self.every, self.rng)
+        return information(self._discrete + self._numeric(Recipe.resolution), self.rows, self.rng)
 
     @cached_property
     def _bundler(self) -> Bundler | None:
-        return None if self._scores is None else Bundler(self._discrete, self.every, self._scores)
+        return None if self._scores is None else Bundler(self._discrete, self.rows, self._scores)
 
     def _structure(self, recipe: Recipe) -> tuple[list[Variable], Design]:
         variables, scores = self._discrete, self._scores
-        if recipe.room is not None and self._bundler is not None:
-            variables = self._bundler.bundle(recipe.room, self.rng)
-            self.spent += 150 * len(self.every) * (len(self._discrete) - len(variables))
+        if recipe.bundle_states is not None and self._bundler is not None:
+            variables = self._bundler.bundle(recipe.bundle_states, self.rng)
+            self.spent += 150 * len(self.rows) * (len(self._discrete) - len(variables))
         variables = variables + self._numeric(recipe.resolution)
         self.spent += 1e6 * len(variables)
         if recipe.parents and len(variables) < len(self.grid.sizes):
-            scores = information(variables, self.every, self.rng)
+            scores = information(variables, self.rows, self.rng)
             self.spent += 300 * sum(variable.size for variable in variables) ** 2
         return arrange(variables, scores, recipe.parents, self.rng)
 
@@ -157,16 +136,17 @@ class Fitter:
         rounds *= pieces > 1
         self.spent += len(rows) * (300 * features + 50 * len(self.grid.sizes))
         self.spent += (rounds + 2) * ((pieces + 6) * per_piece + 3e6)
-        return Partition(rows, variables, design, piece, recipe, rounds)
+        return Partition(rows, variables, design, piece, recipe.shrinkage, rounds)
 
     def _trees(self, rows: Rows, recipe: Recipe, work: float, final: bool) -> Blend:
-        deadline = self.spent + work
-        members = [self._partition(rows, recipe, _ROUNDS if final else _TRIAL_ROUNDS, work / (1 + final))]
+        before = self.spent
+        first = self._partition(rows, recipe, _ROUNDS if final else _TRIAL_ROUNDS, work / (1 + final))
+        saved_entries = (first.piece.max() + 1) * first.design.areas.max(axis=1).sum()
         # Without these sources of chance, further partitions would only repeat the first.
-        varied = recipe.pieces > 1 or (recipe.parents and (self.grid.axes or recipe.room))
-        most = min(_MOST_MEMBERS, _MOST_SAVED_ENTRIES // members[0].saved_entries) if final and varied else 1
-        cost = work - (deadline - self.spent)
-        while len(members) < most and self.spent + cost < deadline:
+        varied = recipe.pieces > 1 or (recipe.parents and (self.grid.axes or recipe.bundle_states))
+        most = min(_MOST_MEMBERS, _MOST_SAVED_ENTRIES // saved_entries) if final and varied else 1
+        members, cost = [first], self.spent - before
+        while len(members) < most and self.spent + cost < before + work:
             members.append(self._partition(rows, recipe, _ROUNDS, work / 2))
         return Blend(parallel_map(Partition.fit, members), np.full(len(members), 1 / len(members)))
 
@@ -182,7 +162,7 @@ class Fitter:
         rounds = 2 * (_ROUNDS if final else _TRIAL_ROUNDS)
         cost = rounds * (2 * sweep + 4 * (rows.cells.size + 60 * len(rows)) * (recipe.pieces + 4))
         parts = [
-            soften_tilts(rows, tilt, random_partition(rows, recipe.pieces, self.rng), rounds)
+            mix_tilts(rows, tilt, random_partition(rows, recipe.pieces, self.rng), rounds)
             for _ in range(int(np.clip(work / cost, 1, 4)) if final else 1)
         ]
         self.spent += cost * len(parts)
@@ -190,20 +170,22 @@ class Fitter:
         return Tilted(core, masses, np.hstack([part.weights for part in parts]))
 
     def _flat(self, work: float, final: bool) -> Flat:
-        grid = Grid.fit(self.table, 1500) if self.grid.axes else self.grid
+        grid = Grid.fit(self.table, _FLAT_CELLS) if self.grid.axes else self.grid
         # Reading a cell costs some 60 steps. On discrete columns alone, flat pieces win early or never.
         cells = work / (60 if grid.axes or final else 180)
         return fit_flat(self._sample(grid.rows(self.table)), grid, cells, revise=final)
 
     @cached_property
     def _fallback(self) -> Trees:
-        return self._partition(self.every, Recipe("trees", room=None, shrinkage=10, parents=1), 1, 0).fit()
+        return self._partition(
+            self.rows, Recipe("trees", bundle_states=None, shrinkage=10, parents=1), 1, 0
+        ).fit()
 
     def _within_rule(self, density: Adjustable, rows: Rows, grid: Grid, final: bool) -> Density | None:
         """With the rows' column frequencies. None if the rule would cut away too much of it."""
-        cell_rule = (
-            self.cell_rule if grid is self.grid else self.cell_rule and CellRule(self.cell_rule.rule, grid)
-        )
+        cell_rule = self.cell_rule
+        if cell_rule and grid is not self.grid:
+            cell_rule = CellRule(cell_rule.rule, grid)
         if isinstance(density, Tilted) and density.cell_rule is cell_rule:
             cell_rule = None
         if not grid.discrete or not (final or cell_rule):
@@ -216,9 +198,10 @@ class Fitter:
         self.spent += 6e5 * len(grid.sizes)
         if share < least:
             return None
+        if not final:
+            return Restricted(density, cell_rule, Normaliser.from_pilot(share, count))
         try:
-            rough = Restricted(density, cell_rule, Normaliser.from_pilot(share, count))
-            return Restricted.normalised(density, cell_rule, self.rng) if final else rough
+            return Restricted.normalised(density, cell_rule, self.rng)
         except TooHardError:
             return None
 
@@ -229,19 +212,20 @@ class Fitter:
         """
         if recipe.form == "tilted" and self.rule is None:
             return None
-        grid, every, rule = self.grid, self.every, self.rule
+        grid, every, rule = self.grid, self.rows, self.rule
         rows = every if recipe.cap == np.inf else Rows(every.cells, np.minimum(every.weights, recipe.cap))
         extra = every.weights - rows.weights
         free: Adjustable
         fallback: Density | None
         if recipe.form == "flat":
             free = flat = self._flat(work, final)
-            grid, whole = flat.grid, self.rule is None and flat.covers_grid
-            fallback = None if whole else Flat.whole(grid)
+            grid = flat.grid
+            fallback = None if rule is None and flat.covers_grid else Flat.whole(grid)
         else:
             free = (self._tilted if recipe.form == "tilted" else self._trees)(rows, recipe, work, final)
             fallback = self._fallback
-        density = self._within_rule(free, Rows(every.cells, self.copies - extra), grid, final)
+        copies = every.weights if self.copies is None else self.copies
+        density = self._within_rule(free, Rows(every.cells, copies - extra), grid, final)
         if density is None and self.optional and recipe.form == "trees":
             density, rule = free, None
         if density is None:

@@ -12,7 +12,7 @@ from satisfit import Bools, DirectTask, Rng, SatisfitError, Schema, Table, TooHa
 from ..densities.grid import Grid
 from ..distribution import Histogram
 from .constraints import MOST_BITS, MOST_LEVELS, Standard, calibrate, mine, rule_of, without_junk
-from .fitting import MOST_CELLS, SECOND, Fitter, Recipe
+from .fitting import MOST_CELLS, SECOND, Recipe, RecipeFitter
 from .records import fill_their_rule, holds_records, least_cap, levelled
 from .reduction import learn_through_tree
 from .search import RecipeSearch
@@ -104,7 +104,7 @@ def learn_histogram(task: DirectTask, *, form: str = "auto", effort: float = 1.0
         rule = task.uniform(concept) if concept else None
     valid = _obeyed(rule, table)
     table, copies = table[valid], copies[valid]
-    fitter_of = partial(Fitter, grid=_grid(table), rule=rule, rng=rng, optional=task.known is None)
+    fitter_of = partial(RecipeFitter, grid=_grid(table), rule=rule, rng=rng, optional=task.known is None)
 
     may_list = task.keep_records or fill_their_rule(table, rule)
     if plan is None:

@@ -15,8 +15,9 @@ from ..densities.density import Adjustable, Cells, Factors, Rows
 from ..densities.grid import Grid
 
 LEAST_RAKED_SHARE = 0.03
+"""Raking never leaves a rule less of a density, because each draw would cost over thirty."""
 _PASSES, _SWEEPS = 3, 6
-_FEWEST_DRAWS = 30
+"""Batches of draws, and turns through the columns on each. Each leaves a fraction of the gap."""
 _NOISE, _TOLERANCE = 3.0, 0.1
 """A frequency is off if by so many standard errors of the draws, and by this share or two of the rows'."""
 
@@ -41,17 +42,17 @@ def rake(
         return cells if cell_rule is None else cells[cell_rule.holds(cells)]
 
     cells, stride, factors = draw(density), 1.0, None
-    for _ in range(_PASSES * (len(cells) >= max(_FEWEST_DRAWS, least * count))):
+    for _ in range(_PASSES * (len(cells) >= least * count)):
         if factors is None:
             draws = Rows(cells, np.full(len(cells), 1 / len(cells)))
             pairs = enumerate(zip(wanted, draws.counts(grid.sizes), strict=False))
             if not (off := [column for column, pair in pairs if _is_off(*pair, rows.total, len(cells))]):
                 break
-            factors = _factors(
-                draws, wanted, cell_rule.columns.tolist() if cell_rule and len(cells) < count / 2 else off
-            )
+            # Where the rule rejects most draws, its columns move together.
+            columns = cell_rule.columns.tolist() if cell_rule and len(cells) < count / 2 else off
+            factors = _factors(draws, wanted, columns)
         trial = density.times({column: own**stride for column, own in factors.items()})
-        if len(kept := draw(trial)) >= max(_FEWEST_DRAWS, least * count):
+        if len(kept := draw(trial)) >= least * count:
             density, cells, factors = trial, kept, None
         else:
             stride /= 2
@@ -61,9 +62,8 @@ def rake(
 def _is_off(wanted: Floats, drawn: Floats, rows: float, draws: int) -> bool:
     variance = np.maximum(wanted * (1 - wanted), 1 / rows)
     tolerance = np.minimum(_TOLERANCE * variance, 2 * np.sqrt(variance / rows))
-    return bool(
-        (abs(drawn - wanted) > np.maximum(tolerance, _NOISE * np.sqrt(variance / draws)) + 0.2 / rows).any()
-    )
+    allowed = np.maximum(tolerance, _NOISE * np.sqrt(variance / draws)) + 0.2 / rows
+    return bool((abs(drawn - wanted) > allowed).any())
 
 
 def _factors(draws: Rows, wanted: Sequence[Floats], columns: Sequence[int]) -> Factors:

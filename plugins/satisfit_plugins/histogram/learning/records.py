@@ -11,12 +11,18 @@ import numpy as np
 from satisfit import SHORT_LIST, Floats, Rng, Table, Uniform
 
 from ..densities.grid import Grid
-from .fitting import SECOND, Fitter, Recipe
+from .fitting import SECOND, Recipe, RecipeFitter
 
 _CROWDED = 0.08
 """If rows fill this share of their rule, any valid row may well be one of them, and none is a record."""
-_LEAST_RECURRING, _UNEXPLAINED, _STANDING_OUT = 0.02, 8, 8
+LEAST_RECURRING = 0.02
+"""Rows that recur are of no account if they weigh less: listing them could not change the distance more."""
+_UNEXPLAINED = 8
+"""Records recur so many times more than a rough density explains. Its misfit alone gives a few times."""
+_STANDING_OUT = 8
+"""A row with so many times the usual copies is a default or a popular choice, and not one more record."""
 _MOST_ROWS = 5000
+"""Held out, to measure that. It takes only an order of magnitude."""
 
 
 def fill_their_rule(table: Table, rule: Uniform | None) -> bool:
@@ -34,12 +40,12 @@ def holds_records(table: Table, grid: Grid, rule: Uniform | None, rng: Rng) -> b
     """Whether recurring rows, a short list apart, weigh far more than they would if they were unseen."""
     others = np.argsort(-table.weights, kind="stable")[SHORT_LIST:]
     recurring = table.weights[others] @ (table.weights[others] >= 2) / table.total
-    if recurring < _LEAST_RECURRING:
+    if recurring < LEAST_RECURRING:
         return False
     held = rng.permutation(others)[: min(_MOST_ROWS, -(-len(table) // 5))]
     rest = table[np.setdiff1d(np.arange(len(table)), held)]
     rest = rest[rng.permutation(len(rest))[: 2 * _MOST_ROWS]]
-    fitter = Fitter(Table.of(rest.schema, rest.codes, rest.numbers), grid, rule, rng)
+    fitter = RecipeFitter(Table.of(rest.schema, rest.codes, rest.numbers), grid, rule, rng)
     cells, chance = grid.locate(table[held]), 0.0
     hits = sum(axis.log_hits[own] for axis, own in zip(grid.axes, cells.T[grid.discrete :], strict=True))
     for recipe in [Recipe.usual(len(rest)), *[Recipe("tilted")] * (rule is not None)]:

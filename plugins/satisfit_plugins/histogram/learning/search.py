@@ -13,7 +13,8 @@ import numpy as np
 
 from satisfit import Floats, Table
 
-from .fitting import Fitter, Recipe
+from .fitting import Recipe, RecipeFitter
+from .records import LEAST_RECURRING
 
 _WORTHWHILE = 0.005
 """The least gain, in nats per row, for which a readable or exact form is given up."""
@@ -21,6 +22,8 @@ _WORTH_OF_A_RULE = 1.0
 """The least gain for which learned constraints are given up."""
 _OUTLYING = 10
 """In nats. One row of a kind that the others lack must not choose the form."""
+_FEW_ROWS = 64
+"""So few different rows get their frequencies from pieces that can be read."""
 Moves = Sequence[tuple[str, Sequence[Any]]]
 """Settings of a recipe, each with values to try in turn. Those of `pieces` are factors."""
 
@@ -28,7 +31,7 @@ Moves = Sequence[tuple[str, Sequence[Any]]]
 class RecipeSearch:
     """Hill-climbing, until the fitter has spent about `work`."""
 
-    def __init__(self, fitter: Fitter, held_out: Table, work: float) -> None:
+    def __init__(self, fitter: RecipeFitter, held_out: Table, work: float) -> None:
         self.fitter, self.held_out, self.work = fitter, held_out, work
         self.scores: dict[Recipe, Floats | None] = {}
 
@@ -68,9 +71,9 @@ class RecipeSearch:
         return recipe
 
     def _trees(self, rival: Recipe | None) -> Recipe:
-        grid, recipe = self.fitter.grid, Recipe.usual(self.fitter.every.total)
+        grid, recipe = self.fitter.grid, Recipe.usual(self.fitter.rows.total)
         numeric: Moves = [("parents", [0]), ("resolution", [12, 24]), ("resolution", [3])]
-        discrete: Moves = [("room", [10, 20]), ("room", [None])]
+        discrete: Moves = [("bundle_states", [10, 20]), ("bundle_states", [None])]
         moves: Moves = [
             ("shrinkage", [120, 500]),
             ("pieces", [2.5] * 2),
@@ -80,12 +83,10 @@ class RecipeSearch:
             ("shrinkage", [8, 2]),
             ("shrinkage", [120, 500, 2000]),
             ("pieces", [2] * 3),
-            ("sharpness", [1.0]),
-            ("parents", [0]),
         ]
         outclassed = rival is not None and self.beats(rival, recipe, 5, 0.05)
         best = self.climb(recipe, moves, self.fitter.spent + self.work / 4 if outclassed else self.work)
-        single = replace(best, pieces=1, room=best.room and 0)
+        single = replace(best, pieces=1, bundle_states=best.bundle_states and 0)
         for simpler in (replace(single, parents=0), single) if self.fitter.spent < self.work else ():
             if not self.beats(best, simpler, 1, _WORTHWHILE):
                 return simpler
@@ -93,16 +94,12 @@ class RecipeSearch:
 
     def _capped(self, rich: Recipe, best: Recipe, least: float) -> Recipe:
         """See whether rows that recur are better kept as pieces of their own, beside the `rich` ones."""
-        rows = self.fitter.every
-        for cap in (
-            sorted({max(least, cap) for cap in (8, 2, 1)}, reverse=True)
-            if len(rows) > 64 and not self.fitter.grid.axes
-            else ()
-        ):
-            if (
-                np.maximum(rows.weights - cap, 0).sum() > rows.total / 50
-                and self.fitter.spent < 1.3 * self.work
-            ):
+        rows = self.fitter.rows
+        if len(rows) <= _FEW_ROWS or self.fitter.grid.axes:
+            return best
+        for cap in sorted({max(least, cap) for cap in (8, 2, 1)}, reverse=True):
+            recurring = np.maximum(rows.weights - cap, 0).sum() / rows.total
+            if recurring > LEAST_RECURRING and self.fitter.spent < 1.3 * self.work:
                 capped = replace(rich, cap=cap)
                 best = capped if self.beats(capped, best, 2, _WORTHWHILE) else best
         return best

@@ -9,30 +9,30 @@ from satisfit import Floats, Ints, Rng, batches
 
 from ..densities.density import Cells, Rows
 from ..densities.design import Design, ragged, sparse, summing
-from ..densities.grid import Grid
 from ..densities.variables import Variable, encode
 
 MOST_STATES = 32
-MOST_FEATURES = 4000
-"""With more states than this, not counting each variable's commonest, no pairs are measured."""
-PAIR_WORK = 5e9
+"""Of a variable. A table has the square of it, so a column's rarer levels share the last."""
+_MOST_FEATURES, _PAIR_WORK = 4000, 5e9
+"""With more states, not counting each variable's commonest, no pairs are measured: they cost the square."""
 _NEIGHBOURS = 9
-SURPRISE = 8
+"""A column is only bundled with its most informative ones."""
+_SURPRISE = 8
 """Columns are bundled where independence would have put this many rows in combinations that have none."""
 
 
-def single_variable(column: int, counts: Floats, grid: Grid, resolution: int, rng: Rng) -> Variable:
-    """One column. A number gets about `resolution` states, cut at randomly shifted quantiles."""
-    if column < grid.discrete:
-        groups = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), MOST_STATES - 1)
-        weights = counts + 0.5
-    else:
-        middle = (np.cumsum(counts) - counts / 2) / counts.sum()
-        # Half of the scale is stretched at the ends, where quantiles lie far apart.
-        place = (middle + np.arccos((1 - 2 * middle).clip(-1, 1)) / np.pi) / 2
-        groups = (place * resolution + rng.random()).astype(np.int64)
-        weights = counts + 0.01
-    return _variable(np.array([column]), np.arange(len(counts))[:, None], groups, weights)
+def discrete_variable(column: int, counts: Floats) -> Variable:
+    groups = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), MOST_STATES - 1)
+    return _variable(np.array([column]), np.arange(len(counts))[:, None], groups, counts + 0.5)
+
+
+def numeric_variable(column: int, counts: Floats, resolution: int, rng: Rng) -> Variable:
+    """It has about `resolution` states, cut at randomly shifted quantiles."""
+    middle = (np.cumsum(counts) - counts / 2) / counts.sum()
+    # Half of the scale is stretched at the ends, where quantiles lie far apart.
+    place = (middle + np.arccos((1 - 2 * middle).clip(-1, 1)) / np.pi) / 2
+    groups = (place * resolution + rng.random()).astype(np.int64)
+    return _variable(np.array([column]), np.arange(len(counts))[:, None], groups, counts + 0.01)
 
 
 def _variable(columns: Ints, patterns: Ints | Cells, groups: Ints, weights: Floats) -> Variable:
@@ -46,9 +46,9 @@ def information(variables: Sequence[Variable], rows: Rows, rng: Rng) -> Floats |
     sizes = np.array([variable.size for variable in variables])
     variable, state = ragged(sizes)
     named = np.flatnonzero(state)
-    if not 0 < len(named) <= MOST_FEATURES:
+    if not 0 < len(named) <= _MOST_FEATURES:
         return None
-    rows = rows.at_most(int(min(20_000, max(2000, PAIR_WORK / len(named) ** 2))), rng)
+    rows = rows.at_most(int(min(20_000, max(2000, _PAIR_WORK / len(named) ** 2))), rng)
     states = encode(variables, rows.columns)[0].T
     gram = np.zeros((len(named) + 1,) * 2, np.float32)
     for batch in batches(len(rows), len(gram)):
@@ -88,7 +88,7 @@ class Bundler:
         self.pairs = [
             (a, b)
             for a, b in sorted(pairs)
-            if scores[a, b] * rows.total > SURPRISE / 2 and max(self.sizes[a], self.sizes[b]) <= MOST_STATES
+            if scores[a, b] * rows.total > _SURPRISE / 2 and max(self.sizes[a], self.sizes[b]) <= MOST_STATES
         ]
         self.strengths = np.array([scores[pair] for pair in self.pairs])
         self.exclusive = [self._excludes(*pair) for pair in self.pairs]
@@ -101,15 +101,15 @@ class Bundler:
                 return False
         return True
 
-    def bundle(self, room: int, rng: Rng) -> list[Variable]:
-        """Join columns that rule out each other's values, then related ones while they fit `room` states."""
+    def bundle(self, states: int, rng: Rng) -> list[Variable]:
+        """Join columns that rule out each other's values, then related ones up to so many `states`."""
         rows, sizes = self.rows, list(self.sizes)
         ranked = np.argsort(-self.strengths * rng.lognormal(0, 0.3, len(self.pairs))).tolist()
         owner = list(range(len(sizes)))
         members, codes = {column: [column] for column in owner}, list(rows.columns)
-        for loose, pair in product((False, True) if room else (False,), ranked):
+        for loose, pair in product((False, True) if states else (False,), ranked):
             a, b = (owner[column] for column in self.pairs[pair])
-            limit = room if loose else min(MOST_STATES, sizes[a] + sizes[b] - 1)
+            limit = states if loose else min(MOST_STATES, sizes[a] + sizes[b] - 1)
             least = max(sizes[a], sizes[b]) if self.exclusive[pair] else sizes[a] * sizes[b]
             if a == b or least > limit:
                 continue
@@ -117,7 +117,7 @@ class Bundler:
             table = np.bincount(joint, rows.weights, sizes[a] * sizes[b]).reshape(sizes[a], sizes[b])
             seen = table > 0
             missed = np.outer(table.sum(axis=1), table.sum(axis=0))[~seen].sum() / rows.total
-            if seen.sum() <= limit and (missed >= SURPRISE or seen.all()):
+            if seen.sum() <= limit and (missed >= _SURPRISE or seen.all()):
                 codes[a], sizes[a] = (np.cumsum(seen) - 1).astype(np.int16)[joint], int(seen.sum())
                 for column in members.pop(b):
                     owner[column] = a
@@ -145,11 +145,11 @@ def arrange(
     order, candidates = np.arange(count), np.full((count, 1), count)
     if scores is not None and parents:
         candidates = np.full((count, 1 + min(parents, count - 1)), count)
-        pull, free = rng.random(count) - 1e6, np.ones(count, bool)
+        closeness, free = rng.random(count) - 1e6, np.ones(count, bool)
         for place in range(count):
-            order[place] = new = np.where(free, pull, -np.inf).argmax()
+            order[place] = new = np.where(free, closeness, -np.inf).argmax()
             free[new] = False
-            pull = np.maximum(pull, scores[new])
+            closeness = np.maximum(closeness, scores[new])
             best = np.argsort(-scores[new, order[:place]])[:parents]
             candidates[place, 1 : 1 + len(best)] = best
     ordered = [variables[place] for place in order.tolist()]

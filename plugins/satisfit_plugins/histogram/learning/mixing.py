@@ -5,7 +5,8 @@ have in common. It is a heuristic: EM finds a local optimum.
 """
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,15 +16,17 @@ from satisfit import Ints, Rng
 
 from ..densities.density import Rows
 from ..densities.design import Design, batches_of, summing
-from ..densities.trees import TICKS_PER_NAT, Trees
+from ..densities.trees import Trees, as_ticks
 from ..densities.variables import Variable, encode
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Singles = NDArray[np.float32]
+Floats32 = NDArray[np.float32]
 _PRIOR_ROWS = 10
 """A piece's marginals start from the whole table's, with the weight of this many rows, or its shrinkage."""
+_SHARPNESS = 0.8
+"""Below 1, EM spreads a row over more pieces than Bayes' rule would. Held-out rows gain by it."""
 
 
 def random_partition(rows: Rows, pieces: int, rng: Rng) -> Ints:
@@ -32,9 +35,9 @@ def random_partition(rows: Rows, pieces: int, rng: Rng) -> Ints:
     heap = [(-rows.total, 0, np.arange(len(rows)))]
     while heap and made < pieces:
         _, number, members = heapq.heappop(heap)
-        glimpse = rows.cells[members if len(members) <= 64 else rng.choice(members, 64)]
-        middle = (glimpse.mean(axis=0)).astype(np.int16)
-        above = (glimpse > middle).mean(axis=0)
+        sample = rows.cells[members if len(members) <= 64 else rng.choice(members, 64)]
+        middle = (sample.mean(axis=0)).astype(np.int16)
+        above = (sample > middle).mean(axis=0)
         balance = (above * (1 - above)) ** 2
         if balance.any():
             column = rng.choice(len(balance), p=balance / balance.sum())
@@ -46,15 +49,32 @@ def random_partition(rows: Rows, pieces: int, rng: Rng) -> Ints:
     return piece
 
 
-class Softening:
-    """The state of EM. Arrays have a row for each entry of the design, and a column for each piece."""
+@dataclass(frozen=True)
+class Partition:
+    """Rows cut into pieces. All that is random has been drawn, so any core can fit it."""
 
-    def __init__(
-        self, rows: Rows, variables: Sequence[Variable], design: Design, piece: Ints, shrinkage: float
-    ) -> None:
-        self.variables, self.design, self.shrinkage = variables, design, shrinkage
-        self.pieces = int(piece.max()) + 1
-        states = encode(variables, rows.columns)[0]
+    rows: Rows
+    variables: list[Variable]
+    design: Design
+    piece: Ints
+    shrinkage: float
+    rounds: int
+
+    def fit(self) -> Trees:
+        em = _EM(self)
+        for _ in range(self.rounds):
+            em.step()
+        logs = em.logs[self.design.chosen_entries(em.slots)]
+        return Trees(self.variables, self.design, em.masses, em.slots, as_ticks(logs))
+
+
+class _EM:
+    """Its arrays have a row for each entry of the design, and a column for each piece."""
+
+    def __init__(self, start: Partition) -> None:
+        rows, design, piece = start.rows, start.design, start.piece
+        self.design, self.shrinkage, self.pieces = design, start.shrinkage, int(piece.max()) + 1
+        states = encode(start.variables, rows.columns)[0]
         cuts = batches_of(states, self.pieces)
         self.blocks = [
             (design.features(states[:, cut]), rows.weights[cut].astype(np.float32)) for cut in cuts
@@ -70,22 +90,22 @@ class Softening:
         identity = np.eye(self.pieces, dtype=np.float32)
         self._maximise(identity[piece[cut]] for cut in cuts)
 
-    def round(self, sharpness: float) -> None:
-        """One step of EM. A `sharpness` below 1 spreads each row over more pieces, against overfitting."""
+    def step(self) -> None:
         chosen = self.slots.T[self.variable] == (self.edge % self.design.candidates.shape[1])[:, None]
         weights = self.design.expansion.T @ (self.logs * chosen)
         weights[-1] += np.log(self.masses)
-        self._maximise(self._memberships(block, weights, sharpness) for block, _ in self.blocks)
+        self._maximise(self._memberships(block, weights) for block, _ in self.blocks)
 
-    def _memberships(self, block: "csr_array", weights: Singles, sharpness: float) -> Singles:
+    def _memberships(self, block: "csr_array", weights: Floats32) -> Floats32:
         scores = self.design.scores(block, weights)
         scores -= scores.max(axis=1, keepdims=True)
-        scores *= sharpness
+        scores *= _SHARPNESS
+        # Tinier numbers would be subnormal in a product, which is slow.
         np.exp(np.maximum(scores, -40, out=scores), out=scores)
         scores /= scores.sum(axis=1, keepdims=True)
         return scores
 
-    def _maximise(self, memberships: Iterable[Singles]) -> None:
+    def _maximise(self, memberships: Iterable[Floats32]) -> None:
         sums = np.zeros((len(self.edge) + 1, self.pieces))
         for (block, weights), membership in zip(self.blocks, memberships, strict=True):
             membership *= weights[:, None]
@@ -102,8 +122,8 @@ class Softening:
         marginals = (alone + pull * overall) / (totals + pull)
         # How much likelier the parent's state makes this state, pooled over the pieces.
         expected = np.einsum("ij,ij->i", lines, marginals)
-        lift = (counts.sum(axis=1) + 0.25) / (expected + 0.25)
-        prior = marginals * lift[:, None]
+        ratio = (counts.sum(axis=1) + 0.25) / (expected + 0.25)
+        prior = marginals * ratio[:, None]
         prior *= (self.shrinkage / (self.add_lines @ prior))[self.line]
 
         # Each row is scored as if it had been left out, which charges a parent for the values that it adds.
@@ -111,8 +131,3 @@ class Softening:
         fits = self.add_edges @ (counts * np.log((counts - own + prior) / (lines - own + self.shrinkage)))
         self.slots = fits.reshape(*self.design.candidates.shape, self.pieces).argmax(axis=1).T
         self.logs = np.log((counts + prior) / (lines + self.shrinkage))
-
-    def trees(self) -> Trees:
-        logs = self.logs[self.design.chosen_entries(self.slots)]
-        ticks = np.rint(logs * -TICKS_PER_NAT).clip(0, 2**16 - 1)
-        return Trees(self.variables, self.design, self.masses, self.slots, ticks.astype(np.uint16))
