@@ -1,31 +1,40 @@
 """A pattern as a deterministic automaton, which counts and draws its texts and which exports can run.
 
-It covers what RE2 and Python's `re` read alike, and so leaves out Unicode's classes and word boundaries.
+Only the pattern's brackets, bars and repeats are read here. RE2 itself says which characters are in a class.
 """
 
 import re
-import warnings
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
-from re import _parser
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from satisfit.base.arrays import Ints, Rng
 from satisfit.base.errors import EmptySetError, TooHardError
+from satisfit.conditions.patterns import matches, without
 
 Characters: TypeAlias = tuple[tuple[int, int], ...]
 """Rising ranges of code points, each with its first and its last."""
+Item: TypeAlias = "str | list[list[Item]] | tuple[int, int | None, Item]"
+"""An anchor or the pattern of one character; alternatives; or an item with its least and most repeats."""
 LAST_CHARACTER = 0x10FFFF
 MOST_STATES = 10_000
 """A short pattern can need exponentially many."""
-_CLASSES = {"DIGIT": "09", "SPACE": "\t\n\f\r  ", "WORD": "09AZ__az"}
-_ESCAPE = re.compile(r"(?s)\\x\{([0-9a-fA-F]+)\}|\\.")
+_COUNT = "0|[1-9][0-9]*"
+_TOKEN = re.compile(
+    r"(?s)(?P<open>\((?:\?P?<\w+>|\?(?P<flags>[imsU-]*)[:)])?)"
+    rf"|(?P<repeat>[*+?]|\{{(?P<least>{_COUNT})(?P<comma>,(?P<most>{_COUNT})?)?\}})\??"
+    r"|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]|\\[pPx]\{.*?\}|\\[pP].|\\x..|\\[0-7]{1,3}|\\?."
+)
+_REPEATS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
+_STARTS, _ENDS = ("^", r"\A"), ("$", r"\z")
+_BEYOND_ASCII = re.compile(r"[^\0-\x7f]|\\[pPx0-7]|\(\?[msU]*i")
+"""What a pattern needs to tell two characters beyond ASCII apart."""
 
 
 def characters(ranges: Iterable[tuple[int, int]]) -> Characters:
@@ -60,14 +69,6 @@ class Automaton:
     def of(cls, pattern: str) -> "Automaton":
         """Thompson's construction, then the subset construction. Raises `TooHardError` if it cannot be."""
         return _Thompson(pattern).deterministic()
-
-    def accepts(self, text: str) -> bool:
-        state = 0
-        for code in map(ord, text):
-            moves = (to for ranges, to in self.moves[state] for low, high in ranges if low <= code <= high)
-            if (state := next(moves, -1)) < 0:
-                return False
-        return state in self.accepting
 
     @cached_property
     def _counts(self) -> list[int] | None:
@@ -124,18 +125,59 @@ def _unsupported(what: str) -> TooHardError:
     return TooHardError(f"its pattern has {what}")
 
 
+def _alternatives(tokens: Iterator[re.Match[str]], flags: str = "") -> list[list[Item]]:
+    """Up to the closing bracket. `flags`, such as `(?i)`, are put before each character."""
+    found: list[list[Item]] = [[]]
+    for token in tokens:
+        text, items = token[0], found[-1]
+        if text == ")":
+            break
+        if text == "|":
+            found.append([])
+        elif text in (r"\b", r"\B", r"\C", r"\Q"):
+            raise _unsupported(text)
+        elif token["open"]:
+            inner = f"{flags}(?{token['flags']})" if token["flags"] else flags
+            if text.endswith(")"):
+                flags = inner
+            else:
+                items.append(_alternatives(tokens, inner))
+        elif token["least"]:
+            most = token["most"] if token["comma"] else token["least"]
+            items.append((int(token["least"]), int(most) if most else None, items.pop()))
+        elif token["repeat"]:
+            items.append((*_REPEATS[token["repeat"]], items.pop()))
+        else:
+            items.append(text if text in (*_STARTS, *_ENDS) else flags + text)
+    return found
+
+
+@lru_cache(maxsize=1024)
+def _characters(pattern: str) -> Characters:
+    """Those that a pattern of one character matches."""
+    if len(pattern) == 1 and pattern != ".":
+        return ((ord(pattern), ord(pattern)),)
+    count = LAST_CHARACTER + 1 if _BEYOND_ASCII.search(pattern) else 129  # The last stands for all after it.
+    codes, surrogates = np.arange(count, dtype="<u4"), slice(0xD800, 0xE000)
+    codes[surrogates] = 0xD7FF  # They are in no text, so they go with their neighbour.
+    others = np.frombuffer(
+        without(f"{pattern}+", codes.tobytes().decode("utf-32-le")).encode("utf-32-le"), "<u4"
+    )
+    edges = np.flatnonzero(np.diff(np.isin(codes, others, invert=True), prepend=False, append=False))
+    edges[edges == count] = LAST_CHARACTER + 1
+    return tuple(zip(edges[::2].tolist(), (edges[1::2] - 1).tolist(), strict=True))
+
+
 class _Thompson:
     """An automaton that is not deterministic. A move without characters reads nothing."""
 
     def __init__(self, pattern: str) -> None:
-        pattern = _ESCAPE.sub(lambda found: f"\\U{found[1]:0>8}" if found[1] else found[0], pattern)
-        try:
-            with warnings.catch_warnings(action="error"):  # It warns of classes such as [[:alpha:]].
-                tree = _parser.parse(pattern)
-        except (re.error, Warning, RecursionError):
-            raise _unsupported("syntax that only RE2 reads") from None
+        matches(pattern, [""])  # It refuses what is no pattern.
         self.moves: list[list[tuple[Characters | None, int]]] = [[]]
-        self.end = self._sequence(tree, 0, tree.state.flags, (True, True))
+        try:
+            self.end = self._after(_alternatives(_TOKEN.finditer(pattern)), 0, first=True, last=True)
+        except RecursionError:
+            raise _unsupported("too many brackets") from None
 
     def _state(self, source: int, ranges: Characters | None = None) -> int:
         if len(self.moves) > 4 * MOST_STATES:
@@ -144,23 +186,23 @@ class _Thompson:
         self.moves.append([])
         return len(self.moves) - 1
 
-    def _sequence(self, items: Sequence[Any], state: int, flags: int, edges: tuple[bool, bool]) -> int:
-        """The state after these items. `edges` says if they are at the text's start, and at its end."""
-        for place, (operator, value) in enumerate(items):
-            ends = edges[0] and place == 0, edges[1] and place == len(items) - 1
-            match operator.name:
-                case "AT" if ("BEGINNING" in value.name and ends[0]) or ("END" in value.name and ends[1]):
-                    pass
-                case "SUBPATTERN":
-                    state = self._sequence(value[3], state, (flags | value[1]) & ~value[2], ends)
-                case "BRANCH":
-                    lasts = [self._sequence(own, self._state(state), flags, ends) for own in value[1]]
-                    state = self._joined(lasts)
-                case "MAX_REPEAT" | "MIN_REPEAT":
-                    state = self._repeated(value[0], value[1], value[2], state, flags)
-                case _:
-                    state = self._state(state, _characters(operator.name, value, flags))
-        return state
+    def _after(self, item: Item, state: int, first: bool = False, last: bool = False) -> int:
+        """The state after an item, which may be the `first` or the `last` of the whole text."""
+        if isinstance(item, tuple):
+            return self._repeated(*item, state)
+        if isinstance(item, list):
+            ends = [self._state(state) for _ in item]
+            for way, items in enumerate(item):
+                for place, own in enumerate(items, 1):
+                    ends[way] = self._after(
+                        own, ends[way], first and place == 1, last and place == len(items)
+                    )
+            return self._joined(ends)
+        if item not in (*_STARTS, *_ENDS):
+            return self._state(state, _characters(item))
+        if first if item in _STARTS else last:
+            return state
+        raise _unsupported("an anchor inside it")
 
     def _joined(self, states: list[int]) -> int:
         joint = self._state(states[0])
@@ -168,13 +210,13 @@ class _Thompson:
             self.moves[state].append((None, joint))
         return joint
 
-    def _repeated(self, least: int, most: int, items: Sequence[Any], state: int, flags: int) -> int:
-        endless, exits = most == _parser.MAXREPEAT, []
-        for done in range(least + 1 if endless else most):
+    def _repeated(self, least: int, most: int | None, item: Item, state: int) -> int:
+        exits = []
+        for done in range(least + 1 if most is None else most):
             exits += [state] * (done >= least)
             start = self._state(state)
-            state = self._sequence(items, start, flags, (False, False))
-        if endless:
+            state = self._after(item, start)
+        if most is None:
             self.moves[state].append((None, start))
         return self._joined([*exits, state])
 
@@ -214,29 +256,3 @@ class _Thompson:
                 raise _unsupported("too large an automaton")
             moves.append(tuple((ranges, numbers[target]) for ranges, target in own))
         return Automaton(tuple(moves), frozenset(numbers[own] for own in subsets if self.end in own))
-
-
-def _characters(operator: str, value: Any, flags: int) -> Characters:
-    match operator:
-        case "LITERAL":
-            ranges: Characters = ((value, value),)
-        case "RANGE":
-            ranges = (value,)
-        case "NOT_LITERAL":
-            return complement(_characters("LITERAL", value, flags))
-        case "ANY":
-            return complement(() if flags & re.DOTALL else ((10, 10),))
-        case "CATEGORY":
-            ends = list(map(ord, _CLASSES[value.name.rpartition("_")[2]]))
-            ranges = tuple(zip(ends[::2], ends[1::2], strict=True))
-            return complement(ranges) if "NOT" in value.name else ranges
-        case "IN":
-            members = [_characters(own.name, inner, flags) for own, inner in value if own.name != "NEGATE"]
-            ranges = characters(span for member in members for span in member)
-            return ranges if len(members) == len(value) else complement(ranges)
-        case _:
-            raise _unsupported("an anchor inside it")
-    if flags & re.IGNORECASE:
-        swapped = (chr(code).swapcase() for code in range(ranges[0][0], ranges[0][1] + 1))
-        return characters([*ranges, *((ord(other), ord(other)) for other in swapped if len(other) == 1)])
-    return ranges

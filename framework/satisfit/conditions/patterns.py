@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,16 @@ _OPEN_BELOW = re.compile(r"(?:[^\\\[]|\\.|\[(?:[^\\\]]|\\.)*\])*?\{,([0-9]+)\}")
 
 def matches(pattern: str, texts: Sequence[str | None] | NDArray[np.object_]) -> Bools:
     """Which texts the pattern matches from end to end. None matches nothing."""
-    return _search(f"^(?:{pattern})$", texts)
+    found = np.not_equal(cells := np.asarray(texts, object), None)  # type: ignore[call-overload]
+    found[found] = _search(f"^(?:{pattern})$", cells[found].tolist())
+    return found
+
+
+def without(pattern: str, text: str) -> str:
+    """The text, less all that the pattern matches in it."""
+    import pyarrow.compute as pc
+
+    return pc.replace_substring_regex(_arrow([text]), pattern, "")[0].as_py()
 
 
 def require_pattern(pattern: str) -> None:
@@ -26,19 +36,26 @@ def require_pattern(pattern: str) -> None:
         raise SatisfitError(f"a pattern takes {{,{found[1]}}} for plain text. Write {{0,{found[1]}}}.")
 
 
-def _search(pattern: str, texts: Sequence[str | None] | NDArray[np.object_]) -> Bools:
+def _search(pattern: str, texts: list[str]) -> Bools:
     import pyarrow as pa
     import pyarrow.compute as pc
 
     try:
-        cells = pa.array(texts, pa.large_string())
-    except UnicodeError:
-        cells = pa.array([text and text.encode(errors="replace") for text in texts], pa.large_string())
-    try:
-        return np.array(pc.match_substring_regex(cells, pattern).fill_null(False), bool)
+        found = pc.match_substring_regex(_arrow(texts), pattern)
     except (pa.ArrowInvalid, UnicodeError) as error:
         cause = printable(str(error).removeprefix("Invalid regular expression: ")[:100])
         raise SatisfitError(
             f"the pattern cannot be read ({cause}). Use RE2's syntax, which has no lookaround, no"
             ' backreference and no count above 1000, as in "[A-Z]{2}-[0-9]+".'
         ) from None
+    return np.unpackbits(np.frombuffer(found.buffers()[1], np.uint8), count=len(texts), bitorder="little") > 0
+
+
+def _arrow(texts: list[str]) -> Any:
+    """pyarrow's own conversions, to and fro, would spend a quarter of a second on importing pandas."""
+    import pyarrow as pa
+
+    data = "".join(texts).encode(errors="replace")
+    sizes = map(len, texts if data.isascii() else (text.encode(errors="replace") for text in texts))
+    offsets = np.append(0, np.fromiter(sizes, np.int64, len(texts)).cumsum())
+    return pa.LargeStringArray.from_buffers(len(texts), pa.py_buffer(offsets), pa.py_buffer(data))
