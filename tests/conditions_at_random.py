@@ -39,6 +39,7 @@ NUMBERS = {
 }
 TEXTS = ["", "a", "A-12", "A-123", "b-7", "é'\"", "a\nb", "12"]
 PATTERNS = [r"[A-Z]-\d{2,3}", "(?i)[ab](-[0-9]+)?", ".*", r"[^a]+|a", r"^\w$", "é'\"", r"-?\d(\.\d)?"]
+PATTERNS += [r"A-\d{3,}", r"\w-?", r"\d*", "(12)+"]
 ZONES = ["", "America/New_York", "Asia/Kolkata"]
 
 

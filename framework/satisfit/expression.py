@@ -5,11 +5,11 @@ An expression may use one object in many places. Work on it is linear in its dis
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, islice
+from functools import cached_property, reduce
+from itertools import chain, islice, product
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,7 +19,10 @@ from satisfit.base.arrays import Bits, Bools, Ints, batches, cube
 from satisfit.base.errors import TooHardError
 from satisfit.base.graphs import Shareable, fold, named_parts
 
-_LIMB_BITS, _CACHE_CELLS = 30, 1 << 16
+_LIMB_BITS = 30
+"""A long weight is cut into digits of so many bits, of which a float adds millions exactly."""
+_CACHE_CELLS = 1 << 16
+"""So many floats stay in the processor's cache."""
 _FEW_BITS = 18
 """Up to here, a truth table stands in for a product that grows beyond it."""
 
@@ -86,6 +89,8 @@ class Parity:
 
 
 Expression: TypeAlias = Literal | And | Or | Threshold | Parity
+Term: TypeAlias = dict[int, int]
+"""The value that each of some bits must have."""
 TRUE = And(())
 FALSE = Or(())
 
@@ -132,15 +137,11 @@ def _evaluated(expression: Expression, rows: Bits, known: dict[int, Bools]) -> B
             return known[id(expression)]
         case Literal(bit, value):
             return rows[:, bit] == value
-        case And(parts):
-            held = np.ones(len(rows), bool)
+        case And(parts) | Or(parts):
+            every = isinstance(expression, And)
+            join, held = np.logical_and if every else np.logical_or, np.full(len(rows), every)
             for part in parts:
-                held &= _evaluated(part, rows, known)
-            return held
-        case Or(parts):
-            held = np.zeros(len(rows), bool)
-            for part in parts:
-                held |= _evaluated(part, rows, known)
+                join(held, _evaluated(part, rows, known), out=held)
             return held
         case Threshold():
             return expression.totals(rows) >= expression.bound
@@ -172,6 +173,14 @@ def conjuncts(expression: Expression) -> tuple[Expression, ...]:
     return whole.parts if isinstance(whole, And) else (whole,)
 
 
+def joined(join: type[And] | type[Or], parts: Iterable[Expression]) -> Expression:
+    """With no constant, repeat or `join` among its parts. A single part stands for itself."""
+    kept = dict.fromkeys(chain.from_iterable(own.parts if isinstance(own, join) else (own,) for own in parts))
+    if (decisive := FALSE if join is And else TRUE) in kept:
+        return decisive
+    return next(iter(kept)) if len(kept) == 1 else join(tuple(kept))
+
+
 def simplify(expression: Expression) -> Expression:
     """The same function, with no constant, repeat, zero weight or needless nesting inside it."""
     return fold(expression, parts_of, _simplified)
@@ -180,33 +189,23 @@ def simplify(expression: Expression) -> Expression:
 def _simplified(expression: Expression, parts: list[Expression]) -> Expression:
     match expression:
         case And() | Or():
-            join, absorbing = (And, FALSE) if isinstance(expression, And) else (Or, TRUE)
-            inner = (part.parts if isinstance(part, join) else (part,) for part in parts)
-            kept = dict.fromkeys(chain.from_iterable(inner))
-            return (
-                absorbing if absorbing in kept else next(iter(kept)) if len(kept) == 1 else join(tuple(kept))
-            )
+            return joined(type(expression), parts)
         case Threshold(bits, weights, bound):
             terms = sorted(term for term in _substitute_sum(bits, weights, Literal)[0].items() if term[1])
             need, sizes = bound - sum(w for _, w in terms if w < 0), [abs(w) for _, w in terms]
             if not 0 < need <= sum(sizes):
                 return TRUE if need <= 0 else FALSE
             if need <= min(sizes) or need > sum(sizes) - min(sizes):
-                literals = tuple(Literal(bit, int(weight > 0)) for bit, weight in terms)
-                return simplify(Or(literals) if need <= min(sizes) else And(literals))
+                return joined(Or if need <= min(sizes) else And, (Literal(b, int(w > 0)) for b, w in terms))
             unit = math.gcd(*sizes)
             return Threshold(
                 tuple(b for b, _ in terms), tuple(w // unit for _, w in terms), -(-bound // unit)
             )
         case Parity(bits, value):
             odd = tuple(sorted(bit for bit, times in Counter(bits).items() if times % 2))
-            return (
-                Parity(odd, value)
-                if len(odd) > 1
-                else Literal(odd[0], value)
-                if odd
-                else (TRUE, FALSE)[value]
-            )
+            if len(odd) > 1:
+                return Parity(odd, value)
+            return Literal(odd[0], value) if odd else (TRUE, FALSE)[value]
     return expression
 
 
@@ -252,11 +251,8 @@ def _substitute_sum(
     return terms, constant
 
 
-def to_terms(expression: Expression, limit: int = 100_000) -> list[dict[int, int]]:
-    """An equivalent DNF over the same bits, each term as bit -> value.
-
-    Raises `TooHardError` as soon as more than `limit` terms are needed.
-    """
+def to_terms(expression: Expression, limit: int = 100_000) -> list[Term]:
+    """An equivalent DNF over the same bits. Raises `TooHardError` as soon as it needs over `limit` terms."""
     places: dict[int, int] = {}
     narrowed = substitute(expression, lambda bit: Literal(places.setdefault(bit, len(places))))
     if len(places) > _FEW_BITS:
@@ -264,13 +260,10 @@ def to_terms(expression: Expression, limit: int = 100_000) -> list[dict[int, int
     with suppress(TooHardError):
         return _multiplied_out(expression, min(limit, 1 << len(places)))
     rows = cube(len(places))
-    terms = list(islice(_paths(rows, evaluate(narrowed, rows), list(places)), limit + 1))
-    if len(terms) > limit:
-        raise _too_long(limit)
-    return terms
+    return _at_most(limit, _paths(rows, evaluate(narrowed, rows), list(places)))
 
 
-def _paths(rows: Bits, truth: Bools, bits: list[int]) -> Iterator[dict[int, int]]:
+def _paths(rows: Bits, truth: Bools, bits: list[int]) -> Iterator[Term]:
     """The accepting paths of a decision tree for a truth table."""
     if truth.all():
         yield {}
@@ -283,58 +276,48 @@ def _paths(rows: Bits, truth: Bools, bits: list[int]) -> Iterator[dict[int, int]
                 yield from ({bits[0]: value} | term for term in _paths(*side, bits[1:]))
 
 
-def _too_long(limit: int) -> TooHardError:
-    return TooHardError(
-        f"written out over its own variables, the rule has over {limit:,} parts."
-        " Keep it in its own class's format, or export it as .py or .sql."
-    )
+def _at_most(limit: int, terms: Iterable[Term]) -> list[Term]:
+    if len(found := list(islice(terms, limit + 1))) > limit:
+        raise TooHardError(
+            f"written out over its own variables, the rule has over {limit:,} parts."
+            " Keep it in its own class's format, or export it as .py or .sql."
+        )
+    return found
 
 
-def _multiplied_out(expression: Expression, limit: int) -> list[dict[int, int]]:
-    return fold(expression, parts_of, lambda node, parts: _terms_of(node, parts, limit))
+def _multiplied_out(expression: Expression, limit: int) -> list[Term]:
+    return fold(expression, parts_of, lambda node, parts: _at_most(limit, _terms_of(node, parts, limit)))
 
 
-def _terms_of(expression: Expression, parts: list[list[dict[int, int]]], limit: int) -> list[dict[int, int]]:
-    terms: list[dict[int, int]] = []
-
-    def add(term: dict[int, int]) -> None:
-        if len(terms) >= limit:
-            raise _too_long(limit)
-        terms.append(term)
-
+def _terms_of(expression: Expression, parts: list[list[Term]], limit: int) -> Iterable[Term]:
     match expression:
         case Literal(bit, value):
-            add({bit: value})
+            return [{bit: value}]
         case Or():
-            for term in chain.from_iterable(parts):
-                add(term)
+            return chain.from_iterable(parts)
         case And():
-            add({})
-            for factors in parts:
-                so_far, terms = terms, []
-                for left in so_far:
-                    for right in factors:
-                        if all(left.get(bit, value) == value for bit, value in right.items()):
-                            add(left | right)
+            return reduce(lambda so_far, own: _at_most(limit, _products(so_far, own)), parts, [Term()])
         case Threshold(bits, weights, bound):
-            _minimal_winning_sets(bits, weights, bound, add)
+            return _minimal_winning_sets(bits, weights, bound)
         case Parity(bits, value):
-            for number in range(1 << len(bits)):
-                if number.bit_count() % 2 == value:
-                    add({bit: number >> place & 1 for place, bit in enumerate(bits)})
-    return terms
+            numbers = (number for number in range(1 << len(bits)) if number.bit_count() % 2 == value)
+            return ({bit: number >> place & 1 for place, bit in enumerate(bits)} for number in numbers)
 
 
-def _minimal_winning_sets(
-    bits: tuple[int, ...], weights: tuple[int, ...], bound: int, add: Callable[[dict[int, int]], None]
-) -> None:
+def _products(lefts: list[Term], rights: list[Term]) -> Iterator[Term]:
+    for left, right in product(lefts, rights):
+        if all(left.get(bit, value) == value for bit, value in right.items()):
+            yield left | right
+
+
+def _minimal_winning_sets(bits: tuple[int, ...], weights: tuple[int, ...], bound: int) -> Iterator[Term]:
     items = sorted(zip(bits, weights, strict=True), key=lambda item: -abs(item[1]))
     need = bound - sum(weight for weight in weights if weight < 0)
-    stack: list[tuple[int, int, int, dict[int, int]]] = [(0, need, sum(map(abs, weights)), {})]
+    stack = [(0, need, sum(map(abs, weights)), Term())]
     while stack:
         place, need, left, term = stack.pop()
         if need <= 0:
-            add(term)
+            yield term
         elif need <= left:
             bit, weight = items[place]
             stack.append((place + 1, need, left - abs(weight), term))

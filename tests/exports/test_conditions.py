@@ -134,6 +134,12 @@ def test_a_linear_program_holds_lookups_and_clock_times(rule, tmp_path):
     assert found == holds(constraints[1].condition, rows).tolist()
 
 
+def test_a_linear_program_holds_a_pattern_on_a_column_of_many_labels():
+    schema = Schema((Column("code", "categorical", ("", *(f"N{at}" for at in range(1200)))),))
+    text = to_lp([Constraint(parse('code does not match "N(7|11)"', schema))], schema)
+    assert "code(N7) + code(N11) <= 0\nBounds" in text
+
+
 def test_a_rule_of_1500_columns_exports_to_programs_that_run(tmp_path):
     rng = np.random.default_rng(0)
     rule = ex.Threshold(tuple(range(1500)), tuple(rng.integers(-9, 10, 1500).tolist()), 0)

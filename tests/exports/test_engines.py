@@ -42,6 +42,13 @@ def test_sql_and_python_read_durations(engine, unit, tmp_path):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
+def test_sql_takes_no_blank_and_no_word_for_a_duration_of_0(engine):
+    schema = Schema((Column("took", "integer", (), dtype="timedelta64[s]"),))
+    with connected(engine, schema, [["0"], [None], [""], ["a"], ["00:00:00"], ["1 day"]]) as database:
+        assert selected(database, query_for(["took >= 0"], schema)) == [0, 4, 5]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
 def test_parts_of_a_timestamp_do_not_depend_on_the_connections_zone(engine):
     moments = [datetime(2023, 12, 31, 1, tzinfo=UTC) + timedelta(hours=3 * step) for step in range(16)]
     schema = satisfit.read_table(pd.DataFrame({"at": moments})).schema
@@ -151,7 +158,7 @@ def test_exports_enforce_the_laws_on_keys_and_let_new_labels_pass(engine, tmp_pa
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_rows_that_share_a_key_agree_with_the_first_of_them(engine, tmp_path):
+def test_rows_that_share_a_key_agree_with_most_of_them_or_else_the_first(engine, tmp_path):
     schema = Schema((Column("order", "key", ()), Column("paid", "real", (), decimals=1, blanks=True)))
     cells = [
         ["A", "1"],
@@ -163,6 +170,7 @@ def test_rows_that_share_a_key_agree_with_the_first_of_them(engine, tmp_path):
         ["", "4"],
         ["B", ""],
         ["A", ""],
+        *[["C", paid] for paid in "9557"],
     ]
     model = Model(
         Stating(schema, "paid >= 0"), REGISTRY, checks=[Constraint(parse("order determines paid", schema))]
@@ -171,10 +179,11 @@ def test_rows_that_share_a_key_agree_with_the_first_of_them(engine, tmp_path):
         model.export(tmp_path / f"rule.{suffix}")
     frame = pd.DataFrame(cells, columns=["order", "paid"])
     for found in (model.validate(frame), satisfit.validate(tmp_path / "rule.rules", frame)):
-        assert [row.line - 1 for row in found.bad] == [3, 4, 8]
-    assert [place for place, _ in runpy.run_path(str(tmp_path / "rule.py"))["bad_rows"](cells)] == [3, 4, 8]
+        assert [row.line - 1 for row in found.bad] == [3, 4, 8, 9, 12]
+    bad_rows = runpy.run_path(str(tmp_path / "rule.py"))["bad_rows"]
+    assert [place for place, _ in bad_rows(iter(cells))] == [3, 4, 8, 9, 12]
     with connected(engine, schema, cells) as database:
-        assert selected(database, (tmp_path / "rule.sql").read_text()) == [0, 1, 2, 5, 6, 7]
+        assert selected(database, (tmp_path / "rule.sql").read_text()) == [0, 1, 2, 5, 6, 7, 10, 11]
 
 
 def test_a_plugins_function_is_copied_into_python_and_other_exports_say_that_they_lack_it(tmp_path):

@@ -1,6 +1,7 @@
 """Models of every class, on columns of every type, in every format and every form of their rows."""
 
 import csv
+import re
 import runpy
 import sqlite3
 from contextlib import closing
@@ -39,6 +40,7 @@ def forms(path, **parsing):
 def accepted_by_programs(model, frame, folder):
     model.export(folder / "rule.py")
     model.export(folder / "rule.sql")
+    assert not re.search(r"(import|from) (numpy|satisfit)", (folder / "rule.py").read_text())
     accepts = runpy.run_path(str(folder / "rule.py"))["accepts"]
     yield [accepts(record) for record in frame.to_dict("records")]
     with closing(sqlite3.connect(":memory:")) as database:

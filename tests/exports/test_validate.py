@@ -9,7 +9,6 @@ import pytest
 import satisfit
 from satisfit import SatisfitError
 from satisfit.conditions import to_text
-from satisfit.exports import statements_of
 from satisfit.models.alignment import requirements
 
 RULES = """\
@@ -127,9 +126,7 @@ def test_the_report_is_a_dict_that_gives_a_page_in_which_names_stay_text(orders,
 
 def test_a_required_model_or_formula_is_honoured_or_refused(orders, tmp_path):
     model = orders[1]
-    wanted = [
-        to_text(each.condition, model.schema) for each in statements_of(model) if each.standing == "law"
-    ]
+    wanted = [to_text(each.condition, model.schema) for each in model.statements() if each.standing == "law"]
     assert [to_text(each.condition, model.schema) for each in requirements(model, model.schema)] == wanted
     (tmp_path / "own.opb").write_text("+1 net <= 4 ;\n")
     with pytest.raises(SatisfitError, match=r"takes 'net' to be 0 or 1.*\.rules"):

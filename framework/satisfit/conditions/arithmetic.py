@@ -6,7 +6,10 @@ from fractions import Fraction
 from satisfit.conditions import nodes as n
 from satisfit.data.schema import Schema
 
-_SPARE_DIGITS, _MOST_DIGITS = 2, 14
+_SPARE_DIGITS = 2
+"""Kept beyond the columns' own, so that a row with finer numbers than any before is judged by them."""
+_MOST_DIGITS = 14
+"""A float holds few more, so rounding to them would remove no noise."""
 
 
 def linear(term: n.Term) -> tuple[Fraction, dict[n.Term, Fraction]]:
@@ -28,10 +31,7 @@ def linear(term: n.Term) -> tuple[Fraction, dict[n.Term, Fraction]]:
 
 
 def rounding(term: n.Term, schema: Schema) -> int | None:
-    """The digits that its arithmetic is rounded to, or None for all.
-
-    They are two more than `decimals`, so that a row with finer numbers than any before is judged by them.
-    """
+    """The digits that its arithmetic is rounded to, or None for all."""
     places = decimals(term, schema)
     if places is None or places + _SPARE_DIGITS > _MOST_DIGITS:
         return None

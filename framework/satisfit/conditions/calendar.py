@@ -9,8 +9,8 @@ import numpy as np
 from satisfit.base.arrays import Floats
 from satisfit.base.errors import SatisfitError
 from satisfit.base.text import printable
+from satisfit.data.dates import DAY
 
-DAY = 86_400
 _FIRST, _LAST = -719_000 * DAY, 2_932_000 * DAY
 """Just inside the years 1 to 9999, which `datetime` holds."""
 
@@ -33,6 +33,7 @@ def date_part(part: str, numbers: Floats, unit: str, zone: str = "") -> Floats:
 
 
 def _civil(days: Floats) -> tuple[Floats, Floats, Floats]:
+    """The year, month and day. Where many rows share few days, each day is worked out once."""
     counts = np.nan_to_num(days).astype(np.int64)
     if len(days) and (high := counts.max()) - (low := counts.min()) < len(days) // 4 - 1:
         places, blank = counts - low, 0 * days

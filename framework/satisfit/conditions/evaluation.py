@@ -18,6 +18,7 @@ from satisfit.conditions.calendar import clock_minutes, date_part, elapsed
 from satisfit.conditions.cells import EXACT, among, blank, first_alike, labels_of, lacking, unknown, written
 from satisfit.conditions.functions import function_of
 from satisfit.conditions.lookups import ABSENT, Index, ListedColumn, codes_of
+from satisfit.conditions.nodes import OPPOSITE as OPPOSITE
 from satisfit.conditions.patterns import matches
 from satisfit.data.schema import BLANK
 from satisfit.data.table import MISSING, Table
@@ -27,7 +28,6 @@ Truths = NDArray[np.int8]
 Known = dict[int, Truths]
 """The truths of the shared parts of a condition, by their `id`."""
 FALSE, UNDECIDED, TRUE = 0, 1, 2
-OPPOSITE: dict[str, n.Operator] = {"<": ">=", "<=": ">", "=": "!=", "!=": "=", ">=": "<", ">": "<="}
 _whole = np.frompyfunc(int, 1, 1)
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": operator.gt}
 
@@ -58,8 +58,8 @@ def _truths(condition: n.Condition, table: Table, known: Known) -> Truths:
     if id(condition) in known:
         return known[id(condition)]
     match condition:
-        case n.Compare(left, sign, right, within):
-            gap = _gap(left, right, table, known)
+        case n.Compare(_, sign, _, within):
+            gap = _gap(condition.gap, table, known)
             if sign in _OPERATORS:
                 return _decided(_OPERATORS[sign](gap, 0), np.isnan(gap))
             return _decided((np.abs(gap) <= float(within)) == (sign == "="), np.isnan(gap))
@@ -105,9 +105,8 @@ def _decided(true: Bools, undecided: Bools) -> Truths:
     return np.where(undecided, np.int8(UNDECIDED), true * np.int8(TRUE))
 
 
-def _gap(left: n.Term, right: n.Term, table: Table, known: Known) -> Floats:
-    """`left - right`, summed in whole numbers where the weights are too long for floats."""
-    difference = n.Sum(((1, left), (-1, right)))
+def _gap(difference: n.Sum, table: Table, known: Known) -> Floats:
+    """Summed in whole numbers where the weights are too long for floats."""
     if _weight(difference) < EXACT or decimals(difference, table.schema) != 0:
         return _rounded(difference, table, known)
     constant, weights = linear(difference)
@@ -126,14 +125,16 @@ def _weight(term: n.Term) -> float:
 
 
 def _agreeing(rule: n.Fixes, table: Table) -> Truths:
-    """A cell that its column cannot hold is no model for the later rows."""
-    column = table.schema.column(rule.column)
-    unfit = unknown((column.name,), table) | (
-        blank(column.name, table) & column.numeric & (not column.blanks)
-    )
-    rows, agrees = np.flatnonzero(~unfit), np.zeros(len(table), bool)
-    cells = first_alike((column.name,), own := table[rows] if unfit.any() else table)
-    agrees[rows] = cells == cells[first_alike(rule.keys, own)]
+    """A cell that its column cannot hold has no vote."""
+    column, unfit = table.schema.column(rule.column), unknown((rule.column,), table)
+    if column.numeric and not column.blanks:
+        unfit |= blank(column.name, table)
+    voters, agrees = table[~unfit] if unfit.any() else table, np.zeros(len(table), bool)
+    groups, choices = first_alike(rule.keys, voters), first_alike((*rule.keys, column.name), voters)
+    scores = np.bincount(choices)[choices] * len(voters) - choices  # A tie goes to the earliest.
+    best = np.zeros(len(voters), np.int64)
+    np.maximum.at(best, groups, scores)
+    agrees[~unfit] = scores == best[groups]
     return _decided(agrees, unfit | lacking(rule.keys, table))
 
 
@@ -204,7 +205,7 @@ def values(term: n.Term, table: Table) -> Floats:
 
 
 def _rounded(term: n.Term, table: Table, known: Known) -> Floats:
-    places = rounding(term, table.schema) if isinstance(term, n.Sum | n.Product | n.Remainder) else None
+    places = rounding(term, table.schema) if isinstance(term, n.Arithmetic) else None
     numbers = _unrounded(term, table, known)
     return np.round(numbers, places) if places else numbers
 

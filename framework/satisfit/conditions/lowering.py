@@ -3,20 +3,24 @@
 import math
 from decimal import Decimal
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 
 from satisfit import expression as ex
+from satisfit.base.arrays import Bools
 from satisfit.base.errors import TooHardError
 from satisfit.base.graphs import fold
 from satisfit.conditions import nodes as n
 from satisfit.conditions.arithmetic import linear
-from satisfit.conditions.evaluation import FALSE, TRUE, truths, values
+from satisfit.conditions.evaluation import meets, values
+from satisfit.conditions.two_valued import TwoValued
 from satisfit.conditions.wording import to_text
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 
 _MOST_COMBINATIONS = 1 << 20
+"""A condition that is not linear is evaluated on every one, and may get a term for each."""
 
 
 def is_discrete(condition: n.Condition, schema: Schema) -> bool:
@@ -33,7 +37,6 @@ def is_check(condition: n.Condition, schema: Schema) -> bool:
 
 def lift(expression: ex.Expression, schema: Schema) -> n.Condition:
     """The same function of the bits of `schema`, in its columns' names."""
-
     return fold(expression, ex.parts_of, lambda node, parts: _lifted(node, parts, schema))
 
 
@@ -62,108 +65,125 @@ def _lifted(expression: ex.Expression, parts: list[n.Condition], schema: Schema)
 
 def lower(condition: n.Condition, schema: Schema) -> ex.Expression:
     """True on the rows that do not break a condition on discrete columns."""
-    return ex.negate(where(condition, FALSE, schema))
+    lowering = Lowering(schema)
+    for part, truth in product(n.shared_parts(condition), (True, False)):
+        lowering.known[part, truth] = lowering.where(part, truth)
+    return ex.negate(lowering.where(condition, False))
 
 
-def where(condition: n.Condition, truth: int, schema: Schema) -> ex.Expression:
-    """True where the condition comes out as `truth`, which is `TRUE` or `FALSE`."""
-    known: dict[tuple[int, int], ex.Expression] = {}
-    for part in n.shared_parts(condition):
-        for own in (TRUE, FALSE):
-            known[id(part), own] = _where(part, own, schema, known)
-    return _where(condition, truth, schema, known)
+class Lowering(TwoValued[ex.Expression]):
+    def __init__(self, schema: Schema) -> None:
+        super().__init__()
+        self.schema = schema
+
+    def joined(self, every: bool, parts: list[ex.Expression]) -> ex.Expression:
+        return ex.joined(ex.And if every else ex.Or, parts)
+
+    def atom(self, atom: n.Atom, truth: bool) -> ex.Expression:
+        match atom:
+            case n.Truth(column):
+                return self._has(column, int(truth))
+            case n.Distinct(columns):
+                true = self._all_different(columns)
+                return true if truth else ex.negate(true)
+            case n.Compare() if (thresholds := self._linear(atom, truth)) is not None:
+                return thresholds
+        return self._tabulated(atom, truth)
+
+    def _has(self, name: str, code: int) -> ex.Expression:
+        span = self.schema.spans[self.schema.places[name]]
+        if not span:
+            return ex.TRUE
+        return ex.Literal(span.start, code) if len(span) == 1 else ex.Literal(span.start + code)
+
+    def _one_of(self, name: str, chosen: Bools) -> ex.Expression:
+        """By the chosen levels or by the others, whichever are fewer."""
+        if 2 * chosen.sum() <= len(chosen):
+            return ex.joined(ex.Or, [self._has(name, code) for code in np.flatnonzero(chosen).tolist()])
+        return ex.negate(self._one_of(name, ~chosen))
+
+    def _tabulated(self, atom: n.Atom, truth: bool) -> ex.Expression:
+        """One term for each combination of all its columns but the widest."""
+        columns = sorted(map(self.schema.column, n.columns_of(atom)), key=lambda column: len(column.levels))
+        sizes = [len(column.levels) for column in columns]
+        if math.prod(sizes) > _MOST_COMBINATIONS:
+            if isinstance(atom, n.Listed | n.Determines):
+                return self.where(row_cases(atom, truth, self.schema), True)
+            raise TooHardError(
+                f"the condition {to_text(atom, brief=True)[:80]} reads over {_MOST_COMBINATIONS:,}"
+                " combinations of values. Split it into conditions on fewer columns."
+            )
+        codes = np.indices(sizes, np.int16).reshape(len(sizes), math.prod(sizes)).T
+        found = meets(atom if truth else n.Not(atom), Table.of(Schema(tuple(columns)), codes))
+        if not columns:
+            return ex.TRUE if found[0] else ex.FALSE
+        names, terms = [column.name for column in columns], []
+        for head, chosen in zip(codes[:: sizes[-1], :-1].tolist(), found.reshape(-1, sizes[-1]), strict=True):
+            if chosen.any():
+                terms.append(
+                    ex.joined(ex.And, [*map(self._has, names, head), self._one_of(names[-1], chosen)])
+                )
+        return ex.joined(ex.Or, terms)
+
+    def _all_different(self, columns: tuple[str, ...]) -> ex.Expression:
+        holders: dict[str, list[tuple[int, n.Term]]] = {}
+        for name in columns:
+            for level in filter(None, self.schema.column(name).levels):
+                holders.setdefault(level, []).append((1, n.Indicator(n.Among(name, (level,)))))
+        once = (n.Compare(n.Sum(tuple(own)), "<=", n.Number(1)) for own in holders.values() if len(own) > 1)
+        return self.where(n.AllOf(tuple(once)), True)
+
+    def _linear(self, test: n.Compare, truth: bool) -> ex.Expression | None:
+        """Thresholds or a parity, if each addend reads one column."""
+        match test:
+            case n.Compare(n.Remainder(gap, n.Number(2)), "=", n.Number(0 | 1 as wanted), 0):
+                parity = True
+            case _:
+                gap, parity = test.gap, False
+        start, addends = linear(gap)
+        totals: dict[int, Fraction] = {}
+        filled = []
+        for term, weight in addends.items():
+            if len(names := n.columns_of(term)) != 1:
+                return None
+            amounts = by_level(term, names[0], self.schema)
+            span = self.schema.spans[self.schema.places[names[0]]]
+            if None in amounts:
+                filled.append(self._one_of(names[0], np.array([own is not None for own in amounts])))
+            scaled = [weight * (amount or 0) for amount in amounts]
+            if len(span) <= 1:
+                start, scaled = start + scaled[0], [scaled[-1] - scaled[0]]
+            for bit, amount in zip(span, scaled, strict=False):
+                totals[bit] = totals.get(bit, Fraction(0)) + amount
+        scale = math.lcm(start.denominator, *(total.denominator for total in totals.values()))
+        constant, slack = int(start * scale), int(Fraction(str(test.within)) * scale)
+        whole = {bit: int(total * scale) for bit, total in totals.items() if total}
+
+        def at_least(least: int) -> ex.Expression:
+            return ex.Threshold(tuple(whole), tuple(whole.values()), least - constant)
+
+        true: ex.Expression
+        if parity and scale != 1:
+            return None
+        if parity:
+            true = ex.Parity(tuple(bit for bit, w in whole.items() if w % 2), (int(wanted) - constant) % 2)
+        elif test.operator in ("=", "!="):
+            true = ex.And((at_least(-slack), ex.negate(at_least(slack + 1))))
+        else:
+            true = at_least(int(test.operator in (">", "<=")))
+        denied = (test.operator in ("!=", "<", "<=")) == truth
+        return ex.joined(ex.And, [*filled, ex.negate(true) if denied else true])
 
 
-def _where(
-    condition: n.Condition, truth: int, schema: Schema, known: dict[tuple[int, int], ex.Expression]
-) -> ex.Expression:
-    def inner(part: n.Condition, own: int = truth) -> ex.Expression:
-        return _where(part, own, schema, known)
-
-    match condition:
-        case _ if (id(condition), truth) in known:
-            return known[id(condition), truth]
-        case n.Not(denied):
-            return inner(denied, TRUE - truth)
-        case n.AllOf(parts) | n.AnyOf(parts):
-            join = ex.And if isinstance(condition, n.AllOf) == (truth == TRUE) else ex.Or
-            return _joined(join, [*map(inner, parts)])
-        case n.Requires(premise, consequence):
-            return inner(n.AnyOf((n.Not(premise), consequence)))
-        case n.Iff(left, right):
-            sides = [(own, own if truth == TRUE else TRUE - own) for own in (TRUE, FALSE)]
-            return _joined(ex.Or, [_joined(ex.And, [inner(left, x), inner(right, y)]) for x, y in sides])
-        case n.Truth(column):
-            return _has(column, int(truth == TRUE), schema)
-        case n.Distinct(columns):
-            true = _all_different(columns, schema)
-            return true if truth == TRUE else ex.negate(true)
-        case n.Compare() if (thresholds := _linear_comparison(condition, truth, schema)) is not None:
-            return thresholds
-    return _tabulated(condition, truth, schema)
-
-
-def _joined(join: type[ex.And] | type[ex.Or], parts: list[ex.Expression]) -> ex.Expression:
-    flat = tuple(
-        dict.fromkeys(own for part in parts for own in (part.parts if isinstance(part, join) else [part]))
-    )
-    return flat[0] if len(flat) == 1 else join(flat)
-
-
-def _has(name: str, code: int, schema: Schema) -> ex.Expression:
-    span = schema.spans[schema.places[name]]
-    if not span:
-        return ex.TRUE
-    return ex.Literal(span.start, code) if len(span) == 1 else ex.Literal(span.start + code)
-
-
-def _one_of(name: str, chosen: np.ndarray, schema: Schema) -> ex.Expression:
-    if 2 * chosen.sum() <= len(chosen) and not chosen.all():
-        return _joined(ex.Or, [_has(name, code, schema) for code in np.flatnonzero(chosen).tolist()])
-    return _joined(ex.And, [ex.negate(_has(name, code, schema)) for code in np.flatnonzero(~chosen).tolist()])
-
-
-def _tabulated(condition: n.Condition, truth: int, schema: Schema) -> ex.Expression:
-    """One term for each combination of all its columns but the widest."""
-    columns = sorted(map(schema.column, n.columns_of(condition)), key=lambda column: len(column.levels))
-    sizes = [len(column.levels) for column in columns]
-    if math.prod(sizes) > _MOST_COMBINATIONS:
-        if isinstance(condition, n.Listed | n.Determines):
-            return where(row_cases(condition, truth, schema), TRUE, schema)
-        raise TooHardError(
-            f"the condition {to_text(condition, brief=True)[:80]} reads over {_MOST_COMBINATIONS:,}"
-            " combinations of values. Split it into conditions on fewer columns."
-        )
-    codes = np.indices(sizes, np.int16).reshape(len(sizes), math.prod(sizes)).T
-    found = truths(condition, Table.of(Schema(tuple(columns)), codes)) == truth
-    if not columns:
-        return ex.TRUE if found[0] else ex.FALSE
-    terms = []
-    for head, chosen in zip(codes[:: sizes[-1], :-1].tolist(), found.reshape(-1, sizes[-1]), strict=True):
-        if chosen.any():
-            fixed = [_has(column.name, code, schema) for column, code in zip(columns, head, strict=False)]
-            terms.append(_joined(ex.And, [*fixed, _one_of(columns[-1].name, chosen, schema)]))
-    return _joined(ex.Or, terms)
-
-
-def _all_different(columns: tuple[str, ...], schema: Schema) -> ex.Expression:
-    holders: dict[str, list[n.Term]] = {}
-    for name in columns:
-        for level in filter(None, schema.column(name).levels):
-            holders.setdefault(level, []).append(n.Indicator(n.Among(name, (level,))))
-    sums = [n.Sum(tuple((1, term) for term in terms)) for terms in holders.values() if len(terms) > 1]
-    return _joined(ex.And, [where(n.Compare(total, "<=", n.Number(1)), TRUE, schema) for total in sums])
-
-
-def row_cases(table: n.Listed | n.Determines, truth: int, schema: Schema) -> n.Condition:
+def row_cases(table: n.Listed | n.Determines, truth: bool, schema: Schema) -> n.Condition:
     """True where it comes out as `truth`, with one case for each of its rows."""
     if isinstance(table, n.Listed):
         listed = n.AnyOf(tuple(row_test(table.columns, row, schema) for row in table.rows))
-        return listed if truth == TRUE else n.Not(listed)
+        return listed if truth else n.Not(listed)
     cases = []
     for row in table.rows:
         wanted = row_test((table.column,), row[-1:], schema)
-        cases.append(n.AllOf((row_test(table.keys, row, schema), wanted if truth == TRUE else n.Not(wanted))))
+        cases.append(n.AllOf((row_test(table.keys, row, schema), wanted if truth else n.Not(wanted))))
     return n.AnyOf(tuple(cases))
 
 
@@ -185,46 +205,5 @@ def row_test(keys: tuple[str | n.DatePart, ...], cells: tuple[str, ...], schema:
 def by_level(term: n.Term, name: str, schema: Schema) -> list[Fraction | None]:
     """What a term that reads one discrete column comes to at each level; None where it is blank."""
     column = schema.column(name)
-    levels = Table.of(Schema((column,)), np.arange(len(column.levels), dtype=np.int16)[:, None])
+    levels = Table.of(Schema((column,)), np.arange(len(column.levels), dtype=np.int32)[:, None])
     return [None if math.isnan(value) else Fraction(repr(value)) for value in values(term, levels).tolist()]
-
-
-def _linear_comparison(test: n.Compare, truth: int, schema: Schema) -> ex.Expression | None:
-    """Thresholds or a parity, if each addend reads one column."""
-    match test:
-        case n.Compare(n.Remainder(gap, n.Number(2)), "=", n.Number(0 | 1 as wanted), 0):
-            parity = True
-        case _:
-            gap, parity = n.Sum(((1, test.left), (-1, test.right))), False
-    start, addends = linear(gap)
-    totals: dict[int, Fraction] = {}
-    filled = []
-    for term, weight in addends.items():
-        if len(names := n.columns_of(term)) != 1:
-            return None
-        amounts, span = by_level(term, names[0], schema), schema.spans[schema.places[names[0]]]
-        if None in amounts:
-            filled.append(_one_of(names[0], np.array([amount is not None for amount in amounts]), schema))
-        scaled = [weight * (amount or 0) for amount in amounts]
-        if len(span) <= 1:
-            start, scaled = start + scaled[0], [scaled[-1] - scaled[0]]
-        for bit, amount in zip(span, scaled, strict=False):
-            totals[bit] = totals.get(bit, Fraction(0)) + amount
-    scale = math.lcm(start.denominator, *(total.denominator for total in totals.values()))
-    constant, slack = int(start * scale), int(Fraction(str(test.within)) * scale)
-    whole = {bit: int(total * scale) for bit, total in totals.items() if total}
-
-    def at_least(least: int) -> ex.Expression:
-        return ex.Threshold(tuple(whole), tuple(whole.values()), least - constant)
-
-    true: ex.Expression
-    if parity and scale != 1:
-        return None
-    if parity:
-        true = ex.Parity(tuple(bit for bit, w in whole.items() if w % 2), (int(wanted) - constant) % 2)
-    elif test.operator in ("=", "!="):
-        true = ex.And((at_least(-slack), ex.negate(at_least(slack + 1))))
-    else:
-        true = at_least(int(test.operator in (">", "<=")))
-    denied = (test.operator in ("!=", "<", "<=")) == (truth == TRUE)
-    return _joined(ex.And, [*filled, ex.negate(true) if denied else true])

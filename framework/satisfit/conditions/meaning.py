@@ -34,6 +34,7 @@ _NOT_TESTS = {
 _FEW_NUMBERS = 12
 """A list of more numbers is looked up, and not compared one by one."""
 _MOST_NUMERIC_DIFFERENT = 100
+"""Each pair of them becomes a comparison."""
 
 
 def _denied(condition: n.Condition, denial: object) -> n.Condition:
@@ -51,7 +52,7 @@ def _may_be_blank(column: Column) -> bool:
 
 
 class Meaning(Terms):
-    """One rule's."""
+    """Reads one rule."""
 
     def __init__(self, words: Vocabulary, length: int) -> None:
         super().__init__(words, length)

@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
+from itertools import product
 from typing import Any, Literal, TypeAlias
 
-from satisfit.base.graphs import Shareable, fold, named_parts
+from satisfit.base.graphs import PartsOf, Shareable, fold, named_parts
 from satisfit.conditions.lookups import Index
 
 Exact: TypeAlias = int | Decimal
 Operator = Literal["<", "<=", "=", "!=", ">=", ">"]
+OPPOSITE: dict[str, Operator] = {"<": ">=", "<=": ">", "=": "!=", "!=": "=", ">=": "<", ">": "<="}
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,17 @@ class Elapsed:
     start: str
     end: str
 
+    def by_parts(self) -> Sum:
+        """The same in parts of dates: a difference, less 1 if the day has yet to come round."""
+
+        def since(**weights: int) -> Sum:
+            ends = product(weights.items(), ((1, self.end), (-1, self.start)))
+            return Sum(tuple((sign * w, DatePart(part, name)) for (part, w), (sign, name) in ends))  # type: ignore[arg-type]
+
+        whole = since(year=1) if self.unit == "year" else since(year=12, month=1)
+        rest = since(month=32, day=1) if self.unit == "year" else since(day=1)
+        return Sum((*whole.terms, (-1, Indicator(Compare(rest, "<", Number(0))))))
+
 
 @dataclass(frozen=True)
 class ClockMinutes:
@@ -107,6 +120,11 @@ class Compare(Shareable):
     operator: Operator
     right: "Term"
     within: Exact = 0
+
+    @property
+    def gap(self) -> Sum:
+        """`left - right`."""
+        return Sum(((1, self.left), (-1, self.right)))
 
 
 @dataclass(frozen=True)
@@ -197,9 +215,10 @@ class Unique:
 
 @dataclass(frozen=True)
 class Fixes:
-    """`column` has the cell of the first row with the same `keys`. A blank key leaves it undecided.
+    """`column` has the commonest cell of the rows with the same `keys`; of several, the earliest.
 
-    Unlike `Determines`, it lists nothing. Like `Unique`, it is a rule on a whole batch.
+    A blank key leaves it undecided. Unlike `Determines`, it lists nothing. Like `Unique`, it is a rule on a
+    whole batch.
     """
 
     keys: tuple[str, ...]
@@ -233,9 +252,8 @@ class Iff(Shareable):
     right: "Condition"
 
 
-Term: TypeAlias = (
-    Value | Number | Sum | Product | Remainder | DatePart | Elapsed | ClockMinutes | Lookup | Indicator
-)
+Arithmetic: TypeAlias = Sum | Product | Remainder
+Term: TypeAlias = Value | Number | Arithmetic | DatePart | Elapsed | ClockMinutes | Lookup | Indicator
 BatchRule: TypeAlias = Unique | Fixes
 Atom: TypeAlias = (
     Compare | Truth | Among | Blank | Distinct | Listed | Determines | Matches | Call | BatchRule
@@ -257,7 +275,7 @@ def parts_of(node: Condition | Term) -> tuple[Any, ...]:
     return ()
 
 
-def walk(node: Condition | Term) -> Iterator[Any]:
+def walk(node: Condition | Term, parts_of: PartsOf = parts_of) -> Iterator[Any]:
     """It and all that is inside it, in the order of writing. A part that is shared comes once."""
     seen, stack = set(), [node]
     while stack:
@@ -267,8 +285,16 @@ def walk(node: Condition | Term) -> Iterator[Any]:
             stack += reversed(parts_of(own))
 
 
+def conjuncts(condition: Condition) -> list[Condition]:
+    """Parts that all have to hold, none of them an `AllOf`."""
+    inside = walk(condition, lambda node: node.conditions if isinstance(node, AllOf) else ())
+    return [part for part in inside if not isinstance(part, AllOf)]
+
+
 def shared_parts(node: Condition | Term) -> list[Condition]:
     """The conditions in it that are to be worked out or named first. Most rules have none."""
+    if not any(map(parts_of, parts_of(node))):
+        return []
     return named_parts(node, parts_of, lambda part: isinstance(part, Condition))
 
 

@@ -43,7 +43,7 @@ def _signed(sign: Node, term: n.Term) -> n.Term:
 
 
 class Terms(ABC):
-    """One rule's. It refuses a rule that would take far more work than its length suggests."""
+    """Reads one rule's terms. It refuses a rule that would take far more work than its length suggests."""
 
     def __init__(self, words: Vocabulary, length: int) -> None:
         self.words, self.schema, self.steps = words, words.schema, 1000 + 8 * length

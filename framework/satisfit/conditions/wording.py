@@ -11,7 +11,7 @@ from typing import Any
 from satisfit.base.text import printable
 from satisfit.conditions import nodes as n
 from satisfit.conditions.arithmetic import unit_of
-from satisfit.conditions.evaluation import OPPOSITE
+from satisfit.data.dates import DAY
 from satisfit.data.schema import Schema
 
 EPOCH = datetime(1970, 1, 1)
@@ -22,7 +22,10 @@ _KEYWORD = re.compile(
 _WORD = re.compile(r"[^\W\d]\w*(\.\w+)*")
 _DIGITS = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
 _QUANTITIES = {"=": "exactly", "<=": "at most", ">=": "at least", "<": "fewer than", ">": "more than"}
-_ROWS_SHOWN, _LEVELS_SHOWN, _LINE = 6, 12, 200
+_ROWS_SHOWN, _LEVELS_SHOWN = 6, 12
+"""About what fits on a line. Of a longer list, a brief text shows half so many."""
+_LINE = 200
+"""The characters of a reason: two lines of a terminal."""
 
 
 def to_text(node: n.Condition | n.Term, schema: Schema | None = None, *, brief: bool = False) -> str:
@@ -40,9 +43,7 @@ def to_text(node: n.Condition | n.Term, schema: Schema | None = None, *, brief: 
         definitions.append(f"@{number} := {writer.text(part)}")
         writer.names[id(part)] = f"@{number}"
     return (
-        writer.text(node if parts else _as_requirement(node))
-        + " where " * bool(parts)
-        + ", ".join(definitions)
+        f"{writer.text(node)} where {', '.join(definitions)}" if parts else writer.text(_as_requirement(node))
     )
 
 
@@ -65,8 +66,8 @@ def number_text(value: n.Exact, unit: str = "") -> str:
     exact = Decimal(str(value))
     if unit == "month" and exact == int(exact) and 1 <= 1970 + int(exact) // 12 <= 9999:
         return f"{1970 + int(exact) // 12:04}-{int(exact) % 12 + 1:02}"
-    seconds = exact * 86_400 if unit == "day" else exact
-    fits = {"day": exact == int(exact), "second": True, "clock": 0 <= exact < 86_400}
+    seconds = exact * DAY if unit == "day" else exact
+    fits = {"day": exact == int(exact), "second": True, "clock": 0 <= exact < DAY}
     if fits.get(unit) and seconds * 10**6 == int(seconds * 10**6):
         with suppress(OverflowError):
             day, time = (EPOCH + timedelta(microseconds=int(seconds * 10**6))).isoformat().split("T")
@@ -106,7 +107,7 @@ def _as_requirement(node: n.Condition | n.Term) -> n.Condition | n.Term:
             return n.Requires(n.AllOf(denied), n.AnyOf(others))
         match others:
             case (n.Compare(left, sign, right), n.Truth() | n.Among() as other) if sign[0] in "<>":
-                return n.Requires(n.Compare(left, OPPOSITE[sign], right), other)
+                return n.Requires(n.Compare(left, n.OPPOSITE[sign], right), other)
     return node
 
 
@@ -201,9 +202,7 @@ class _Writer:
         return f"({self.text(inner)})" if loose else self.text(inner)
 
     def _factor(self, term: n.Term) -> str:
-        return (
-            f"({self.text(term)})" if isinstance(term, n.Sum | n.Product | n.Remainder) else self.text(term)
-        )
+        return f"({self.text(term)})" if isinstance(term, n.Arithmetic) else self.text(term)
 
     def _addend(self, weight: n.Exact, term: n.Term) -> str:
         if isinstance(term, n.Number) and not term.unit and weight in (1, -1):

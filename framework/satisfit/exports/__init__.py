@@ -3,12 +3,11 @@
 import warnings
 from pathlib import Path
 
-from satisfit import expression as ex
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath, write_text
 from satisfit.base.text import printable
-from satisfit.conditions import AllOf, Constraint, is_batch_rule, is_check, is_discrete, lift
-from satisfit.conditions.nodes import parts_of
+from satisfit.conditions import Constraint, is_batch_rule, is_check, is_discrete
+from satisfit.conditions.nodes import conjuncts
 from satisfit.conditions.wording import reason_text
 from satisfit.distributions.fitted import Fitted
 from satisfit.exports.lp import to_lp
@@ -25,11 +24,7 @@ _LOOSER = "So it accepts more rows than the model does"
 
 
 def statements_of(model: Fitted) -> list[Constraint]:
-    """All that the model states of a row's values, of any standing. No value may have weight 0."""
-    weights = model.rule.space.weights
-    certain = [ex.Literal(bit, int(chance)) for bit, chance in weights.items() if chance in (0, 1)]
-    weighted = [Constraint(lift(bit, model.schema)) for bit in certain]
-    return [*model.distribution.statements(), *weighted, *model.checks]
+    return model.statements()
 
 
 def export(model: Fitted, path: StrPath, table: str, discrete_only: bool = False) -> None:
@@ -56,13 +51,11 @@ def export(model: Fitted, path: StrPath, table: str, discrete_only: bool = False
         text = _program_text(model, suffix, table, discrete_only, remarks)
         write_text(path, _remarked(text, remarks, _COMMENTS[suffix]))
     else:
-        suffixes = [
-            own for other in model.registry.formats.values() if other.writer for own in other.suffixes
-        ]
+        written = [own for each in model.registry.formats.values() if each.writer for own in each.suffixes]
         cause = (
             f"no installed format writes '{suffix}' files" if suffix else "it has no suffix to name a format"
         )
-        choices = ", ".join(sorted([*suffixes, *_COMMENTS, ".json"]))
+        choices = ", ".join(sorted([*written, *_COMMENTS, ".json"]))
         raise SatisfitError(f"{path}: {cause}. Use one of: {choices}.")
     for remark in remarks:
         warnings.warn(f"{path}: {printable(remark)}.", stacklevel=3)
@@ -91,15 +84,16 @@ def _program_text(model: Fitted, suffix: str, table: str, discrete_only: bool, r
 
 def _laws(constraints: list[Constraint]) -> list[Constraint]:
     """With each rule on a batch by itself."""
-    laws = []
-    for each in (each for each in constraints if each.standing == "law"):
-        joined = isinstance(each.condition, AllOf) and is_batch_rule(each.condition)
-        laws += [Constraint(part) for part in parts_of(each.condition)] if joined else [each]
-    return laws
+    return [
+        Constraint(part)
+        for each in constraints
+        if each.standing == "law"
+        for part in (conjuncts(each.condition) if is_batch_rule(each.condition) else [each.condition])
+    ]
 
 
 def _required_statements(model: Fitted) -> list[Constraint]:
-    constraints = statements_of(model)
+    constraints = model.statements()
     if not constraints and model.distribution.rule is None:
         raise SatisfitError(
             f"this model of class '{model.concept_class}' has no constraints, so there is no rule to export."

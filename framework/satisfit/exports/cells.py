@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from satisfit.conditions.lookups import cell_number
-from satisfit.data import amounts, dates
-from satisfit.data.schema import BLANK, Column, Schema
-from satisfit.tables.matching import encode
-from satisfit.tables.memory import numbered
+from satisfit.data.schema import BLANK, Column
+from satisfit.tables import encode_column
 from satisfit.tables.sheet import Cells
 from satisfit.tables.spelling import (
     BLANK_WORDS,
@@ -25,7 +23,6 @@ from satisfit.tables.spelling import (
     truth,
 )
 
-_TICK_PLACES = {"ms": 3, "us": 6, "ns": 9}
 _WORDS = {word for pair in BOOLEAN_PAIRS for word in pair} | {"0.0", "1.0", "-1.0", "+1"}
 
 
@@ -47,23 +44,6 @@ class Reading:
     whole: bool = False
     digits: int | None = None
     """It is rounded to these, which undoes the widening of a 32-bit float, or the noise of a sum."""
-    symbol: str = ""
-    group: str = ""
-    mark: str = "."
-    unit: str = ""
-    order: str = ""
-    """Of `y`, `m` and `d`, where the text does not start with the year."""
-    named_months: bool = False
-    widths: tuple[int, ...] = ()
-    """Of its fields, if they are digits alone."""
-    offset: int = 0
-    zones: dict[str, int] = field(default_factory=dict)
-    """The offset of each named zone, by its lower case."""
-    short_year: bool = False
-    ticks: int = 0
-    """Of a duration: how many units of its type make a second."""
-    tick_zeros: int = 0
-    """The zeros that end a count of those units. They tell it from a count of seconds."""
 
 
 def cell_of(column: Column | None, cell: str) -> str | float | None:
@@ -96,57 +76,22 @@ def reading_of(column: Column) -> Reading:
         )
     whole = column.kind == "integer" or (column.discrete and column.open and not column.precision)
     if column.unit:
-        spelling = column.spelling or dates.ISO[column.unit]
-        fields = re.findall("%[-^1-9]?(.)", spelling)
-        order = "".join({"Y": "y", "b": "m", "B": "m"}.get(own, own) for own in fields if own in "dmyYbB")
-        joined = re.search("%[Ymd]%[Ymd]", spelling)
-        return Reading(
-            "date",
-            allowed,
-            closed,
-            blanks,
-            whole=whole,
-            unit=column.unit,
-            order=order,
-            named_months=bool({"b", "B"} & set(fields)),
-            widths=tuple(4 if own == "Y" else 2 for own in fields if joined and own in "YmdHMS"),
-            offset=dates.offset_of(spelling),
-            zones=_zones(spelling) if column.unit in ("second", "clock") else {},
-            short_year="%y" in spelling,
-        )
-    _, group, mark, *_ = amounts.parts(column.spelling)
-    digits = column.precision if re.search(r"float(16|32|\[)", column.dtype.lower()) else None
-    if digits is None and column.discrete and column.precision and max(map(abs, allowed)) < 1e6:  # type: ignore[arg-type]
-        digits = 9
-    symbol = amounts.symbol(column.spelling).lower()
-    tick = re.search(r"(?:timedelta64|duration)\[(\w+)\]", column.dtype)
-    places = _TICK_PLACES.get(tick[1], 0) if tick else 0
-    return Reading(
-        "number",
-        allowed,
-        closed,
-        blanks,
-        whole=whole,
-        digits=digits,
-        symbol=symbol,
-        group=group.strip(),
-        mark=mark,
-        ticks=10**places if tick else 0,
-        tick_zeros=max(0, places - (6 if column.precision is None else column.precision)),
-    )
+        return Reading("date", allowed, closed, blanks, whole=whole)
+    return Reading("number", allowed, closed, blanks, whole=whole, digits=_digits(column))
 
 
-def _zones(spelling: str) -> dict[str, int]:
-    """A name such as IST says no offset, so it counts only in a column that is spelt with it."""
-    own = dates.zone_of(spelling)
-    zones = ({own: 0} if own.isalpha() else {}) | dates.ZONES
-    return {name.lower(): offset for name, offset in zones.items()}
+def _digits(column: Column) -> int | None:
+    if re.search(r"float(16|32|\[)", column.dtype.lower()) and column.precision is not None:
+        return column.precision
+    levels = [abs(value) for value in column.values or () if value != BLANK]
+    # Levels have at most nine digits after the point, and a float holds six more before it.
+    return 9 if levels and column.precision and max(levels) < 1e6 else None
 
 
 def caseless_levels(column: Column) -> list[str]:
     """Those that a cell in another letter case, and with a final dot, is read as."""
     respelt = Cells.of_texts([f"{level.swapcase()}." for level in column.levels])
-    codes = encode(numbered("", [column.name], [respelt]), Schema((column,))).codes[:, 0].tolist()
+    codes = encode_column(column, respelt).codes[:, 0].tolist()
     return [level for code, level in enumerate(column.levels) if level and codes[code] == code]
 
 

@@ -9,11 +9,13 @@ from fractions import Fraction
 from satisfit.base.errors import SatisfitError
 from satisfit.conditions import Constraint
 from satisfit.data.schema import Schema
-from satisfit.exports.milp import CONSTANT, Bound, Linear, Program, Variable
+from satisfit.exports.linear import CONSTANT, Bound, Linear, Variable
+from satisfit.exports.milp import Program
 
 _LONGEST_NAME = 100
 """CBC's limit. Given one longer name, it renames every variable."""
 _LARGEST = 10**15
+"""Beyond it, a solver's floats no longer hold each whole number of a sum."""
 _MISREAD = re.compile(
     r"[0-9.]|e[0-9e]|inf|nan|(e|m(in|ax)(imi[sz]e|imum)?|st|s\.t\.?|st\.|subject|such|to|that|bounds?|free|end"
     r"|bin(ary|aries)?|gen(erals?)?|int(egers?)?|semis?|sos)$",
@@ -30,7 +32,7 @@ def to_lp(constraints: Sequence[Constraint], schema: Schema) -> str:
     variables = program.variables or [Variable(0, 0)]
     names = [_name(variable, place) for place, variable in enumerate(variables)]
     lines = ["Maximize", _wrapped(f"objective: {' + '.join(f'0 {name}' for name in names)}"), "Subject To"]
-    for place, (total, sign) in enumerate(program.rows or [({}, ">=")]):  # GLPK needs a row.
+    for place, (total, sign) in enumerate(program.rows or [(Linear(), ">=")]):  # GLPK needs a row.
         if place in program.starts:
             lines.append(f"\\ {ascii(program.starts[place])[1:-1][:200]}")
         lines.append(_wrapped(f"row#{place + 1}: {_row(total, sign, names)}"))

@@ -1,9 +1,11 @@
 """A condition in SQL, whose three-valued logic is that of conditions, so it is written as it stands."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import ROUND_FLOOR, Decimal
 from itertools import combinations
+from typing import TypeVar
 
 from satisfit.base.errors import TooHardError
 from satisfit.conditions import nodes as n
@@ -14,29 +16,30 @@ from satisfit.exports.cells import cell_of
 from satisfit.exports.omissions import NotExpressibleError
 from satisfit.exports.sql.calendar import date_part
 from satisfit.exports.sql.patterns import matching
-from satisfit.exports.sql.text import FEW_CASES, chain, floored, listed, literal, whole
+from satisfit.exports.sql.text import FEW_CASES, among, chain, floored, literal, whole
 
 _HASHED_ROWS = 20_000
 """PostgreSQL scans a list of rows, and does not hash it, if that takes more than its `work_mem`."""
 _BLANK_KEY = -1e300
 """Stands for a blank number among keys, since NULL equals nothing."""
 Key = str | n.DatePart
+Node = TypeVar("Node", bound=n.Condition | n.Term)
 
 
-class Coder:
+class Writer(ABC):
     """A subclass says how a cell is reached, and may give a name to what takes many words."""
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self._known: dict[n.Condition | n.Term, str] = {}
 
+    @abstractmethod
     def cell(self, name: str) -> str:
         """A label's level, a key's text, or else a number, which is NULL if it is blank."""
-        raise NotImplementedError
 
+    @abstractmethod
     def text(self, name: str) -> str:
         """The cell as it is written, and empty if it is blank."""
-        raise NotImplementedError
 
     def named(self, node: n.Condition | n.Term, code: str) -> str:
         return f"({code})"
@@ -46,9 +49,13 @@ class Coder:
 
     def rule(self, condition: n.Condition) -> str:
         for part in n.shared_parts(condition):
-            if part not in self._known:
-                self._known[part] = self.named(part, self._test(part))
+            self._once(part, self._test)
         return self._test(condition)
+
+    def _once(self, node: Node, code: Callable[[Node], str]) -> str:
+        if node not in self._known:
+            self._known[node] = self.named(node, code(node))
+        return self._known[node]
 
     def _test(self, condition: n.Condition) -> str:
         if condition in self._known:
@@ -72,8 +79,7 @@ class Coder:
             case n.Determines(keys, name, rows):
                 return self._determines(keys, name, rows)
             case n.Matches(name, pattern):
-                self._known[condition] = self.named(condition, self.matches(self.text(name), pattern))
-                return self._known[condition]
+                return self._once(condition, lambda _: self.matches(self.text(name), pattern))
             case n.Call(name):
                 raise NotExpressibleError(f"{name}(...) is a plugin's function")
             case n.Unique() | n.Fixes():
@@ -95,7 +101,7 @@ class Coder:
     def _comparison(self, test: n.Compare) -> str:
         """Where `validate` rounds a difference, SQL allows for half of the last digit."""
         left, right, sign = self._term(test.left), self._term(test.right), test.operator.replace("!=", "<>")
-        places = rounding(n.Sum(((1, test.left), (-1, test.right))), self.schema)
+        places = rounding(test.gap, self.schema)
         slack = Decimal(str(test.within))
         if places:
             slack = (slack.scaleb(places).to_integral(ROUND_FLOOR) + Decimal("0.5")).scaleb(-places)
@@ -103,21 +109,18 @@ class Coder:
             allowance = f" {'+' if sign in ('<=', '>') else '-'} 5e-{places + 1}" if places else ""
             return f"{left} {sign} {right}{allowance}"
         if slack:
-            return f"ABS({left} - {self._factor(test.right)}) {'<=' if sign == '=' else '>'} {slack:f}"
+            gap = left if right == "0" else f"{left} - {self._factor(test.right)}"
+            return f"ABS({gap}) {'<=' if sign == '=' else '>'} {slack:f}"
         return f"{left} {sign} {right}"
 
     def _among(self, name: str, levels: Iterable[str]) -> str:
         column, cell = self.schema.column(name), self.cell(name)
         cells = [cell_of(column, level) for level in levels]
-        numbers = column.numeric or bool(column.values)
+        numbers = self._holds_numbers(name)
         filled = [own for own in cells if own is not None and isinstance(own, str) != numbers]
-        tests = [f"{cell} = {literal(filled[0])}" if len(filled) == 1 else f"{cell} IN {listed(filled)}"]
-        tests = tests if filled else []
         if None in cells:
-            return " OR ".join([f"{cell} IS NULL", *tests])
-        return " AND ".join(
-            [f"{cell} IS NOT NULL"] * (numbers and column.holds_blanks) + (tests or ["1 = 0"])
-        )
+            return f"{cell} IS NULL" + f" OR {among(cell, filled)}" * bool(filled)
+        return f"{cell} IS NOT NULL AND " * (numbers and column.holds_blanks) + among(cell, filled)
 
     def _level(self, name: str) -> str:
         """The cell's level, as it was spelt."""
@@ -128,11 +131,8 @@ class Coder:
         return f"CASE{cases} ELSE {self.text(name)} END"
 
     def _holds_numbers(self, key: Key) -> bool:
-        return (
-            not isinstance(key, str)
-            or self.schema.column(key).numeric
-            or bool(self.schema.column(key).values)
-        )
+        column = self.schema.column(key) if isinstance(key, str) else None
+        return column is None or column.numeric or bool(column.values)
 
     def _key(self, key: Key) -> str:
         code = self.cell(key) if isinstance(key, str) else self._term(key)
@@ -205,26 +205,14 @@ class Coder:
                 return self._remainder(self._factor(left), self._factor(right), rounding(term, self.schema))
             case n.Indicator(condition):
                 return f"CASE WHEN {self._test(condition)} THEN 1 ELSE 0 END"
-        if term not in self._known:
-            self._known[term] = self.named(term, self._function(term))
-        return self._known[term]
+            case n.Elapsed():
+                return f"({self._sum(term.by_parts())})"
+        return self._once(term, self._function)
 
-    def _function(self, term: n.DatePart | n.Elapsed | n.ClockMinutes | n.Lookup) -> str:
+    def _function(self, term: n.DatePart | n.ClockMinutes | n.Lookup) -> str:
         match term:
             case n.DatePart(part, name, zone):
                 return date_part(part, self.cell(name), self.schema.column(name).unit, zone)
-            case n.Elapsed(unit, start, end):
-                first, last = (
-                    n.Sum(
-                        (
-                            (384, n.DatePart("year", own)),
-                            (32, n.DatePart("month", own)),
-                            (1, n.DatePart("day", own)),
-                        )
-                    )
-                    for own in (start, end)
-                )
-                return floored(f"({self._term(last)} - {self._factor(first)})", 384 if unit == "year" else 32)
             case n.ClockMinutes(name):
                 return f"{self.cell(name)} - 40 * {floored(self.cell(name), 100)}"
             case n.Lookup(keys, rows):

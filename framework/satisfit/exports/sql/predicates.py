@@ -7,12 +7,11 @@ from satisfit.conditions import nodes as n
 from satisfit.data.schema import Schema
 from satisfit.exports.omissions import NotExpressibleError
 from satisfit.exports.sql.cells import CellReader
-from satisfit.exports.sql.conditions import Coder
+from satisfit.exports.sql.conditions import Writer
 from satisfit.exports.sql.text import literal, quoted, real
 
 Dialect = Literal["sqlite", "duckdb", "postgresql"]
 _SPACES = "' \t\xa0\u202f\r\n'"
-_MOMENTS = ("date", "timestamp")
 
 
 def predicate(
@@ -26,22 +25,22 @@ def predicate(
     """
     if n.shared_parts(condition):
         raise NotExpressibleError("its parts are shared, and a predicate cannot name them")
-    return f"({_TypedCoder(schema, dialect, column).rule(condition)})"
+    return f"({_TypedWriter(schema, dialect, column).rule(condition)})"
 
 
 def cell_fits(name: str, schema: Schema, dialect: Dialect, column: Callable[[str], str] = quoted) -> str:
     """SQL that is true where the column can hold its cell, and else false. An open one holds new labels."""
-    coder = _TypedCoder(schema, dialect, column)
-    reader = coder.reader(name)
-    return f"COALESCE({reader.fits(coder.cell(name), reader.is_blank()) or '1 = 1'}, 1 = 0)"
+    writer = _TypedWriter(schema, dialect, column)
+    reader = writer.reader(name)
+    return f"COALESCE({reader.fits(writer.cell(name), reader.is_blank()) or '1 = 1'}, 1 = 0)"
 
 
 def number(name: str, schema: Schema, dialect: Dialect, column: Callable[[str], str] = quoted) -> str:
     """SQL for a cell's number, which is NULL if it has none. Of a label or a key, it is the text."""
-    return _TypedCoder(schema, dialect, column).cell(name)
+    return _TypedWriter(schema, dialect, column).cell(name)
 
 
-class _TypedCoder(Coder):
+class _TypedWriter(Writer):
     def __init__(self, schema: Schema, dialect: Dialect, column: Callable[[str], str]) -> None:
         super().__init__(schema)
         self.dialect, self.column = dialect, column
@@ -55,14 +54,18 @@ class _TypedCoder(Coder):
 
     def cell(self, name: str) -> str:
         reader = self.reader(name)
-        reading, dtype = reader.reading, reader.column.dtype.lower()
-        if reading.kind == "number" and dtype.startswith(("int", "uint", "float64", "decimal")):
+        unit, dtype = reader.column.unit, reader.column.dtype.lower()
+        if reader.reading.kind == "number" and dtype.startswith(("int", "uint", "float64", "decimal")):
             return real(reader.cell)
-        if reading.unit in ("day", "second") and dtype.startswith(_MOMENTS):
+        if (
+            reader.reading.kind == "date"
+            and unit in ("day", "second")
+            and dtype.startswith(("date", "timestamp"))
+        ):
             seconds = real(f"EXTRACT(EPOCH FROM {reader.cell})")
             if self.dialect == "sqlite":
                 seconds = f"ROUND((JULIANDAY({reader.cell}) - 2440587.5) * 86400, 3)"
-            return seconds if reading.unit == "second" else f"({seconds} / 86400)"
+            return seconds if unit == "second" else f"({seconds} / 86400)"
         return reader.value()
 
     def matches(self, text: str, pattern: str) -> str:

@@ -9,7 +9,7 @@ from satisfit.conditions.wording import one_line, reason_text
 from satisfit.data.schema import Schema
 from satisfit.exports.omissions import OnOmission, each_coded, refuse
 from satisfit.exports.sql.cells import CellReader
-from satisfit.exports.sql.conditions import Coder
+from satisfit.exports.sql.conditions import Writer
 from satisfit.exports.sql.text import chain, quoted
 
 _RETURN = "CAST(X'0D' AS VARCHAR)"
@@ -24,7 +24,7 @@ _MOST_COLUMNS = 1664
 
 def to_sql(constraints: Sequence[Constraint], schema: Schema, table: str, omit: OnOmission = refuse) -> str:
     """A query for the rows of `table` that hold only known values and break no constraint."""
-    coder, repeats = _QueryCoder(schema, table), []
+    writer, repeats = _QueryWriter(schema, table), []
     # SQLite takes FALSE for the column of that name, if there is one.
     hidden = any(column.name.lower() == "false" for column in schema.columns)
     unbroken = "COALESCE({}, 1 = 1)" if hidden else "({}) IS NOT FALSE"
@@ -32,12 +32,12 @@ def to_sql(constraints: Sequence[Constraint], schema: Schema, table: str, omit: 
     def code(constraint: Constraint) -> str:
         words = f"-- {reason_text(constraint.condition, schema)}\n"
         if not isinstance(constraint.condition, n.BatchRule):
-            return f"{words}  {unbroken.format(coder.rule(constraint.condition))}"
-        repeats.append(f"\nAND {words}  {_no_repeat(constraint.condition, coder)}")
+            return f"{words}  {unbroken.format(writer.rule(constraint.condition))}"
+        repeats.append(f"\nAND {words}  {_no_repeat(constraint.condition, writer)}")
         return ""
 
     rules = list(filter(None, each_coded(constraints, code, omit)))
-    checks = list(filter(None, (coder.fits(column.name) for column in schema.modelled)))
+    checks = list(filter(None, (writer.fits(column.name) for column in schema.modelled)))
     checks[:1] = [f"-- Each column holds only what it can.\n  {first}" for first in checks[:1]]
     head = "-- The rows that a satisfit rule accepts. A term such as 5e-5 allows for rounding.\n"
     if repeats:
@@ -48,33 +48,36 @@ def to_sql(constraints: Sequence[Constraint], schema: Schema, table: str, omit: 
     return (
         f"{head}SELECT * FROM {source} WHERE (SELECT\n  {condition}\n"
         "FROM (\n  -- How the cells are read, typed or as text. A date counts days or seconds from 1970.\n"
-        f'  {coder.layers()}\n) AS "#cells"){"".join(repeats)};\n'
+        f'  {writer.layers()}\n) AS "#cells"){"".join(repeats)};\n'
     )
 
 
-def _no_repeat(rule: n.Unique | n.Fixes, coder: "_QueryCoder") -> str:
-    """The row is the first with its keys or, if they fix a column, has that row's cell in it."""
+def _no_repeat(rule: n.Unique | n.Fixes, writer: "_QueryWriter") -> str:
+    """The row is the first with its keys or, if they fix a column, has their commonest cell in it."""
     values = [
-        coder.reader(name).value() for name in (rule.columns if isinstance(rule, n.Unique) else rule.keys)
+        writer.reader(name).value() for name in (rule.columns if isinstance(rule, n.Unique) else rule.keys)
     ]
     keys = [f"key{place}" for place in range(len(values))]
-    own = '"#row"' if isinstance(rule, n.Unique) else coder.reader(rule.column).value()
+    own = '"#row"' if isinstance(rule, n.Unique) else writer.reader(rule.column).value()
     cells = ", ".join(f"{value} AS {key}" for value, key in zip(values, keys, strict=True))
     filled = " AND ".join(f"CAST({key} AS VARCHAR) <> ''" for key in keys)
+    votes = "1"
     if isinstance(rule, n.Fixes):
-        reader = coder.reader(rule.column)
+        votes = f"COUNT(*) OVER (PARTITION BY {', '.join(keys)}, own)"
+        reader = writer.reader(rule.column)
         cells += f", {reader.is_blank() if reader.reading.blanks else '1 = 0'} AS blank"
         filled += f" AND {reader.fits('own', 'blank') or '1 = 1'}"
-    window = f'OVER (PARTITION BY {", ".join(keys)} ORDER BY "#row")'
+    window = f'OVER (PARTITION BY {", ".join(keys)} ORDER BY votes DESC, "#row")'
     return (
         f'"#row" NOT IN (WITH "#spaces" AS (SELECT {_SPACES}),\n'
-        f'    "#keys" AS (SELECT "#row", {own} AS own, {cells} FROM "#rows" AS {quoted(coder.table)}),\n'
-        f'    "#copies" AS (SELECT *, FIRST_VALUE(own) {window} AS first_seen FROM "#keys" WHERE {filled})\n'
-        '    SELECT "#row" FROM "#copies" WHERE own <> first_seen OR (own IS NULL) <> (first_seen IS NULL))'
+        f'    "#keys" AS (SELECT "#row", {own} AS own, {cells} FROM "#rows" AS {quoted(writer.table)}),\n'
+        f'    "#votes" AS (SELECT *, {votes} AS votes FROM "#keys" WHERE {filled}),\n'
+        f'    "#copies" AS (SELECT *, FIRST_VALUE(own) {window} AS wanted FROM "#votes")\n'
+        '    SELECT "#row" FROM "#copies" WHERE own <> wanted OR (own IS NULL) <> (wanted IS NULL))'
     )
 
 
-class _QueryCoder(Coder):
+class _QueryWriter(Writer):
     """Cells are read in a first layer of subqueries. A named value joins the layer after those it reads."""
 
     def __init__(self, schema: Schema, table: str) -> None:
@@ -120,11 +123,11 @@ class _QueryCoder(Coder):
     def named(self, node: n.Condition | n.Term, code: str) -> str:
         if len(self._names) >= _MOST_COLUMNS - len(self.schema.columns):
             raise TooHardError("the rule has more parts than a query can name. Export it as .py instead.")
-        depth, inner = int(isinstance(node, n.Elapsed | n.Lookup)), list(n.parts_of(node))
-        while inner:
-            part = inner.pop()
-            depth = max(depth, self._depths.get(part, int(isinstance(part, n.Determines))))
-            inner += () if part in self._depths else n.parts_of(part)
+        inside = n.walk(node, lambda part: () if part in self._depths else n.parts_of(part))
+        # These may read parts of dates, which are named in layer 1.
+        depth = max(
+            self._depths.get(own, int(isinstance(own, n.Elapsed | n.Lookup | n.Determines))) for own in inside
+        )
         self._depths[node] = depth + 1
         words = f"part {len(self._depths)}" if n.parts_of(node) else reason_text(node, self.schema)
         return self._define(one_line(words, _LONGEST_NAME), code, depth + 1)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from satisfit.base.errors import SatisfitError
 
+DIGITS = "0123456789"
 FEW_CASES = 40
 """A database tries the branches of a `CASE` one by one, so a longer table is written another way."""
 _FAN_IN = 32
@@ -21,8 +22,10 @@ def literal(value: str | float) -> str:
     return quoted(value, "'") if isinstance(value, str) else repr(value)
 
 
-def listed(values: Iterable[str | float]) -> str:
-    return f"({', '.join(map(literal, values))})"
+def among(subject: str, values: Sequence[str | float]) -> str:
+    if len(values) == 1:
+        return f"{subject} = {literal(values[0])}"
+    return f"{subject} IN ({', '.join(map(literal, values))})" if values else "1 = 0"
 
 
 def real(text: str) -> str:
@@ -31,6 +34,11 @@ def real(text: str) -> str:
 
 def whole(text: str) -> str:
     return f"CAST({text} AS BIGINT)"
+
+
+def rounded(number: str, digits: int) -> str:
+    """PostgreSQL rounds a float to no digits but 0."""
+    return f"ROUND({number} * 1e{digits}) / 1e{digits}"
 
 
 def quotient(top: str, by: int) -> str:
@@ -51,24 +59,24 @@ def chain(operator: str, terms: Sequence[str], empty: str, gap: str = " ") -> st
     return f"{gap}{operator} ".join(terms) or empty
 
 
-def cases(subject: str, table: Iterable[tuple[str | float, str | float]], otherwise: str = "NULL") -> str:
-    """The value that the table gives for the subject."""
+def cases(subject: str, table: Iterable[tuple[str | float, str | float]]) -> str:
+    """The value that the table gives for the subject, or NULL."""
     groups = defaultdict(list)
     for key, value in table:
         groups[value].append(key)
-    whens = "".join(f" WHEN {subject} IN {listed(keys)} THEN {literal(own)}" for own, keys in groups.items())
-    return f"CASE{whens} ELSE {otherwise} END" if whens else otherwise
+    whens = "".join(f" WHEN {among(subject, keys)} THEN {literal(own)}" for own, keys in groups.items())
+    return f"CASE{whens} END"
 
 
 def looked_up(subject: str, table: Mapping[str, str | float], otherwise: str) -> str:
-    """The same, with the subject written once."""
+    """The same, or `otherwise`, with the subject written once."""
     pairs = [(literal(key), literal(value)) for key, value in table.items()]
     if len(pairs) <= FEW_CASES:
         whens = "".join(f" WHEN {key} THEN {value}" for key, value in pairs)
         return f"CASE {subject}{whens} ELSE {otherwise} END" if pairs else otherwise
     rows = ", ".join(f"({key}, {value})" for key, value in pairs)
-    found = f"SELECT _label FROM spellings WHERE _text = {subject}"
-    return f"COALESCE((WITH spellings(_text, _label) AS (VALUES {rows}) {found}), {otherwise})"
+    found = f"SELECT _label FROM spellings WHERE _spelt = {subject}"
+    return f"COALESCE((WITH spellings(_spelt, _label) AS (VALUES {rows}) {found}), {otherwise})"
 
 
 class Steps:
