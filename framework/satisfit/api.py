@@ -184,11 +184,13 @@ def _batches(
     settings: Mapping[str, Any] | None,
     registry: Registry | None,
 ) -> "list[Batch]":
-    from satisfit.models.checking.batch import batch_for_rules, batches_for_model
+    from satisfit.models.checking.batch import batches_for_model
 
     if not isinstance(source, Model) and is_rules_file(source):
+        from satisfit.models.checking.rules_files import batch_for_rules
+
         Settings(settings).refuse_unused()
-        return [batch_for_rules(source, rows, reading, registry)]
+        return [batch_for_rules(source, rows, registry, **reading)]
     if not isinstance(source, Model):
         source = sources.load(source, settings=settings, registry=registry)
     return batches_for_model(source, rows, reading)

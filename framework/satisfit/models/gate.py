@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from satisfit.base.files import StrPath
 from satisfit.conditions import is_rules_file
 from satisfit.models.checking import check
-from satisfit.models.checking.batch import Batch, batch_for_rules, batches_for_model
+from satisfit.models.checking.batch import Batch, batches_for_model
+from satisfit.models.checking.rules_files import batch_for_rules
 from satisfit.models.model import Model
 from satisfit.models.sources import load
 from satisfit.models.validation import Validation, require_rate
@@ -68,6 +69,6 @@ def _batches(
 ) -> list[Batch]:
     if not isinstance(source, Model) and is_rules_file(source):
         Settings(settings).refuse_unused()
-        return [batch_for_rules(source, rows, reading, registry)]
+        return [batch_for_rules(source, rows, registry, **reading)]
     model = source if isinstance(source, Model) else load(source, settings=settings, registry=registry)
     return batches_for_model(model, rows, reading)

@@ -1,4 +1,4 @@
-"""Rows to be checked, read for a model or for a rules file, with the rules that they are held to."""
+"""Rows to be checked, with the rules that they are held to; and reading them for a model."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,17 +10,12 @@ from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bools, Ints, batches
 from satisfit.base.errors import SatisfitError, TooHardError
-from satisfit.base.files import StrPath
-from satisfit.base.text import printable
 from satisfit.conditions import Constraint, columns_of, holds, is_batch_rule
-from satisfit.conditions.parsing import RulesFile
-from satisfit.conditions.wording import one_line, reason_text
+from satisfit.conditions.wording import reason_text
 from satisfit.data.schema import BLANK, Column
 from satisfit.data.table import MISSING, Table
 from satisfit.distributions.fitted import Fitted
 from satisfit.models.checking.typos import Spellings
-from satisfit.models.ruled_tables import sheet_for_rules
-from satisfit.plugin.registry import Registry
 from satisfit.tables import Data, encode, encode_column, open_like
 from satisfit.tables.columns.quantities import numbers_like
 from satisfit.tables.sheet import Cells, Sheet
@@ -232,16 +227,3 @@ def _widened(column: Column, cells: Cells, novelty: float) -> tuple[Column, dict
     spellings, texts = Spellings(column.levels, novelty), list(map(cells.text, unseen))
     typos = {text: meant[0] for text in texts if (meant := spellings.meant(text))}
     return replace(column, levels=(*column.levels, *(text for text in texts if text not in typos))), typos
-
-
-def batch_for_rules(
-    path: StrPath, rows: Data, reading: Mapping[str, Any], registry: Registry | None
-) -> Batch:
-    """A rule is quoted as it stands in the file."""
-    file = RulesFile(path)
-    sheet, table = sheet_for_rules(rows, file, **reading)
-    pairs = zip(
-        file.trees.values(), file.constraints(table.schema, open_columns=True, registry=registry), strict=True
-    )
-    rules = [Rule(one_line(printable(tree.text)), own) for tree, own in pairs]
-    return Batch(sheet, table, rules)

@@ -9,13 +9,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from satisfit.base.files import StrPath
+from satisfit.base.text import printable
 from satisfit.conditions.parsing import RulesFile
 from satisfit.conditions.syntax import Node
 from satisfit.conditions.terms import DATE_PARTS
 from satisfit.conditions.vocabulary import Vocabulary, number
+from satisfit.conditions.wording import one_line
 from satisfit.data import amounts, dates
 from satisfit.data.schema import Column, Schema
 from satisfit.data.table import Table
+from satisfit.models.checking.batch import Batch, Rule
+from satisfit.plugin.registry import Registry
 from satisfit.tables import Data, encode, open_sheet, spelling, tidied
 from satisfit.tables.columns.labels import KEY_NAME, identifies
 from satisfit.tables.columns.numbers import date_column, decimals_of
@@ -37,22 +42,27 @@ _TIMED = (*dates.ORDERS, "clock")
 _UNITS = ("second", "day", "month", "clock")
 
 
-def sheet_for_rules(
-    data: Data,
-    rules: RulesFile,
+def batch_for_rules(
+    path: StrPath,
+    rows: Data,
+    registry: Registry | None,
     *,
     header: bool | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
     decimal: str | None = None,
     dates: str | None = None,
-) -> tuple[Sheet, Table]:
-    """The rows as they were given, and of them the columns that the rules may read, and the key."""
-    found = tidied(open_sheet(data, header, encoding, sheet))
-    return found, _under(rules, found, Conventions(decimal, dates))
+) -> Batch:
+    """A rule is quoted as it stands in the file."""
+    file, found = RulesFile(path), tidied(open_sheet(rows, header, encoding, sheet))
+    table = _typed_table(file, found, Conventions(decimal, dates))
+    constraints = file.constraints(table.schema, open_columns=True, registry=registry)
+    words = (one_line(printable(tree.text)) for tree in file.trees.values())
+    return Batch(found, table, list(map(Rule, words, constraints)))
 
 
-def _under(rules: RulesFile, sheet: Sheet, conventions: Conventions) -> Table:
+def _typed_table(rules: RulesFile, sheet: Sheet, conventions: Conventions) -> Table:
+    """The columns that the rules may read, and the key."""
     words = Vocabulary(Schema.boolean(len(sheet.names), sheet.names))
     uses, declared = defaultdict[str, set[str]](set), defaultdict[str, list[str]](list)
     for word, use in (pair for tree in rules.trees.values() for pair in _uses(tree, "flag")):
