@@ -15,7 +15,7 @@ def best_first(items: Iterable[T], profit: Callable[[T], float]) -> Iterator[T]:
     heap = sorted((-profit(item), place, item) for place, item in enumerate(items))
     while heap and heap[0][0] < 0:
         _, place, item = heapq.heappop(heap)
-        if (now := profit(item)) > 0 and not (heap and now < -heap[0][0]):
+        if (now := profit(item)) > 0 and not (heap and (-now, place) > heap[0][:2]):
             yield item
         elif now > 0:
             heapq.heappush(heap, (-now, place, item))

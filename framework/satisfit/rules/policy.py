@@ -22,6 +22,8 @@ class Policy:
     """The user allows a model to list their rows."""
     junk_rate: float = 0.01
     """The share of the rows that may break one constraint. Junk seldom breaks all, so 2% of it fits."""
+    tendency_rate: float = 0.05
+    """What more of the rows break is not worth showing: `validate` would list too many as unusual."""
     evidence_per_exception: float = 15.0
     """Mere correlation between skewed columns often makes a case ten times as rare as chance would."""
     margin: float = 3.0
@@ -41,6 +43,10 @@ class Policy:
     def nearly_holds(self, exceptions: Any, rows: Any, evidence: Any) -> Any:
         """Whether to offer it. The search then decides whether its exceptions are junk."""
         return exceptions <= self.bearable(rows, evidence)
+
+    def is_tendency(self, exceptions: float, rows: float, evidence: float) -> bool:
+        """Whether it holds nearly enough to be shown, although its exceptions are valid rows."""
+        return exceptions <= min(self.tendency_rate * rows, evidence / self.evidence_per_exception)
 
     def exceptions_length(self, exceptions: Any, rows: Any) -> Any:
         """The nats that it takes to name the rows that break a constraint."""

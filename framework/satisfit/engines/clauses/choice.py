@@ -1,18 +1,19 @@
 """Greedy choice among gaps, each judged on the draws that the earlier choices leave."""
 
-import heapq
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import combinations
 
+from satisfit.base.greedy import best_first
 from satisfit.engines.clauses.evidence import NATS_PER_INVALID_ROW, Observed
 from satisfit.engines.clauses.literals import Clause, RowSets, forbid
 from satisfit.engines.clauses.search import MAX_EXCEPTION_RATE
 
 FORBIDDING = 1e9
 """A price of exceptions that no clause can pay."""
-_LEAST_HITS = 6
+_LEAST_HITS, _THINNEST = 6, 64
+"""Noise picks the gaps if fewer draws fall into one, or if less than one draw in so many is left."""
 
 
 @dataclass
@@ -33,15 +34,10 @@ class Choice:
         self._rows, self._draws = self.data.everything ^ rejected, self.draws.everything
         self._invalid = self.invalid.everything if self.invalid else 0
         widened = {self._widened(gap) for gap in set(gaps)}
-        heap = sorted((-self._profit(gap), gap) for gap in widened if admits(forbid(gap)))
         chosen = []
-        while heap and heap[0][0] < 0 and self._draws.bit_count() > self.draws.count // 64:
-            gap = heapq.heappop(heap)[1]
-            if (profit := self._profit(gap)) <= 0:
-                continue
-            if heap and profit < -heap[0][0]:
-                heapq.heappush(heap, (-profit, gap))
-                continue
+        for gap in best_first(sorted(gap for gap in widened if admits(forbid(gap))), self._profit):
+            if self._draws.bit_count() * _THINNEST <= self.draws.count:
+                break
             chosen.append(forbid(gap))
             self._rows &= ~self.data.meeting(gap)
             self._draws &= ~self.draws.meeting(gap)

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bits, Floats, batches
-from satisfit.engines.bits import Words, pack
+from satisfit.engines.bits import LANES, Words, pack
 from satisfit.engines.clauses.literals import Clause, clause_of
 
 MAX_EXCEPTION_RATE = 0.2
 _LEAST_DEFICIT = 3.0
 _FOUND_PER_WIDTH = 200
 _WIDEST_BEAM = 1500
-_COMPILED_EFFORT, _CACHED_WORDS = 1e7, 1 << 16
-"""With less effort, numpy has the same counts before numba has been imported."""
+_COMPILED_EFFORT, _CACHED_WORDS = 2e7, 1 << 16
+"""With less work for each width, numpy has the same counts before numba has been imported."""
 _MERIT_PER_OWN_NAT, _LEAST_OWN_NATS = 8, 0.25
 
 
@@ -79,7 +79,8 @@ def gaps(
     credits little of it to one whose last literal added none: else one large gap's variants crowd out the
     rest. `effort` is the word operations that it may spend on each width.
     """
-    compiled = effort > _COMPILED_EFFORT or "numba" in sys.modules
+    words = len(bits) * sum(len(table) // LANES + 1 for table in (rows, *(table for table, _ in probes)))
+    compiled = min(effort, _WIDEST_BEAM * words) > _COMPILED_EFFORT or "numba" in sys.modules
     data, others = _Side(rows, bits, compiled), [_Side(table, bits, compiled) for table, _ in probes]
     sides = [data, *others]
     beam = int(np.clip(effort / max(1, sum(side.ones.size for side in sides)), 8, _WIDEST_BEAM))

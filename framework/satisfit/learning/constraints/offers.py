@@ -9,16 +9,15 @@ import numpy as np
 
 from satisfit import conditions as c
 from satisfit.base.arrays import Rng
-from satisfit.conditions.constraint import WEAK_BELOW
 from satisfit.conditions.nodes import walk
 from satisfit.data.schema import BLANK, Column, Schema
 from satisfit.data.split import narrowed
 from satisfit.data.table import Table
-from satisfit.learning.constraints.shuffling import Shuffler, equality_of
+from satisfit.engines.growing.scoring import surprise
+from satisfit.learning.constraints.null_model import ShuffledModel
+from satisfit.learning.constraints.shuffling import equality_of
 from satisfit.rules.policy import Policy
 
-_MOST_EXCEPTIONS = 0.05
-"""What more of the rows break is not worth showing, even as a tendency."""
 _LONE_DRAWS = 1000
 _EXACTLY = 100
 """A chance that is taken as known counts for this many draws to a row."""
@@ -65,11 +64,11 @@ class Offer:
 def weigh(
     offers: Sequence[Offer],
     table: Table,
-    shuffler: Shuffler,
+    null: ShuffledModel,
     policy: Policy,
     required: Sequence[c.Constraint],
 ) -> None:
-    """Measure each one's evidence, and drop those that chance explains. `shuffler` has a sample of `table`.
+    """Measure each one's evidence, and drop those that chance explains. `null` has a sample of `table`.
 
     On several columns, chance is those columns shuffled apart. Where that cannot tell, as on one, the cells
     are spoilt in several ways, and the way that breaks the offer most often counts. An offer may claim less
@@ -85,19 +84,21 @@ def weigh(
             offer.drop("it would store keys or private values")
         else:
             stated.add(offer.condition)
-            _measure(offer, table if c.is_check(offer.condition, schema) else shuffler.rows, shuffler, policy)
+            _measure(
+                offer, table if c.is_check(offer.condition, schema) else null.shuffler.rows, null, policy
+            )
 
 
-def _measure(offer: Offer, rows: Table, shuffler: Shuffler, policy: Policy) -> None:
+def _measure(offer: Offer, rows: Table, null: ShuffledModel, policy: Policy) -> None:
     own = offer.constraint
     claimed = np.inf if own.evidence is None else own.evidence / rows.total
-    offer.shuffled = len(offer.columns) > 1 and rows is shuffler.rows
+    offer.shuffled = len(offer.columns) > 1 and rows is null.shuffler.rows
     if offer.shuffled:
-        breaks, draws = shuffler.breaks_by_chance(offer.condition)
+        breaks, draws = null.breaks([own], ())
         # No shuffle breaks `year = year(date)` within one year, nor a lookup whose keys it makes unknown.
         offer.shuffled = not (offer.equality and np.inf > claimed > 2 * breaks / draws)
     if not offer.shuffled:
-        spoilt = _spoilt(offer, rows, shuffler.rng)
+        spoilt = _spoilt(offer, rows, null.shuffler.rng)
         chance = min(claimed, max(1 - float(c.holds(offer.condition, each).mean()) for each in spoilt))
         draws = _EXACTLY * rows.total
         breaks = round(chance * draws)
@@ -105,25 +106,10 @@ def _measure(offer: Offer, rows: Table, shuffler: Shuffler, policy: Policy) -> N
     offer.constraint = replace(own, evidence=offer.chance * rows.total, exceptions=exceptions)
     if surprise(exceptions, rows.total, breaks, draws) <= own.length + policy.margin:
         offer.drop("its evidence does not pay for its length")
-    elif offer.shuffled and offer.chance * rows.total < min(2 * WEAK_BELOW, rows.total / 4):
+    elif offer.shuffled and offer.chance * rows.total < min(policy.least_evidence, rows.total / 4):
         offer.drop("too few rows would break it by chance")
-    elif not is_tendency(exceptions, rows.total, offer.chance, policy):
+    elif not policy.is_tendency(exceptions, rows.total, offer.chance * rows.total):
         offer.drop("too many rows break it")
-
-
-def is_tendency(exceptions: float, rows: float, chance: float, policy: Policy) -> bool:
-    """Whether it holds nearly enough to be shown."""
-    return exceptions <= rows * min(_MOST_EXCEPTIONS, chance / policy.evidence_per_exception)
-
-
-def surprise(exceptions: float, rows: float, breaks: float, draws: float) -> float:
-    """The log likelihood ratio for: the draws break it more often than the rows do."""
-    if exceptions * draws >= breaks * rows:
-        return 0.0
-    counts = np.array([[exceptions, rows - exceptions], [breaks, draws - breaks]]).clip(min=0)
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    seen = counts > 0
-    return float(counts[seen] @ np.log(counts[seen] / expected[seen]))
 
 
 def _lists_details(offer: Offer, schema: Schema) -> bool:

@@ -15,8 +15,9 @@ from satisfit.data.split import narrowed
 from satisfit.data.table import Table
 from satisfit.learning.constraints import standing
 from satisfit.learning.constraints.findings import Findings
-from satisfit.learning.constraints.gaps import constants, gaps
+from satisfit.learning.constraints.gaps import constant_flags, gaps
 from satisfit.learning.constraints.junk import find_junk
+from satisfit.learning.constraints.null_model import ShuffledModel
 from satisfit.learning.constraints.offers import Offer, weigh
 from satisfit.learning.constraints.selection import select
 from satisfit.learning.constraints.shuffling import Shuffler
@@ -96,23 +97,23 @@ class _Finder:
     def run(self, rows: Bools) -> None:
         last = self._last(rows)
         early = self.table[rows & ~last]
-        shuffler = self._shuffler(early, "first")
-        self.draws = shuffler.independent
+        null = self._null(early, "first")
+        self.draws = null.free.table
         with limit_jobs(1 if len(early) * len(early.schema.columns) < _LEAST_TO_SHARE else None):
-            self._hear(early, shuffler)
+            self._hear(early, null)
         self.progress(f"weighing {len(self.offers):,} offers")
-        weigh(self.offers, early, shuffler, self.policy, self.required)
+        weigh(self.offers, early, null, self.policy, self.required)
         self.check(rows, last)
         self.moving = {column.name for column in standing.advancing(self.kept, self.table, self.order)}
         for offer in self.kept:
             self._allow_for_time(offer)
 
         self.progress(f"choosing among {len(self.kept):,} constraints")
-        shuffler = self._shuffler(self.table[rows & ~self.junk], "choice")
+        null = self._null(self.table[rows & ~self.junk], "choice")
         single = [offer for offer in self.kept if not is_check(offer.condition, self.table.schema)]
-        select(single, self.given, shuffler, self.policy)
+        select(single, self.given, null)
         self.update(rows)
-        self._add_faint(shuffler, self.table[last & ~self.junk])
+        self._add_faint(null.shuffler, self.table[last & ~self.junk])
 
     def _last(self, rows: Bools) -> Bools:
         """The latest of these rows, if the search can spare them."""
@@ -126,20 +127,20 @@ class _Finder:
         standing.allow_for_advance(offer, self.moving)
         standing.allow_for_habit(offer, self.table, self.order, self.policy)
 
-    def _shuffler(self, rows: Table, purpose: str) -> Shuffler:
+    def _null(self, rows: Table, purpose: str) -> ShuffledModel:
         rng = stream(self.seed, "constraints", purpose)
         if len(rows) > _SAMPLED_ROWS:
             rows = rows[np.sort(rng.choice(len(rows), _SAMPLED_ROWS, replace=False))]
-        return Shuffler(rows.distinct(), rng)
+        return ShuffledModel(Shuffler(rows.distinct(), rng))
 
-    def _hearing(self, name: str, rows: Table, shuffler: Shuffler, *, clean: bool = False) -> Hearing:
+    def _hearing(self, name: str, rows: Table, null: ShuffledModel, *, clean: bool = False) -> Hearing:
         """Each has its own randomness and memory, so that none depends on another, nor on its core."""
-        own = Shuffler(shuffler.rows, stream(self.seed, "proposer", name))
+        own = Shuffler(null.shuffler.rows, stream(self.seed, "proposer", name))
         given = () if clean else self.given
         contrast = Contrast(
             rows=own.rows,
             source=rows,
-            draws=own.draw(given, len(shuffler.independent)) if given else shuffler.independent,
+            draws=own.draw(given, len(null.free)) if given else null.free.table,
             constraints=given,
             reference="independent",
             draw=own.draw,
@@ -151,8 +152,8 @@ class _Finder:
             self.progress(f"proposer '{name}'")
         return Hearing.of(name, self.proposers[name], contrast)
 
-    def _hear(self, rows: Table, shuffler: Shuffler) -> None:
-        for hearing in parallel_map(lambda name: self._hearing(name, rows, shuffler), self.proposers):
+    def _hear(self, rows: Table, null: ShuffledModel) -> None:
+        for hearing in parallel_map(lambda name: self._hearing(name, rows, null), self.proposers):
             hearing.warn()
             self.offers += map(Offer, hearing.constraints)
             self.notes += [f"the proposer '{hearing.name}' skipped {what}" for what in hearing.skipped]
@@ -185,7 +186,7 @@ class _Finder:
             own = narrowed(table, columns)
             if kind not in self.proposers:
                 return []
-            found = self._hearing(kind, own, self._shuffler(own, "update"), clean=True).constraints
+            found = self._hearing(kind, own, self._null(own, "update"), clean=True).constraints
             return [each for each in found if set(columns_of(each.condition)) == columns]
 
         self.progress("moving bounds and extending lookups")
@@ -208,7 +209,7 @@ class _Finder:
                 *(o.constraint for o in self.kept if standing.binds_draws(o.constraint, schema)),
             ]
             stated = {constraint.condition for constraint in rule}
-            found = [offer for offer in constants(shuffler.rows) if offer.condition not in stated]
+            found = [offer for offer in constant_flags(shuffler.rows) if offer.condition not in stated]
             found += gaps(
                 [*rule, *(o.constraint for o in found)], shuffler, last, self.proposers, self.policy
             )

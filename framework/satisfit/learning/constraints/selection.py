@@ -1,98 +1,80 @@
-"""Choosing, among the offers that the rows bear out, those that no others imply."""
+"""Dropping the offers that others imply: `engines.growing`'s selection, against shuffled rows."""
 
-import math
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import replace
+from typing import get_args
 
-from satisfit.conditions import Compare, Constraint, Determines, Iff, Value, columns_of, to_text
-from satisfit.learning.constraints.offers import Offer, surprise
-from satisfit.learning.constraints.shuffling import Shuffler
-from satisfit.rules.policy import Policy
+from satisfit.conditions import Compare, Constraint, Determines, Value, columns_of, to_text
+from satisfit.conditions.constraint import Standing
+from satisfit.engines.growing.scoring import Rule, Score, conditions, joined, likelihood, without
+from satisfit.engines.growing.selection import admit, prune, revise
+from satisfit.learning.constraints.null_model import ShuffledModel
+from satisfit.learning.constraints.offers import Offer
+from satisfit.rules.proposers import Revision
 
-_NEARLY_ALL = 0.98
-"""Those that rule out this share of the draws or more are ranked by length and exceptions alone."""
-_RANKS = {"law": 0, "window": 1, "tendency": 2}
+_NATS_PER_LETTER, _LETTERS = 0.1, 200
+"""A constraint's first letters are charged for, so that of two alike the plainer is stated."""
+_MARGIN = 1.0
+"""In nats. Each offer has already beaten chance by the policy's margin, and now pays for its text too."""
+_COMPARABLE = 4
+"""A budget of work: an offer is not tried in the place of one that says so many times as much."""
 
 
-def select(
-    offers: Sequence[Offer], required: Sequence[Constraint], shuffler: Shuffler, policy: Policy
-) -> None:
-    """Take offers on several columns in the order of their gain, then drop each that later ones made idle.
+def select(offers: Sequence[Offer], required: Rule, null: ShuffledModel) -> None:
+    """Laws are chosen first, since a window or a tendency that implied one would fail no row.
 
-    One that adds nothing still takes the place of a longer one that says the same. A law is judged beside
-    the laws alone, since a window or a tendency that implies it would fail no row.
+    Offers come in by what each says alone, as that is the plainest way to state a fact. Those on one column,
+    and those that no shuffle breaks, take part only to imply others.
     """
-    total = shuffler.rows.total
+    score = Score(null.shuffler.rows, null, _MARGIN)
 
-    @cache
-    def wordiness(offer: Offer) -> float:
-        """Its length, and a little for each letter, so that of two alike the plainer is stated."""
-        return offer.constraint.length + min(len(to_text(offer.condition, brief=True)), 200) / 10
+    def gain(each: Constraint) -> float:
+        saved = likelihood(score.total - each.exceptions, (each.evidence or 0) / score.total)
+        return saved - score.naming(each.exceptions) - each.length
 
-    @cache
-    def gain(offer: Offer) -> float:
-        exceptions = min(offer.constraint.exceptions, total)
-        saved = -(total - exceptions) * math.log1p(-min(offer.chance, _NEARLY_ALL))
-        return saved - policy.exceptions_length(exceptions, total) - wordiness(offer)
+    def may_replace(each: Constraint, other: Constraint) -> bool:
+        related = not set(columns_of(each.condition)).isdisjoint(columns_of(other.condition))
+        return related and each.length + _MARGIN < other.length and 0 < gain(other) < _COMPARABLE * gain(each)
 
-    def adds(offer: Offer, others: Sequence[Offer]) -> bool:
-        beside = (other for other in others if _rank(other) <= _rank(offer) and not _hides(other, offer))
-        rule = [*required, *(other.constraint for other in beside)]
-        if not offer.shuffled or not shuffler.ties(rule, offer.columns):
-            return True
-        breaks, trials = shuffler.breaks(offer.condition, rule)
-        unexplained = ~shuffler.obeying([offer.constraint]) & shuffler.obeying(rule)
-        exceptions = float(shuffler.rows.weights @ unexplained)
-        return surprise(exceptions, total, breaks, trials) > offer.constraint.length + policy.margin
-
-    def may_replace(offer: Offer, other: Offer) -> bool:
-        related = _rank(offer) == _rank(other) and not set(offer.columns).isdisjoint(other.columns)
-        return related and wordiness(offer) < wordiness(other) - 1 and 0 < gain(other) < 4 * gain(offer)
-
-    def best_first(offer: Offer) -> tuple[int, bool, float]:
-        """A table on several keys comes last. It holds any formula on them, but is silent on unseen keys."""
-        return _rank(offer), isinstance(offer.condition, Determines) and len(offer.columns) > 2, -gain(offer)
-
-    lone = [offer for offer in offers if len(offer.columns) == 1]
-    kept = [offer for offer in lone if offer.constraint.standing != "tendency"]
-    joint = sorted((offer for offer in offers if len(offer.columns) > 1), key=best_first)
-    for candidate in joint:
-        if adds(candidate, kept):
-            kept.append(candidate)
-            continue
-        for longer in (other for other in kept if len(other.columns) > 1 and may_replace(candidate, other)):
-            if not adds(longer, changed := [candidate if other is longer else other for other in kept]):
-                kept = changed
-                break
-    for candidate in kept[-2::-1]:
-        others = [other for other in kept if other is not candidate]
-        kept = kept if adds(candidate, others) else others
-    rule = [*required, *(offer.constraint for offer in kept if offer.constraint.standing != "tendency")]
+    lone = [offer.constraint for offer in offers if len(offer.columns) == 1]
+    rule: Rule = [*required, *(each for each in lone if each.standing != "tendency")]
+    for standing in get_args(Standing):
+        own = [offer for offer in offers if len(offer.columns) > 1 and offer.constraint.standing == standing]
+        rule = given = joined(rule, [offer.constraint for offer in own if not offer.shuffled])
+        new = [_charged(offer, score.total) for offer in own if offer.shuffled]
+        for each in sorted(new, key=lambda each: (_is_table(each), -gain(each))):
+            if admit(score, rule, [(each,)]):
+                rule = [*rule, each]
+            else:
+                longer = [other for other in without(rule, given) if may_replace(each, other)]
+                rule = revise(score, rule, [Revision((each,), (other,)) for other in longer])
+        rule = prune(score, rule, without(rule, given))
+    kept, binding = conditions(rule), [each for each in rule if each.standing != "tendency"]
     for offer in offers:
-        if _is_inherited(offer, rule, shuffler) if offer in lone else offer not in kept:
+        if _is_inherited(offer, binding, null) if len(offer.columns) == 1 else offer.condition not in kept:
             offer.drop("it adds too little to the others")
 
 
-def _rank(offer: Offer) -> int:
-    return _RANKS[offer.constraint.standing]
+def _is_table(constraint: Constraint) -> bool:
+    """A table on several keys comes last. It holds any formula on them, but is silent on new keys."""
+    return isinstance(constraint.condition, Determines) and len(constraint.condition.keys) > 1
 
 
-def _hides(offer: Offer, other: Offer) -> bool:
-    """Whether it may leave the other, an equality, so little room that no shuffle breaks that."""
-    equality = other.equality
-    if equality is None or offer.equality or isinstance(offer.condition, Determines | Iff):
-        return False
-    return len(set(offer.columns).intersection(columns_of(equality))) > 1
+def _charged(offer: Offer, rows: float) -> Constraint:
+    """With its text in its length, and with its counts among that many rows."""
+    own, letters = offer.constraint, min(len(to_text(offer.condition, brief=True)), _LETTERS)
+    length, exceptions = own.length + _NATS_PER_LETTER * letters, min(own.exceptions, rows)
+    return replace(own, length=length, evidence=offer.chance * rows, exceptions=exceptions)
 
 
-def _is_inherited(offer: Offer, rule: Sequence[Constraint], shuffler: Shuffler) -> bool:
+def _is_inherited(offer: Offer, rule: Rule, null: ShuffledModel) -> bool:
     """Whether it is a step that a computed column has from its inputs."""
     test = offer.condition
     if not isinstance(test, Compare) or test.operator != "=":
         return False
-    rest = [other for other in rule if other is not offer.constraint]
+    rest = without(rule, [offer.constraint])
     for other in rest:
         match other.condition:
             case Compare(Value(column), "=", formula) if column == offer.columns[0] and columns_of(formula):
-                return not shuffler.breaks(test, rest, columns_of(formula))[0]
+                return not null.breaks_on_moving(columns_of(formula), [offer.constraint], rest)[0]
     return False

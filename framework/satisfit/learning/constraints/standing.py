@@ -1,6 +1,5 @@
 """Giving each constraint its standing, by rows that its proposer did not see and by what moves with time."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -12,7 +11,7 @@ from satisfit.base.arrays import Bools
 from satisfit.conditions.nodes import parts_of, rewritten, walk
 from satisfit.data.schema import Column, Schema
 from satisfit.data.table import Table
-from satisfit.learning.constraints.offers import Offer, is_tendency
+from satisfit.learning.constraints.offers import Offer
 from satisfit.learning.constraints.shuffling import equality_of
 from satisfit.learning.constraints.time_order import DATE_UNITS, TimeOrder, is_ordered
 from satisfit.rules.policy import Policy
@@ -34,7 +33,7 @@ def check_on_unseen(offer: Offer, broken: Bools, unseen: Bools, table: Table, po
         return
     if offer.junk:
         offer.why = "only junk breaks it"
-    if exceptions > 1 and not is_tendency(exceptions, table.total, offer.chance, policy):
+    if exceptions > 1 and not policy.is_tendency(exceptions, table.total, offer.chance * table.total):
         offer.drop(f"{late:,.0f} of {tested:,.0f} unseen rows break it" if late else "too many rows break it")
     elif late > 1 + _FALSE_ALARMS * tested:
         offer.demote("window", f"{late:,.0f} of {tested:,.0f} unseen rows broke it as it was first learned")
@@ -212,11 +211,10 @@ def window(column: Column, table: Table) -> Offer | None:
     if column.unit in DATE_UNITS:
         code = {"second": "s", "day": "D", "month": "M"}[column.unit]
         grain = "Y" if column.private else "D" if column.unit == "second" else code
-        ends = np.array([math.floor(low), math.ceil(high)], f"datetime64[{code}]").astype(
-            f"datetime64[{grain}]"
-        )
-        low, high = (end.astype(f"datetime64[{code}]").astype(np.int64) for end in (ends[0], ends[1] + 1))
-        high -= 1
+        unit = f"datetime64[{code}]"
+        ends = np.floor([low, high]).astype(np.int64).astype(unit).astype(f"datetime64[{grain}]")
+        low, after = (int(end.astype(unit).astype(np.int64)) for end in (ends[0], ends[1] + 1))
+        high = max(high, after - 1)
     first, last = (c.Number(_exact(end), column.unit) for end in (low, high))
     between = c.AllOf((c.Compare(first, "<=", term), c.Compare(term, "<=", last)))
     condition = c.Compare(term, "=", first) if low == high else between
