@@ -1,5 +1,6 @@
 from .api import learn as learn
 from .api import load as load
+from .api import repair as repair
 from .api import validate as validate
 from .base.arrays import Bits as Bits
 from .base.arrays import Bools as Bools
@@ -50,7 +51,6 @@ from .distributions.texts import TextDistribution as TextDistribution
 from .distributions.toolkit import Toolkit as Toolkit
 from .learning.refining import refine as refine
 from .models.distances import distance as distance
-from .models.gate import repair as repair
 from .models.model import Model as Model
 from .models.repairing import Repair as Repair
 from .models.targets import generate as generate
