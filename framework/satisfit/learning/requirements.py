@@ -4,8 +4,7 @@ from satisfit.base.arrays import Rng
 from satisfit.base.errors import EmptySetError, TooHardError
 from satisfit.distributions.distribution import Uniform
 from satisfit.learning.context import Context
-from satisfit.learning.records import without_invalid
-from satisfit.rules.compound import Conjunction, is_everything
+from satisfit.rules.compound import Conjunction, Except, is_everything
 from satisfit.rules.concept import Concept
 from satisfit.rules.estimate import Estimate
 
@@ -56,4 +55,4 @@ def constrain(concept: Concept, context: Context, rng: Rng) -> Concept:
     """Add what the user knows: the required formula, and the rows that are invalid."""
     if context.known is not None:
         concept = _required(concept, context.known, context, rng)
-    return without_invalid(concept, context)
+    return concept if context.invalid is None else Except.excluding(concept, context.invalid)
