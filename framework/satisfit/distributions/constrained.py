@@ -19,7 +19,7 @@ from satisfit.conditions import AllOf, Constraint, columns_of, holds, is_discret
 from satisfit.data.schema import BLANK, Schema
 from satisfit.data.table import MISSING, Table
 from satisfit.distributions.distribution import Distribution, TableSampler, Uniform
-from satisfit.distributions.normaliser import Normaliser, with_leak
+from satisfit.distributions.normaliser import ALL_KEPT, Normaliser, with_leak
 from satisfit.distributions.recoding import Formula, Lookup, Recoding, unknown_cells
 from satisfit.distributions.sampling import complete
 from satisfit.engines.rejection import by_rejection, caveat_of, passing, with_caveat
@@ -54,12 +54,7 @@ class Constrained(Distribution):
     constraints: tuple[Constraint, ...]
     discrete_rule: Uniform | None
     """Those on discrete columns alone, with the inner distribution's own."""
-    share: float = 1.0
-    accuracy: float = 0.0
-
-    @property
-    def normaliser(self) -> Normaliser:
-        return Normaliser(self.share, self.accuracy)
+    normaliser: Normaliser = ALL_KEPT
 
     @property
     def schema(self) -> Schema:  # type: ignore[override]
@@ -85,7 +80,7 @@ class Constrained(Distribution):
         normaliser = Normaliser.from_pilot(pilot, _PILOT)
         if not rough and normaliser.error > _ERROR:
             normaliser = Normaliser.estimated(outcomes, _ROW_COST, _ERROR, _ROW_COST * _MOST_DRAWS, rng)
-        return replace(self, share=normaliser.share, accuracy=normaliser.error)
+        return replace(self, normaliser=normaliser)
 
     @cached_property
     def _rejecting(self) -> list[Constraint]:
@@ -102,11 +97,15 @@ class Constrained(Distribution):
     def _laws(self) -> list[Constraint]:
         return [each for each in self.constraints if each.standing == "law"]
 
+    @cached_property
+    def _formulas(self) -> list[Formula]:
+        return [step for step in self.recoding.steps if isinstance(step, Formula)]
+
     def accepts(self, table: Table) -> Bools:
         """Later rows may leave a window."""
         kept = self.obeys(table, self._laws) & self.inner.accepts(self.recoding.reduce(table))
-        if self.rule and (open_ := kept & ~table.complete()).any():
-            kept[open_] = self.rule.accepts(table[open_]) | ~self.obeys(table[open_])
+        if self.rule and (partial := kept & ~table.complete()).any():
+            kept[partial] = self.rule.accepts(table[partial]) | ~self.obeys(table[partial])
         return kept
 
     def statements(self) -> list[Constraint]:
@@ -129,20 +128,21 @@ class Constrained(Distribution):
     def log_prob(self, table: Table) -> Floats:
         free, inside = self.inner.log_prob(self.recoding.reduce(table)), self.obeys(table, self._rejecting)
         logs = np.where(inside, free + self.recoding.log_jacobian(table) - self.normaliser.log, -np.inf)
-        if (open_ := np.isfinite(logs) & ~table.complete()).any():
-            valid = self.accepts(table[open_])
-            logs[np.flatnonzero(open_)[~valid]] = -np.inf
-            open_[open_] = valid
-            logs[open_] += self._log_rest(table[open_]) if valid.any() else 0
+        partial = np.flatnonzero(np.isfinite(logs) & ~table.complete())
+        if len(partial):
+            valid = self.accepts(table[partial])
+            logs[partial[~valid]] = -np.inf
+            logs[partial[valid]] += self._log_rest(table[partial[valid]])
         return with_leak(logs, free + self.recoding.log_astray(table))
 
     def _log_rest(self, table: Table) -> Floats:
         """Given the free parts that are known: the chance of the other known cells, in a valid row."""
         logs, rng = np.empty(len(table)), np.random.default_rng(0)
-        copies = max(_WEIGHED_TRIES, _SCORING_TRIES // len(table))
+        copies = max(_WEIGHED_TRIES, _SCORING_TRIES // max(1, len(table)))
         for batch in batches(len(table), copies, _BATCH):
             weights = self._tries(_repeated(table[batch], copies), self._fill, rng)[1].reshape(-1, copies)
             total = np.logaddexp.reduce(weights, axis=1)
+            # The row is valid, so where no try succeeds, half of one is taken to.
             logs[batch] = np.where(np.isfinite(total), total, -math.log(2)) - math.log(copies)
         return logs
 
@@ -196,8 +196,8 @@ class Constrained(Distribution):
     def _completed(self, table: Table, fill: Fill, rng: Rng, most: int = _MOST_TRIES) -> Table:
         """With a lower `most` than usual, a row that uses up its tries comes back as it was."""
         whole, weighed = table.copy(), np.zeros(len(table), bool)
-        for step in self.recoding.steps:
-            weighed |= isinstance(step, Formula) and self._hidden(step, table)
+        for step in self._formulas:
+            weighed |= self._hidden(step, table)
         for rows, copies in (~weighed, 1), (weighed, _WEIGHED_TRIES):
             whole[rows] = self._chosen(table[rows], fill, rng, copies, most)
         return whole
@@ -227,44 +227,49 @@ class Constrained(Distribution):
         return np.isfinite(given.cells(step.column)) & ~self.recoding.settled(step, given)
 
     def _tries(self, given: Table, fill: Fill, rng: Rng) -> tuple[Table, Floats]:
-        """A whole row for each, and its log importance weight: -inf unless it is valid and agrees."""
+        """A whole row for each, and its log importance weight: -inf unless it is valid and agrees.
+
+        A draw would hardly ever hit a given number that is computed from unknown ones. So one of those, the
+        *pivot*, is moved to meet it, and the try is weighed by the chance of the pivot's new value.
+        """
         known = self.recoding.reduce(given)
         free = fill(known, rng)
-        rest, weights, units = free.copy(), np.zeros(len(given)), np.zeros(len(given))
+        unmoved, weights, units = free.copy(), np.zeros(len(given)), np.zeros(len(given))
         to_meet = np.zeros(given.numbers.shape, bool)
-        for step in self.recoding.steps:
-            if isinstance(step, Formula) and (hidden := self._hidden(step, given)).any():
+        for step in self._formulas:
+            if (hidden := self._hidden(step, given)).any():
                 to_meet[:, self.schema.places[step.column]] = hidden
-                pivots = self._pivots(step, known, rest, hidden, rng)
-                for name, rows in pivots.items():
+                for name, rows in self._pivots(step, known, unmoved, hidden, rng).items():
                     digits = free.schema.column(name).precision
                     unit = 0.0 if digits is None else 10.0**-digits
                     slope = self._meet(step.column, given.cells(step.column)[rows], free, name, rows, rng)
                     weights[rows] += np.log(np.maximum(1 / slope, unit and unit / (step.unit or unit)))
                     units[rows] += math.log(unit) if unit else -np.inf
-                    rest.cells(name)[rows] = np.nan
+                    unmoved.cells(name)[rows] = np.nan
         table = self.recoding.expand(free, rng, given)
-        wanted = ~np.isnan(given.numbers)
-        close = np.isclose(table.numbers, given.numbers, rtol=1e-12, atol=0)
-        table.numbers[wanted] = given.numbers[wanted]
-        valid = (close | ~to_meet).all(axis=1) & self.obeys(table, self._laws)
-        valid &= ((given.codes == MISSING) | (given.codes == table.codes)).all(axis=1)
+        met = (np.isclose(table.numbers, given.numbers, rtol=1e-12, atol=0) | ~to_meet).all(axis=1)
+        np.copyto(table.numbers, given.numbers, where=~np.isnan(given.numbers))
+        valid = met & ((given.codes == MISSING) | (given.codes == table.codes)).all(axis=1)
         # Cells that are given outside a window take the row out of them all.
         windows = [each for each in self.constraints if each.standing != "law"]
-        valid &= self.obeys(table, windows) | ~self.obeys(given, windows)
-        if (moved := valid & ~rest.complete()).any():
+        valid &= self.obeys(table, self._laws) & (self.obeys(table, windows) | ~self.obeys(given, windows))
+        if (moved := valid & ~unmoved.complete()).any():
             joint = self.inner.log_prob(free[moved])
             # A sampled marginal can miss the very value that was found.
-            weights[moved] += joint - np.maximum(self.inner.log_prob(rest[moved]), joint + units[moved])
+            weights[moved] += joint - np.maximum(self.inner.log_prob(unmoved[moved]), joint + units[moved])
             valid[moved] = self.inner.accepts(free[moved])
         return table, np.where(valid, weights, -np.inf)
 
-    def _pivots(self, step: Formula, known: Table, rest: Table, hidden: Bools, rng: Rng) -> dict[str, Bools]:
+    def _pivots(
+        self, step: Formula, known: Table, unmoved: Table, hidden: Bools, rng: Rng
+    ) -> dict[str, Bools]:
         """For each free number, the rows in which it is the one to move: any that is unknown and unmoved."""
         above = self.recoding.upstream(step.column)
         names = [free for own, free in self.recoding.free_names.items() if own in above]
         names = [name for name in names if known.schema.column(name).numeric]
-        lots = [rng.random(len(known)) * (unknown_cells(known, n) & ~unknown_cells(rest, n)) for n in names]
+        lots = [
+            rng.random(len(known)) * (unknown_cells(known, n) & ~unknown_cells(unmoved, n)) for n in names
+        ]
         chosen = np.argmax([np.zeros(len(known)), *lots], axis=0) * hidden
         return {name: chosen == place for place, name in enumerate(names, 1) if (chosen == place).any()}
 
@@ -286,8 +291,7 @@ class Constrained(Distribution):
         return "\n".join([*lines, *[""] * bool(lines), self.outline()])
 
     def outline(self) -> str:
-        estimated = self.normaliser.share < 1
-        return "\n".join([self.inner.outline(), *[self.normaliser.describe()] * estimated])
+        return "\n".join([self.inner.outline(), *[self.normaliser.describe()] * (self.normaliser.share < 1)])
 
     def description_length(self) -> float:
         return self.inner.description_length() + sum(constraint.length for constraint in self.constraints)

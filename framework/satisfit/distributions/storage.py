@@ -135,7 +135,7 @@ def _decode(data: dict[str, Any], schema: Schema, registry: Registry) -> Distrib
         constraints = tuple(map(Constraint.from_json, own["constraints"]))
         inner = _decode(direct["inner"], recoding.free, registry)
         normaliser = Normaliser(float(own["share"]), float(own["accuracy"]))
-        return Constrained(inner, recoding, constraints, rule, normaliser.share, normaliser.error)
+        return Constrained(inner, recoding, constraints, rule, normaliser)
     if rule is None:
         raise ValueError("it holds no rule")
     return rule
