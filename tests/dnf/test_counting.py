@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 import satisfit
-from satisfit import EmptySetError, Space, TooHardError, row_keys
-from satisfit_plugins.dnf import counting, trials
+from satisfit import EmptySetError, Space, TooHardError, limit_jobs, row_keys
+from satisfit_plugins.dnf import trials
 from satisfit_plugins.dnf.counting import count_exactly, karp_luby
 from satisfit_plugins.dnf.formula import DNF, random_dnf
 from satisfit_plugins.dnf.measure import possible_terms
@@ -75,11 +75,12 @@ def test_heavily_overlapping_terms_are_estimated_with_tables_cut_into_pieces(mon
     assert 1 / 1.03 <= count(g, epsilon=0.03, delta=1e-4, exact=False).share / truth <= 1.03
 
 
-def test_an_estimate_does_not_depend_on_the_number_of_threads(monkeypatch):
+def test_an_estimate_does_not_depend_on_the_number_of_cores():
     g = random_dnf(100, rng=np.random.default_rng(0), terms=44, width=6)
-    threaded = count(g, epsilon=0.002, exact=False)
-    monkeypatch.setattr(counting, "_MOST_THREADS", 1)
-    assert count(g, epsilon=0.002, exact=False) == threaded
+    with limit_jobs(2):
+        shared = count(g, epsilon=0.002, exact=False)
+    with limit_jobs(1):
+        assert count(g, epsilon=0.002, exact=False) == shared
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from satisfit_plugins.dnf.formula import random_dnf
 from satisfit_plugins.dnf.learning.beam import Beam
 from satisfit_plugins.dnf.learning.cubes import Cubes, formula_of, terms_of
 from satisfit_plugins.dnf.learning.evidence import log_least_expectation
-from satisfit_plugins.dnf.learning.rowsets import RowSets
+from satisfit_plugins.dnf.learning.rowsets import PackedRows
 from satisfit_plugins.dnf.learning.union import Union
 from satisfit_plugins.dnf.sampling import karp_luby_generator
 
@@ -43,8 +43,8 @@ def test_a_terms_volume_and_chances_match_enumeration(term):
 @quickly
 @given(some_term())
 def test_an_opening_adds_just_the_part_that_it_names(term):
-    for place, other, ratio in zip(*(part.tolist() for part in CUBES.openings(term)), strict=True):
-        wider, new = CUBES.opened(term, place, other)
+    for place, other, ratio in zip(*(part.tolist() for part in CUBES.relaxations(term)), strict=True):
+        wider, new = CUBES.relaxed(term, place, other)
         assert (holds(wider).astype(int) - holds(term) == holds(new)).all()
         assert holds(new).sum() == pytest.approx(ratio * holds(term).sum())
 
@@ -72,7 +72,7 @@ def test_all_ways_to_count_literals_agree(count, n):
     rng = np.random.default_rng(0)
     rows = (rng.random((count, n)) < rng.random(n) ** 0.2).astype(np.uint8)
     chosen = rng.random((4, count)) < np.array([[0], [0.01], [0.5], [1]])
-    table, sets, truth = RowSets(rows), pack_lines(chosen), chosen.astype(int) @ rows
+    table, sets, truth = PackedRows(rows), pack_lines(chosen), chosen.astype(int) @ rows
     assert (table.ones(sets, compiled=True) == truth).all()
     assert (table.ones(sets, compiled=False) == truth).all()
     assert (np.array([table.tally(line)[1::2] for line in sets]) == truth).all()

@@ -4,12 +4,8 @@ from satisfit import Part, hookimpl
 
 
 def _part(target: str, summary: str) -> list[Part]:
-    spaces = ("categorical", "weighted")
-    return [
-        Part(
-            "conjunction", f"{__name__}.parts:{target}", concept="conjunction", spaces=spaces, summary=summary
-        )
-    ]
+    code, spaces = f"{__name__}.parts:{target}", ("categorical", "weighted")
+    return [Part("conjunction", code, concept="conjunction", spaces=spaces, summary=summary)]
 
 
 @hookimpl

@@ -2,8 +2,11 @@
 
 from satisfit import ConceptClass, Format, Part, hookimpl
 
-_CATEGORICAL = ("categorical",)
 _ANY_SPACE = ("categorical", "weighted")
+
+
+def _part(name: str, target: str, summary: str, spaces: tuple[str, ...] = ("categorical",)) -> Part:
+    return Part(name, f"{__name__}.{target}", concept="dnf", spaces=spaces, summary=summary)
 
 
 @hookimpl
@@ -24,74 +27,38 @@ def satisfit_concept_classes() -> list[ConceptClass]:
 
 @hookimpl
 def satisfit_densifiers() -> list[Part]:
+    default = "beam search for dense terms among the uncovered rows (heuristic)"
+    paper = "the paper's intersections of 2 log n rows, for up to about s=4 terms (Theorem 5.3)"
     return [
-        Part(
-            "term-growth",
-            f"{__name__}.learning.densifier:grow_terms",
-            concept="dnf",
-            spaces=_CATEGORICAL,
-            summary="beam search for dense terms among the uncovered rows (heuristic)",
-        ),
-        Part(
-            "term-intersection",
-            f"{__name__}.intersections:intersect_rows",
-            concept="dnf",
-            summary="the paper's intersections of 2 log n rows, for up to about s=4 terms (Theorem 5.3)",
-        ),
+        _part("term-growth", "learning.densifier:grow_terms", default),
+        _part("term-intersection", "intersections:intersect_rows", paper, spaces=()),
     ]
 
 
 @hookimpl
 def satisfit_sq_learners() -> list[Part]:
+    default = "greedily keeps the pool's terms that lower the error (heuristic)"
+    paper = "the paper's noise-tolerant learner of an OR of few terms of the pool (Theorem 5.2)"
     return [
-        Part(
-            "term-selection",
-            f"{__name__}.learning.selection:select_terms",
-            concept="dnf",
-            spaces=_CATEGORICAL,
-            summary="greedily keeps the pool's terms that lower the error (heuristic)",
-        ),
-        Part(
-            "sparse-disjunction",
-            f"{__name__}.disjunctions:learn_disjunction",
-            concept="dnf",
-            spaces=_CATEGORICAL,
-            summary="the paper's noise-tolerant learner of an OR of few terms of the pool (Theorem 5.2)",
-        ),
+        _part("term-selection", "learning.selection:select_terms", default),
+        _part("sparse-disjunction", "disjunctions:learn_disjunction", paper),
     ]
 
 
 @hookimpl
 def satisfit_counters() -> list[Part]:
+    default = "exact where that is cheap, else Karp-Luby-Madras with adaptive stopping"
+    exact = "an exact count by components and splitting, or a refusal"
     return [
-        Part(
-            "karp-luby",
-            f"{__name__}.counting:karp_luby",
-            concept="dnf",
-            spaces=_ANY_SPACE,
-            summary="exact where that is cheap, else Karp-Luby-Madras with adaptive stopping",
-        ),
-        Part(
-            "dnf-exact",
-            f"{__name__}.counting:count_exactly",
-            concept="dnf",
-            spaces=_ANY_SPACE,
-            summary="an exact count by components and splitting, or a refusal",
-        ),
+        _part("karp-luby", "counting:karp_luby", default, _ANY_SPACE),
+        _part("dnf-exact", "counting:count_exactly", exact, _ANY_SPACE),
     ]
 
 
 @hookimpl
 def satisfit_generators() -> list[Part]:
-    return [
-        Part(
-            "karp-luby",
-            f"{__name__}.sampling:karp_luby_generator",
-            concept="dnf",
-            spaces=_ANY_SPACE,
-            summary="exactly uniform: draws inside a term, keeps the row if no earlier term holds",
-        )
-    ]
+    summary = "exactly uniform: draws inside a term, keeps the row if no earlier term holds"
+    return [_part("karp-luby", "sampling:karp_luby_generator", summary, _ANY_SPACE)]
 
 
 @hookimpl

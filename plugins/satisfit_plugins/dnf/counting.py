@@ -1,12 +1,10 @@
 """Counters for DNF formulas (Definition A.1)."""
 
 import math
-import os
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from satisfit import Estimate, Rng, Space, TooHardError
+from satisfit import Estimate, Rng, Space, TooHardError, parallel_map
 from satisfit_plugins.dnf.exact import exact_share
 from satisfit_plugins.dnf.formula import DNF
 from satisfit_plugins.dnf.measure import possible_terms
@@ -16,7 +14,6 @@ from satisfit_plugins.dnf.trials import Trials
 _FEWEST_STEPS, _MOST_STEPS = 60_000, 10_000_000
 _STEPS_AT_UNIT_EPSILON = 250
 _TRIALS_PER_JOB = 1 << 17
-_MOST_THREADS = 4
 
 
 def karp_luby(
@@ -38,20 +35,17 @@ def karp_luby(
     trials = Trials(g, space, rng)
 
     def successes(count: int) -> int:
-        edges = trials.deal(count, rng)
+        edges = trials.assign(count, rng)
+        firsts = range(0, count, _TRIALS_PER_JOB)
+        # Each job has its own seed, so the result does not depend on the number of cores.
+        seeds = rng.integers(1 << 63, size=len(firsts)).tolist()
 
-        def job(first: int, seed: int) -> int:
-            lanes = range(first, min(count, first + _TRIALS_PER_JOB))
-            runs = trials.run(edges, lanes, np.random.default_rng(seed))
+        def job(place: int) -> int:
+            lanes = range(firsts[place], count)[:_TRIALS_PER_JOB]
+            runs = trials.run(edges, lanes, np.random.default_rng(seeds[place]))
             return sum(int(np.bitwise_count(won).sum()) for won, _ in runs)
 
-        # Each job has its own seed, so the result does not depend on the number of threads.
-        firsts = range(0, count, _TRIALS_PER_JOB)
-        seeds = rng.integers(1 << 63, size=len(firsts)).tolist()
-        if len(firsts) == 1:
-            return job(0, seeds[0])
-        with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as threads:
-            return sum(threads.map(job, firsts, seeds))
+        return sum(parallel_map(job, range(len(firsts))))
 
     rate = estimate_rate(successes, epsilon, delta)
     return Estimate.from_log2(trials.log2_scale + math.log2(rate), epsilon=epsilon, delta=delta)

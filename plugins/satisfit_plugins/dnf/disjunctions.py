@@ -7,6 +7,7 @@ import numpy as np
 
 from satisfit import Bits, Bools, Floats, Lesson, Oracle, SatisfitError
 from satisfit_plugins.dnf.formula import DNF
+from satisfit_plugins.dnf.learning.selection import pool_of
 
 _DRAWS = 20_000
 _BIAS_ERROR = 0.15
@@ -22,11 +23,7 @@ def learn_disjunction(oracle: Oracle, lesson: Lesson, *, s: int = 0) -> Iterator
 
     The paper leaves the algorithm open. Here both thresholds widen to what a fixed sample can resolve.
     """
-    pool = lesson.g if lesson.features is None else lesson.features
-    if not isinstance(pool, DNF):
-        raise SatisfitError(
-            "'sparse-disjunction' needs a pool of terms. Choose a densifier of the class dnf."
-        )
+    pool = pool_of(lesson)
     if s < 0:
         raise SatisfitError(f"s is {s}; give the number of terms, or leave it out")
     if not pool.size:

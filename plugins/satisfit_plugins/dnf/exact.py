@@ -2,10 +2,12 @@
 
 import math
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 
 from satisfit import Ints, Space, row_keys
+from satisfit.engines.diagrams.components import linked
 from satisfit_plugins.dnf.formula import DNF
 from satisfit_plugins.dnf.search import OutOfSteps, Splitter
 
@@ -14,7 +16,7 @@ _STEPS_PER_COMPONENT = 100
 _SMALL_TABLE, _LARGE_TABLE = 1 << 16, 1 << 20
 _TABLE_WORK = 1 << 33
 _MOST_WEIGHTED_BITS = 16
-_FEW_TERMS, _SIEVE_WORK = 12, 1 << 27
+_FEW_TERMS, _INCLUSION_WORK = 12, 1 << 27
 
 
 def exact_share(g: DNF, space: Space, steps: int) -> Fraction | None:
@@ -22,7 +24,7 @@ def exact_share(g: DNF, space: Space, steps: int) -> Fraction | None:
 
     Every term of `g` must have a positive share. Terms on one set of bits are disjoint or equal, and
     literals common to all terms are a factor. The rest falls into components that share no column, and each
-    of those is enumerated, searched or, if it has few terms, sieved.
+    of those is enumerated, searched or, if it has few terms, counted by inclusion and exclusion.
     """
     if not g.size or not g.widths.all():
         return Fraction(bool(g.size))
@@ -31,12 +33,12 @@ def exact_share(g: DNF, space: Space, steps: int) -> Fraction | None:
         if all((some >> 1 == lines[0] >> 1).all() for some in (lines[-1], lines)):
             return Fraction(len(np.unique(row_keys(lines))), 1 << lines.shape[1])
     shared = np.flatnonzero(np.bincount(g.literals) == g.size).tolist()
-    if stem := {literal >> 1: literal & 1 for literal in shared if space.group_of[literal >> 1] < 0}:
-        rest = exact_share(g.restrict(stem), space, steps)
-        return None if rest is None else space.share(stem) * rest
+    if common := {literal >> 1: literal & 1 for literal in shared if space.group_of[literal >> 1] < 0}:
+        rest = exact_share(g.restrict(common), space, steps)
+        return None if rest is None else space.share(common) * rest
     if len(g.literals) > max(_MOST_LITERALS, steps):
         small = np.count_nonzero(np.bincount(g.literals >> 1)) < _LARGE_TABLE.bit_length()
-        return _enumerate(*_compact(g, space), _LARGE_TABLE) if small else _sieve(g, space)
+        return _enumerate(*_compact(g, space), _LARGE_TABLE) if small else _inclusion_exclusion(g, space)
 
     components = _components(g, space)
     steps += _STEPS_PER_COMPONENT * len(components)
@@ -51,7 +53,7 @@ def exact_share(g: DNF, space: Space, steps: int) -> Fraction | None:
                 steps = search.steps
             except (OutOfSteps, RecursionError):
                 share, steps = _enumerate(part, columns, _LARGE_TABLE), 0
-        if share is None and (share := _sieve(part, columns)) is None:
+        if share is None and (share := _inclusion_exclusion(part, columns)) is None:
             return None
         misses.append(1 - share)
     return 1 - math.prod(misses, start=Fraction(1))
@@ -59,24 +61,10 @@ def exact_share(g: DNF, space: Space, steps: int) -> Fraction | None:
 
 def _components(g: DNF, space: Space) -> list[list[int]]:
     """The terms of each connected component, the largest first."""
-    leaders = list(range(g.size))
-
-    def leader(term: int) -> int:
-        while leaders[term] != term:
-            leaders[term] = leaders[leaders[term]]
-            term = leaders[term]
-        return term
-
-    columns = g.literals >> 1
-    if space.groups:
-        columns = np.where(space.group_of[columns] < 0, columns, g.n + space.group_of[columns])
-    first_user: dict[int, int] = {}
-    for term, column in zip(g.owners.tolist(), columns.tolist(), strict=True):
-        leaders[leader(term)] = leader(first_user.setdefault(column, term))
-    members: dict[int, list[int]] = {}
-    for term in range(g.size):
-        members.setdefault(leader(term), []).append(term)
-    return sorted(members.values(), key=len, reverse=True)
+    bits = g.literals >> 1
+    columns = np.where(space.group_of[bits] < 0, bits, g.n + space.group_of[bits]).tolist()
+    scopes = [columns[start:stop] for start, stop in pairwise(g.starts.tolist())]
+    return sorted(linked(scopes), key=len, reverse=True)
 
 
 def _compact(g: DNF, space: Space) -> tuple[DNF, Space]:
@@ -89,17 +77,16 @@ def _compact(g: DNF, space: Space) -> tuple[DNF, Space]:
         tuple(range(place[group.start], place[group.start] + len(group)) for group in groups),
         {at: space.weights[bit] for bit, at in place.items() if bit in space.weights},
     )
-    return DNF(
-        len(place), g.starts, 2 * np.searchsorted(list(place), g.literals >> 1) + (g.literals & 1)
-    ), columns
+    literals = 2 * np.searchsorted(list(place), g.literals >> 1) + (g.literals & 1)
+    return DNF(len(place), g.starts, literals), columns
 
 
-def _sieve(g: DNF, space: Space) -> Fraction | None:
-    """Inclusion and exclusion on the cube, for a few terms that are too wide to search."""
+def _inclusion_exclusion(g: DNF, space: Space) -> Fraction | None:
+    """On the cube, for a few terms that are too wide to search."""
     if g.size > _FEW_TERMS or space.traits:
         return None
     bits, places = np.unique(g.literals >> 1, return_inverse=True)
-    if len(bits) << g.size > _SIEVE_WORK:
+    if len(bits) << g.size > _INCLUSION_WORK:
         return None
     asked = np.zeros((g.size, 2, len(bits)), bool)
     asked[g.owners, g.literals & 1, places] = True

@@ -12,16 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from satisfit import Bits, Bools, Concept, Fixed, Floats, Ints, Names, Rng, SatisfitError, batches, log_choose
-from satisfit.engines.bits import (
-    CACHE_WORDS,
-    FULL,
-    Words,
-    literal_table,
-    pack,
-    satisfied,
-    spans,
-    unpack,
-)
+from satisfit.engines.bits import CACHE_WORDS, FULL, Words, literal_table, pack, satisfied, spans, unpack
 from satisfit.expression import And, Expression, Literal, Or
 
 _LARGEST_PRODUCT = 2_000

@@ -134,9 +134,8 @@ class _Pool:
         widths = np.concatenate([self.terms.widths, new.widths])
         merged = DNF.from_literals(new.n, widths, np.concatenate([self.terms.literals, new.literals]))
         counts = np.concatenate([self._counts, counts])
-        order = np.argsort(
-            -counts * (np.log2(np.maximum(counts, 1) / len(self.rows)) + widths), kind="stable"
-        )
+        entropies = counts * (np.log2(np.maximum(counts, 1) / len(self.rows)) + widths)
+        order = np.argsort(-entropies, kind="stable")
         signed = merged.signed_terms()
         distinct = {tuple(signed[term]): term for term in order[widths[order] >= self.least_width].tolist()}
         kept = np.array(list(distinct.values())[:_LARGEST_POOL], np.int64)

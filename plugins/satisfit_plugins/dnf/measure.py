@@ -1,16 +1,9 @@
 """Terms under a space's measure: which can hold at all, and how much each weighs."""
 
-import math
-from fractions import Fraction
-
 import numpy as np
 
-from satisfit import Floats, Space
+from satisfit import Estimate, Floats, Space
 from satisfit_plugins.dnf.formula import DNF
-
-
-def _log2(chance: Fraction) -> float:
-    return math.log2(chance.numerator) - math.log2(chance.denominator) if chance else -math.inf
 
 
 def log2_shares(g: DNF, space: Space) -> Floats:
@@ -19,7 +12,7 @@ def log2_shares(g: DNF, space: Space) -> Floats:
         return -g.widths.astype(np.float64)
     cost = np.full((g.n, 2), -1.0)
     for bit, weight in space.weights.items():
-        cost[bit] = _log2(1 - weight), _log2(weight)
+        cost[bit] = Estimate(1 - weight).log2, Estimate(weight).log2
     cost[space.group_of >= 0] = 0
     owners = g.owners
     logs = np.bincount(owners, cost.ravel()[g.literals], g.size).astype(np.float64)

@@ -27,7 +27,7 @@ def karp_luby_generator(g: DNF, space: Space, *, epsilon: float = 0.0) -> Sample
 
     def successes(count: int, rng: Rng) -> Bits:
         found = [np.empty((0, g.n), np.uint8)]
-        for won, values in trials.run(trials.deal(count, rng), range(count), rng, rows=True):
+        for won, values in trials.run(trials.assign(count, rng), range(count), rng, rows=True):
             for part in batches(len(won), LANES * g.n):
                 lanes = np.flatnonzero(unpack(won[part]))
                 table = np.zeros((g.n, len(won[part])), np.uint64)

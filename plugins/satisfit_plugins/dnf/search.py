@@ -1,4 +1,7 @@
-"""An exact search for the share of rows that satisfy no term."""
+"""An exact search for the share of rows that satisfy no term.
+
+It splits on whole terms too, so it counts a few dozen wide terms that no decision diagram holds.
+"""
 
 import math
 from collections.abc import Iterator
@@ -74,8 +77,8 @@ class Splitter:
             return 1 - self._share(*terms)
         everywhere, anywhere = reduce(and_, terms), reduce(or_, terms)
         spans = map(self._span, _ones(everywhere & self._flags))
-        if stem := everywhere & sum(span for span in spans if not span & (anywhere ^ everywhere)):
-            return 1 - self._share(stem) * (1 - self.miss(frozenset(term ^ stem for term in terms)))
+        if common := everywhere & sum(span for span in spans if not span & (anywhere ^ everywhere)):
+            return 1 - self._share(common) * (1 - self.miss(frozenset(term ^ common for term in terms)))
         parts = self._parts(terms)
         if len(parts) > 1:
             return math.prod(map(self.miss, parts), start=Fraction(1))

@@ -40,8 +40,8 @@ def estimate_rate(successes: Callable[[int], int], epsilon: float, delta: float)
     while True:
         rate = won / tried
         margin = 2 * math.sqrt((rate * (1 - rate) + 1 / tried) / tried)
-        hope = trials_needed(min(1.0, rate + margin), epsilon, risk)
-        if hope > _MOST_TRIALS:
+        at_best = trials_needed(min(1.0, rate + margin), epsilon, risk)
+        if at_best > _MOST_TRIALS:
             raise TooHardError(
                 f"counting this formula to within epsilon={epsilon:g} takes over {_MOST_TRIALS:.0e} trials, "
                 "and it is too tangled to count exactly. Raise --epsilon."

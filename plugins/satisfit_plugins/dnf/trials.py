@@ -19,16 +19,7 @@ from functools import cached_property
 import numpy as np
 
 from satisfit import Bools, Floats, Ints, Rng, Space, batches
-from satisfit.engines.bits import (
-    CACHE_WORDS,
-    FULL,
-    LANES,
-    Words,
-    from_lane,
-    literal_table,
-    satisfied,
-    spans,
-)
+from satisfit.engines.bits import CACHE_WORDS, FULL, LANES, Words, from_lane, literal_table, satisfied, spans
 from satisfit_plugins.dnf.formula import DNF
 from satisfit_plugins.dnf.measure import log2_shares
 
@@ -89,7 +80,7 @@ class Trials:
         self._stages = [0, *stops]
         self._variables = np.searchsorted(first_use[self.bits], self._stages).tolist()
 
-    def deal(self, count: int, rng: Rng) -> Ints:
+    def assign(self, count: int, rng: Rng) -> Ints:
         """Pick the terms of `count` trials: term t gets the lanes from `edges[t]` to `edges[t + 1]`."""
         edges = np.zeros(self._g.size + 1, np.int64)
         if self.inside_terms:
@@ -101,15 +92,15 @@ class Trials:
     ) -> Iterator[tuple[Words, Words]]:
         """Yield words of successful lanes and, with `rows`, all the variables' values in those words.
 
-        `lanes` is a part of the dealt trials that starts at a whole word.
+        `lanes` is a part of the assigned trials that starts at a whole word.
         """
         words = np.arange(lanes.start // LANES, -(-lanes.stop // LANES))
         block = Block(words, ~from_lane(lanes.stop - LANES * words), np.empty((0, len(words)), np.uint64))
-        for settled in self._sift(block, 0, edges, rng, rows):
-            dealt = ~from_lane(lanes.stop - LANES * settled.words)
-            yield (settled.clear if self.inside_terms else dealt & ~settled.clear), settled.table[1::2]
+        for settled in self._check_stages(block, 0, edges, rng, rows):
+            assigned = ~from_lane(lanes.stop - LANES * settled.words)
+            yield (settled.clear if self.inside_terms else assigned & ~settled.clear), settled.table[1::2]
 
-    def _sift(self, block: Block, stage: int, edges: Ints, rng: Rng, rows: bool) -> Iterator[Block]:
+    def _check_stages(self, block: Block, stage: int, edges: Ints, rng: Rng, rows: bool) -> Iterator[Block]:
         if stage + 1 == len(self._stages):
             yield block
             return
@@ -131,10 +122,9 @@ class Trials:
             for terms in batches(reach - first, len(words), CACHE_WORDS):
                 bounds = slice(first + terms.start, first + terms.stop + 1)
                 later = _lanes_from(edges[bounds][1:], words, clear)
-                clear &= ~np.bitwise_or.reduce(
-                    satisfied(table, self._g.literals, self._g.starts[bounds], later)
-                )
-            yield from self._sift(Block(words, clear, table), stage + 1, edges, rng, rows)
+                held = satisfied(table, self._g.literals, self._g.starts[bounds], later)
+                clear &= ~np.bitwise_or.reduce(held)
+            yield from self._check_stages(Block(words, clear, table), stage + 1, edges, rng, rows)
 
     def _draw(self, variables: range, words: Ints, edges: Ints, rng: Rng) -> Words:
         """Draw these variables in each lane, given that the lane's term holds."""
@@ -195,14 +185,12 @@ def _lanes_from(firsts: Ints, words: Ints, lanes: Words) -> Words:
 
 def _runs(edges: Ints, words: Ints) -> Runs:
     origins = LANES * words
-    dealt = np.flatnonzero(edges[1:] > edges[:-1])
-    lowest = np.searchsorted(edges[dealt + 1], origins, side="right")
-    lengths = np.searchsorted(edges[dealt], origins + LANES) - lowest
-    terms, places = dealt[spans(lowest, lengths)], np.repeat(np.arange(len(words)), lengths)
-    origins = origins[places]
-    return Runs(
-        terms, places, np.maximum(edges[terms] - origins, 0), np.minimum(edges[terms + 1] - origins, LANES)
-    )
+    assigned = np.flatnonzero(edges[1:] > edges[:-1])
+    lowest = np.searchsorted(edges[assigned + 1], origins, side="right")
+    lengths = np.searchsorted(edges[assigned], origins + LANES) - lowest
+    terms, places = assigned[spans(lowest, lengths)], np.repeat(np.arange(len(words)), lengths)
+    firsts, stops = edges[terms] - origins[places], edges[terms + 1] - origins[places]
+    return Runs(terms, places, np.maximum(firsts, 0), np.minimum(stops, LANES))
 
 
 def _biased_words(chances: Floats, words: int, rng: Rng) -> Words:

@@ -25,7 +25,7 @@ _WORK_PER_CELL = 100
 _DEEPEST_LEVEL = 6
 _FEWEST_LEVEL_ROWS = 250
 _PATIENCE = 2
-_MOST_LETDOWNS = 4
+_MOST_FAILURES = 4
 _QUICK_WIDE_CLIMBS = 2
 """A table with more cells than rows is slow to prune, and seldom leads to a junta."""
 _ELIMINATED_CELLS = 8
@@ -43,14 +43,14 @@ class ColumnSearch:
         self._sizes = np.maximum(2, self._widths)
         self._column_of = np.repeat(np.arange(len(self._starts)), self._widths)
         self._free = unsolved(np.arange(space.n), parities, space.n)
-        self._bar = math.log(len(self._starts)) + 1
+        self._significant = math.log(len(self._starts)) + 1
         self._value_cache: dict[int, Ints] = {}
         self._tied = {int(self._column_of[bit]) for parity in parities for bit in parity.bits}
 
     def skewed(self) -> bool:
         """Whether more columns are biased than a table can read. Each of them is relevant (Fact 3.3)."""
         surprise = self._surprise(frozenset())[np.unique(self._column_of[self._free])]
-        return int(np.count_nonzero(surprise > self._bar - math.log(_RISK))) > MOST_BITS
+        return int(np.count_nonzero(surprise > self._significant - math.log(_RISK))) > MOST_BITS
 
     def bits(self, columns: Columns) -> list[int]:
         return [bit for column in sorted(columns) for bit in self._space.columns[column]]
@@ -60,23 +60,23 @@ class ColumnSearch:
         best: Columns = frozenset()
         relevant: Columns = frozenset()
         tried = set()
-        letdowns = wide = 0
+        failures = wide = 0
 
         def climb(seed: Sequence[int], sure: bool) -> None:
-            nonlocal best, relevant, letdowns, wide
+            nonlocal best, relevant, failures, wide
             columns = self._column_of[list(seed)].tolist()
             start = self._joined(best, [*columns, *relevant])
             relevant = self._joined(relevant, columns) if sure else relevant
-            spent = letdowns >= _MOST_LETDOWNS or (quick and wide >= _QUICK_WIDE_CLIMBS)
+            spent = failures >= _MOST_FAILURES or (quick and wide >= _QUICK_WIDE_CLIMBS)
             if (sure or not best) and start != best and start not in tried and not spent:
                 tried.add(start)
                 grown = self._grown(start, _PATIENCE)
                 wide += self._cells(grown) > len(self._rows)
                 found = self._pruned(self._grown(self._confirmed(grown), 0))
                 if self._saving(found) > self._saving(best):
-                    best, letdowns = found, 0
+                    best, failures = found, 0
                 elif best:
-                    letdowns += 1
+                    failures += 1
 
         climb(hint, True)
         for seed, sure in self._coefficient_seeds(work):
@@ -90,7 +90,7 @@ class ColumnSearch:
         seeds = max(_FEWEST_SEEDS, min(_MOST_SEEDS, affordable, len(self._starts) // 8))
         surprise = self._surprise(frozenset())
         for column in np.argsort(-surprise, kind="stable")[:seeds].tolist():
-            yield [self._starts[column]], surprise[column] > self._bar - math.log(_RISK)
+            yield [self._starts[column]], surprise[column] > self._significant - math.log(_RISK)
         bits = self._free[self._space.group_of[self._free] < 0]
         for level in range(2, min(_DEEPEST_LEVEL, len(bits)) + 1):
             count = len(self._rows)
@@ -107,7 +107,7 @@ class ColumnSearch:
         grouped = np.flatnonzero(self._widths > 1)
         for column in grouped[:affordable].tolist():
             surprise = self._surprise(frozenset([column]))
-            if surprise.max() > 2 * self._bar - math.log(_RISK):
+            if surprise.max() > 2 * self._significant - math.log(_RISK):
                 yield self._starts[[column, int(surprise.argmax())]].tolist(), True
 
     def _parities_in_cells(self, columns: Columns) -> Iterator[Parity]:
@@ -140,20 +140,20 @@ class ColumnSearch:
         return not last[reduced(self._parities, np.argsort(last, kind="stable"))[-1].bits[0]]
 
     def _grown(self, columns: Columns, patience: int) -> Columns:
-        """Add the most surprising column while it passes the bar, and `patience` times when it does not."""
+        """Add the most surprising column while it is significant, and `patience` times when it is not."""
         while True:
             surprise = self._surprise(columns)
             ranked = np.argsort(-surprise, kind="stable")[: 2 * MOST_BITS].tolist()
             column = next((at for at in ranked if surprise[at] > 0 and self._fits(columns | {at})), None)
-            if column is None or (surprise[column] < self._bar and (patience := patience - 1) < 0):
+            if column is None or (surprise[column] < self._significant and (patience := patience - 1) < 0):
                 return columns
             columns |= {column}
 
     def _confirmed(self, columns: Columns) -> Columns:
-        """Drop the columns that look uniform given the others, the dullest first."""
+        """Drop the columns that look uniform given the others, the least surprising first."""
         while columns:
             least, column = min((self._surprise(columns - {each}, each)[0], each) for each in columns)
-            if least >= self._bar:
+            if least >= self._significant:
                 break
             columns -= {column}
         return columns
@@ -184,9 +184,8 @@ class ColumnSearch:
     def _values(self, column: int) -> Ints:
         if column not in self._value_cache:
             bits = self._rows[:, self._starts[column] :][:, : self._widths[column]]
-            self._value_cache[column] = (
-                bits.argmax(axis=1) if bits.shape[1] > 1 else bits[:, 0].astype(np.int64)
-            )
+            values = bits.argmax(axis=1) if bits.shape[1] > 1 else bits[:, 0].astype(np.int64)
+            self._value_cache[column] = values
         return self._value_cache[column]
 
     def _surprise(self, columns: Columns, only: int | None = None) -> Floats:
@@ -223,6 +222,5 @@ def _sums_by_cell(words: np.ndarray, cell_of: Ints) -> tuple[np.ndarray, np.ndar
     # Eight bits are added at once, in runs short enough that no byte overflows.
     runs = np.union1d(starts, np.arange(0, len(order), _BYTE))
     partial = np.add.reduceat(words[order], runs).view(np.uint8)
-    return counts.astype(np.float32), np.add.reduceat(
-        partial, np.searchsorted(runs, starts), dtype=np.float32
-    )
+    ones = np.add.reduceat(partial, np.searchsorted(runs, starts), dtype=np.float32)
+    return counts.astype(np.float32), ones

@@ -59,9 +59,8 @@ def search_junta(task: Task, *, attempts: int = 24, work: float = 2e10) -> Itera
     rows = _searched_rows(task)
     task.progress("looking for parities")
     exact = _hull(task)
-    noisy = noisy_parities(
-        rows, np.flatnonzero(task.space.group_of < 0), exact, start.parities, attempts, task.rng
-    )
+    ungrouped = np.flatnonzero(task.space.group_of < 0)
+    noisy = noisy_parities(rows, ungrouped, exact, start.parities, attempts, task.rng)
     readings = {"noisy": noisy} if len(noisy) > len(exact) else {}
     if not readings or len(_bits_of(noisy) - _bits_of(exact)) <= MOST_BITS:
         readings["clean"] = exact
@@ -69,9 +68,8 @@ def search_junta(task: Task, *, attempts: int = 24, work: float = 2e10) -> Itera
         task.progress("looking for the relevant columns")
         search = ColumnSearch(rows[holds(parities, rows)], task.space, parities)
         if not search.skewed():
-            yield from _candidate(
-                task, search.bits(search.run(start.bits, work, task.quick)), parities, label
-            )
+            columns = search.run(start.bits, work, task.quick)
+            yield from _candidate(task, search.bits(columns), parities, label)
         elif label == "clean":
             yield from _candidate(task, (), parities, label)
 

@@ -90,8 +90,5 @@ def satisfit_formats() -> list[Format]:
 
 @hookimpl
 def satisfit_commands() -> list[Command]:
-    return [
-        Command(
-            "demo", f"{__name__}.demo:demo", summary="Learn the Electoral College from winning coalitions."
-        )
-    ]
+    summary = "Learn the Electoral College from winning coalitions."
+    return [Command("demo", f"{__name__}.demo:demo", summary=summary)]

@@ -49,9 +49,8 @@ def random_halfspace(
     sizes = rng.integers(1, max_weight + 1, relevant)
     weights[rng.choice(n, relevant, replace=False)] = sizes * rng.choice(SIGNS[signs], relevant)
     weights //= np.gcd.reduce(weights)
-    everything = Knapsack.of(
-        Halfspace(tuple(weights), weights[weights < 0].sum()).expression(), Space.cube(n)
-    )
+    lowest = Halfspace(tuple(weights), weights[weights < 0].sum())
+    everything = Knapsack.of(lowest.expression(), Space.cube(n))
     goal, budget = (n + log2_density) * math.log(2), everything.capacity // 2
     for _ in range(2 + n // 1000):  # Each table is accurate for some 1,000 bits around its focus.
         budget = int(np.abs(everything.log_counts(budget) - goal).argmin())

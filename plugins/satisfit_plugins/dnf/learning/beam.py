@@ -12,14 +12,14 @@ import numpy as np
 
 from satisfit import Bits, Floats, Ints, Rng, batches
 from satisfit_plugins.dnf.learning.cubes import Cubes, Term
-from satisfit_plugins.dnf.learning.rowsets import RowSets, sizes
+from satisfit_plugins.dnf.learning.rowsets import PackedRows, sizes
 
 MOST_ROWS = 60_000
 """The compiled loop counts in 16 bits."""
 
 _CHILDREN = 2
 """With more, the parts of a few terms that chance favoured crowd out all the others."""
-_RIPE = 3.0
+_FINISHED_RATIO = 3.0
 """A significant cube leaves the beam once it has this many times its expected rows."""
 _FEWEST_ROWS = 3
 _RUNNERS_UP = 16
@@ -31,7 +31,7 @@ class Beam:
     """The search over one table. A cube has at most one literal from each column."""
 
     def __init__(self, rows: Bits, cubes: Cubes, rng: Rng) -> None:
-        self.table, self.cubes, self.total = RowSets(rows), cubes, len(rows)
+        self.table, self.cubes, self.total = PackedRows(rows), cubes, len(rows)
         seen = (self.table.tally(self.table.everything) + cubes.chance) / (self.total + 1)
         # A literal that is a little too frequent keeps part of that credit: it is likelier to be in a term.
         self.marginals = seen + np.clip(cubes.chance - seen, -0.1, 0.1) * seen * (1 - seen)
@@ -49,10 +49,10 @@ class Beam:
             frontier, counts, expected = self._step(frontier, width, compiled=compiled)
             evidence = counts * np.log(counts / expected) - counts + expected
             surplus = evidence - self.cubes.cost(frontier.shape[1])
-            ripe = (surplus > 0) & (counts > _RIPE * expected)
-            for node in np.flatnonzero(ripe | (np.arange(len(ripe)) < _RUNNERS_UP)):
+            finished = (surplus > 0) & (counts > _FINISHED_RATIO * expected)
+            for node in np.flatnonzero(finished | (np.arange(len(finished)) < _RUNNERS_UP)):
                 found.append((surplus[node], tuple(sorted(frontier[node].tolist()))))
-            frontier = frontier[~ripe]
+            frontier = frontier[~finished]
             if len(expected) and expected[0] < 2 * _FEWEST_ROWS:
                 width = max(_RUNNERS_UP, width // 2)
         return [term for _, term in sorted(found, reverse=True)]

@@ -11,12 +11,12 @@ _WIDEST_UNPROVEN = 4096
 _WIDEST = 16_384
 _PROOF_TERMS = 16
 _REVIEW_AFTER = 1500
-_MOST_CLAIMS = 24_000
+_MOST_EVALUATIONS = 24_000
 _LEAST_GROWTH = 0.02
 _CONSTANT = 0.97
 
 
-class Budget:
+class PhaseBudget:
     """The work allowed to one phase of the search.
 
     A true formula explains its rows better than independent columns do, and its score grows until it is
@@ -25,7 +25,7 @@ class Budget:
 
     def __init__(self, cover: Cover, effort: float) -> None:
         self._cover, self._effort = cover, effort
-        self._last = cover.claims + _MOST_CLAIMS * effort
+        self._last = cover.evaluations + _MOST_EVALUATIONS * effort
         self._open = True
         counts, chance = cover.table.tally(cover.table.everything), cover.cubes.chance
         biases = excess_evidence(counts, cover.total, chance)
@@ -35,11 +35,11 @@ class Budget:
         self._review()
 
     def allows(self) -> bool:
-        if self._open and self._cover.claims >= self._next_review:
+        if self._open and self._cover.evaluations >= self._next_review:
             before = self._score
             self._review()
             self._open = self.ahead() and self._score > before + _LEAST_GROWTH * abs(before)
-        return self._open and self._cover.claims < self._last
+        return self._open and self._cover.evaluations < self._last
 
     def ahead(self) -> bool:
         """Whether the cover beat independent columns at the last review."""
@@ -60,7 +60,9 @@ class Budget:
     def _review(self) -> None:
         cover = self._cover
         self._score, self._covered = cover.score(), cover.covered
-        self._next_review = cover.claims + max(_REVIEW_AFTER * math.sqrt(self._effort), 6 * len(cover.terms))
+        self._next_review = cover.evaluations + max(
+            _REVIEW_AFTER * math.sqrt(self._effort), 6 * len(cover.terms)
+        )
 
     def _lead(self) -> float:
         """The nats by which the cover was ahead of independent columns, leaving aside the constant ones."""

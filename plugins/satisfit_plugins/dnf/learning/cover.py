@@ -9,25 +9,25 @@ from satisfit import Bits, Rng, Space
 from satisfit.engines.bits import Words, pack_lines
 from satisfit_plugins.dnf.learning.cubes import Cubes, Term
 from satisfit_plugins.dnf.learning.evidence import cover_evidence
-from satisfit_plugins.dnf.learning.rowsets import RowSets, members, size
-from satisfit_plugins.dnf.learning.union import POINTS, Room, Union
+from satisfit_plugins.dnf.learning.rowsets import PackedRows, members, size
+from satisfit_plugins.dnf.learning.union import POINTS, NewPart, Union
 
 
 @dataclass(frozen=True)
-class Claim:
-    """What a term would bring to a cover."""
+class Addition:
+    """What a term would add to a cover."""
 
     term: Term
     rows: Words
     new_rows: Words
-    room: Room
+    new_part: NewPart
 
     @property
     def log_volume(self) -> float:
         """The volume added. A new row proves that there is some, even if no random point fell in it."""
-        if self.room.share == 0 and self.new_rows.any():
-            return self.room.log_whole - math.log(2 * POINTS)
-        return self.room.log_volume
+        if self.new_part.share == 0 and self.new_rows.any():
+            return self.new_part.log_whole - math.log(2 * POINTS)
+        return self.new_part.log_volume
 
 
 class Cover:
@@ -35,12 +35,12 @@ class Cover:
 
     def __init__(self, rows: Bits, space: Space, rng: Rng) -> None:
         self.cubes = Cubes(space)
-        self.table = RowSets(rows)
+        self.table = PackedRows(rows)
         self.union = Union(self.cubes, rng)
         self.total = len(rows)
         self.covered = 0
         self.uncovered = self.table.everything
-        self.claims = 0
+        self.evaluations = 0
         """How many terms have been weighed: the measure of the work done."""
         self._depth = np.zeros(len(rows), np.int32)
         self._measured: set[Term] = set()
@@ -64,10 +64,10 @@ class Cover:
         cost = sum(self.cubes.cost(len(term)) for term in self.union.terms)
         return float(cover_evidence(self.covered, self.total, self.union.log_volume)) - cost
 
-    def claim(self, term: Term) -> Claim:
-        self.claims += 1
+    def addition(self, term: Term) -> Addition:
+        self.evaluations += 1
         rows = self.table.inside(term)
-        return Claim(term, rows, rows & self.uncovered, self.union.room(term))
+        return Addition(term, rows, rows & self.uncovered, self.union.new_part(term))
 
     def add(self, term: Term) -> None:
         self.union.add(term)

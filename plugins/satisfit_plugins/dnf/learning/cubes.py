@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -21,9 +21,7 @@ def terms_of(g: DNF) -> list[Term]:
 def formula_of(n: int, terms: Iterable[Term]) -> DNF:
     """The DNF of `terms`, shortest first."""
     terms = sorted(terms, key=lambda term: (len(term), term))
-    return DNF.from_literals(
-        n, [len(term) for term in terms], [literal for term in terms for literal in term]
-    )
+    return DNF.from_literals(n, list(map(len, terms)), list(chain.from_iterable(terms)))
 
 
 class Cubes:
@@ -41,9 +39,8 @@ class Cubes:
     def cost(self, width: int) -> float:
         """The nats that a term of this width adds to a formula's description."""
         if width not in self._costs:
-            self._costs[width] = formula_of(
-                self.space.n, [tuple(range(0, 2 * width, 2))]
-            ).description_length()
+            term = tuple(range(0, 2 * width, 2))
+            self._costs[width] = formula_of(self.space.n, [term]).description_length()
         return self._costs[width]
 
     def log_volume(self, term: Term) -> float:
@@ -78,7 +75,7 @@ class Cubes:
                 written += [2 * bit for bit in group if bit not in values]
         return tuple(sorted(written))
 
-    def openings(self, term: Term) -> tuple[Ints, Ints, Floats]:
+    def relaxations(self, term: Term) -> tuple[Ints, Ints, Floats]:
         """The ways to widen a term that has a literal.
 
         Each is the place of a literal, a literal that may hold in its stead, and the volume that this adds
@@ -97,8 +94,8 @@ class Cubes:
         places, others, ratios = map(np.array, zip(*found, strict=True))
         return places, others, ratios
 
-    def opened(self, term: Term, place: int, other: int) -> tuple[Term, Term]:
-        """The wider term that one of the `openings` gives, and the part of it that is new."""
+    def relaxed(self, term: Term, place: int, other: int) -> tuple[Term, Term]:
+        """The wider term that one of the `relaxations` gives, and the part of it that is new."""
         rest, group = term[:place] + term[place + 1 :], self._group[other]
         new = self.term([*rest, other])
         if group is None or other == term[place] ^ 1:
@@ -115,9 +112,6 @@ class Cubes:
             if (group := self._group[literal]) is None:
                 free.append(literal)
                 continue
-            if group not in allowed:
-                allowed[group] = set(group)
-            allowed[group] = (
-                allowed[group] & {literal >> 1} if literal & 1 else allowed[group] - {literal >> 1}
-            )
+            values = allowed[group] if group in allowed else set(group)
+            allowed[group] = values & {literal >> 1} if literal & 1 else values - {literal >> 1}
         return free, allowed

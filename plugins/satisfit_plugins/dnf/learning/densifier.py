@@ -20,7 +20,7 @@ _NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
-class Findings:
+class FoundTerms:
     g: DNF
     pool: DNF
     """The terms of g, and those that lost their place to them but lie inside g."""
@@ -43,7 +43,7 @@ def grow_terms(task: Task, *, effort: float = 1.0) -> Iterator[Candidate]:
         yield Candidate(found.g, features=found.pool, set_aside=~found.g(task.sample.rows))
 
 
-def find_terms(rows: Bits, task: Task, *, start: DNF | None, effort: float) -> Findings:
+def find_terms(rows: Bits, task: Task, *, start: DNF | None, effort: float) -> FoundTerms:
     """Search `rows`, the task's `plain_rows`, for a formula, beginning with the terms of `start`."""
     if not 0 < effort <= 1000:
         raise SatisfitError(f"effort is {effort}; give a number above 0 and at most 1000. The default is 1.")
@@ -65,9 +65,9 @@ def find_terms(rows: Bits, task: Task, *, start: DNF | None, effort: float) -> F
         listed = formula_of(n, exact)
         if np.ptp(task.sample.weights) == 0:  # Otherwise the rare rows may be junk, and both must compete.
             best = []
-    ousted = [term for term in reversed(search.admitted) if term not in best][: len(best)]
-    rivals = [term for term in ousted if union.room(term).share == 0]
-    return Findings(formula_of(n, best), formula_of(n, best + rivals), listed)
+    replaced = [term for term in reversed(search.admitted) if term not in best][: len(best)]
+    rivals = [term for term in replaced if union.new_part(term).share == 0]
+    return FoundTerms(formula_of(n, best), formula_of(n, best + rivals), listed)
 
 
 def plain_rows(task: Task) -> Bits:

@@ -7,7 +7,7 @@ import numpy as np
 from satisfit import Bits, log_choose
 from satisfit.engines.bits import Words
 from satisfit_plugins.dnf.learning.cubes import Cubes, Term
-from satisfit_plugins.dnf.learning.rowsets import RowSets, members, size, sizes
+from satisfit_plugins.dnf.learning.rowsets import PackedRows, members, size, sizes
 
 _MOST_TERMS = 2000
 _TRIAL_TERMS = 8
@@ -18,7 +18,7 @@ def exact_cover(rows: Bits, cubes: Cubes, rival: list[Term], log_volume: float) 
 
     The other way is the formula `rival`, of that volume, and then a list of the rows inside and outside it.
     """
-    table, log_size = RowSets(rows), math.log(cubes.space.size)
+    table, log_size = PackedRows(rows), math.log(cubes.space.size)
     covered = np.zeros_like(table.everything)
     for term in rival:
         covered |= table.inside(term)
@@ -50,18 +50,18 @@ def _log_choices(log_total: float, chosen: int) -> float:
     return log_choose(max(chosen, math.exp(log_total)), chosen)
 
 
-def _widened(term: Term, table: RowSets, uncovered: Words, cubes: Cubes) -> Term | None:
+def _widened(term: Term, table: PackedRows, uncovered: Words, cubes: Cubes) -> Term | None:
     """The full neighbour of a full term that holds the most uncovered rows."""
     if not term:
         return None
-    places, others, ratios = cubes.openings(term)
+    places, others, ratios = cubes.relaxations(term)
     beyond = table.inside_all_but_one(term)[places] & table.literals[others]
     full = sizes(beyond) == np.rint(ratios * size(table.inside(term)))
     move = int(np.where(full, sizes(beyond & uncovered), -1).argmax())
-    return cubes.opened(term, int(places[move]), int(others[move]))[0] if full[move] else None
+    return cubes.relaxed(term, int(places[move]), int(others[move]))[0] if full[move] else None
 
 
-def _irredundant(terms: list[Term], table: RowSets) -> list[Term]:
+def _irredundant(terms: list[Term], table: PackedRows) -> list[Term]:
     inside = {term: members(table.inside(term)) for term in terms}
     depth = np.bincount(np.concatenate(list(inside.values())))
     for term in sorted(terms, key=lambda term: len(inside[term])):

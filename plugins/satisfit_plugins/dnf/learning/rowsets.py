@@ -22,7 +22,7 @@ def members(rows: Words) -> Ints:
     return np.flatnonzero(unpack(rows).view(bool))
 
 
-class RowSets:
+class PackedRows:
     """A table of rows, with the set on which each literal holds."""
 
     def __init__(self, rows: Bits) -> None:

@@ -2,10 +2,10 @@
 
 from satisfit import Bits, Task
 from satisfit_plugins.dnf.learning.beam import MOST_ROWS, Beam
-from satisfit_plugins.dnf.learning.budget import NARROWEST, Budget
-from satisfit_plugins.dnf.learning.cover import Claim, Cover
+from satisfit_plugins.dnf.learning.budget import NARROWEST, PhaseBudget
+from satisfit_plugins.dnf.learning.cover import Addition, Cover
+from satisfit_plugins.dnf.learning.criteria import Criterion, FixedDensityCriterion, StrictCriterion
 from satisfit_plugins.dnf.learning.cubes import Term
-from satisfit_plugins.dnf.learning.judges import FixedDensityJudge, Judge, StrictJudge
 from satisfit_plugins.dnf.learning.polish import Polisher
 from satisfit_plugins.dnf.learning.rowsets import members, size
 
@@ -36,36 +36,38 @@ class CoverSearch:
             cover.add(term)
         self._record()
         # Many slight biases add up to thin terms, whose rows the beam would miss; at first, refuse those.
-        strict = FixedDensityJudge(cover) if cover.covered else StrictJudge(cover, _FIRST_DENSITY_RATIO)
-        budget = Budget(cover, self._effort)
+        strict = (
+            FixedDensityCriterion(cover) if cover.covered else StrictCriterion(cover, _FIRST_DENSITY_RATIO)
+        )
+        budget = PhaseBudget(cover, self._effort)
         self._explore(strict, budget)
         while budget.allows() and self._split_fullest(strict, budget):
             self._explore(strict, budget)
         pure = set(cover.terms)
-        self._explore(Judge(cover), Budget(cover, later))
+        self._explore(Criterion(cover), PhaseBudget(cover, later))
         for _ in range(_PASSES):
-            if set(cover.terms) == pure or not cover.terms or not Budget(cover, later).ahead():
+            if set(cover.terms) == pure or not cover.terms or not PhaseBudget(cover, later).ahead():
                 break
             best = self._best_score
-            self._explore(FixedDensityJudge(cover), Budget(cover, later))
+            self._explore(FixedDensityCriterion(cover), PhaseBudget(cover, later))
             pure = set(cover.terms)
-            self._explore(Judge(cover), Budget(cover, later))
+            self._explore(Criterion(cover), PhaseBudget(cover, later))
             if self._best_score < 1.01 * best:
                 break
 
-    def _explore(self, judge: Judge, budget: Budget) -> None:
+    def _explore(self, criterion: Criterion, budget: PhaseBudget) -> None:
         """Propose terms until even the widest beam finds none. The beam widens when progress is slow."""
         cover, width = self.cover, NARROWEST
-        self._sweep(judge, budget)
+        self._sweep(criterion, budget)
         swept, fresh = len(cover.terms), 0
         while budget.allows():
             before, widest = cover.covered, budget.widest()
             width = widest if 2 * width >= widest else width
-            found = self._propose(judge, budget, width)
+            found = self._propose(criterion, budget, width)
             slow = cover.covered - before < (cover.total - before) / 10
             fresh += found
             if fresh and (not found or fresh > swept / 2):
-                changed = self._sweep(judge, budget)
+                changed = self._sweep(criterion, budget)
                 swept, fresh = len(cover.terms), 0
                 if changed and not found:
                     continue
@@ -75,19 +77,19 @@ class CoverSearch:
                 width *= 2 if found else 4
         self._record()
 
-    def _split_fullest(self, judge: Judge, budget: Budget) -> bool:
+    def _split_fullest(self, criterion: Criterion, budget: PhaseBudget) -> bool:
         """Search inside a term that holds many rows: it may be only what narrower terms have in common."""
         cover = self.cover
         fullest = max(cover.terms, key=lambda term: size(cover.table.inside(term)), default=None)
         if fullest is None or size(cover.table.inside(fullest)) < cover.total / 4:
             return False
         cover.remove(fullest)
-        found = self._propose(judge, budget, max(NARROWEST, budget.widest() // 4))
+        found = self._propose(criterion, budget, max(NARROWEST, budget.widest() // 4))
         if not found and fullest not in cover.terms:
             cover.add(fullest)
         return found > 0
 
-    def _propose(self, judge: Judge, budget: Budget, width: int) -> int:
+    def _propose(self, criterion: Criterion, budget: PhaseBudget, width: int) -> int:
         """Polish one beam's seeds, and return the number of terms admitted that never were before."""
         cover, known = self.cover, len(self.admitted)
         rows = cover.table.rows[members(cover.uncovered)[:MOST_ROWS]]
@@ -97,33 +99,33 @@ class CoverSearch:
             inside = cover.table.inside(seed)
             if size(inside & untried) < _UNTRIED * size(inside & at_first):
                 continue
-            claim = Polisher(judge).polish(seed)
-            if self._offer(claim, judge):
-                untried, failures = untried & ~claim.rows, 0
+            addition = Polisher(criterion).polish(seed)
+            if self._offer(addition, criterion):
+                untried, failures = untried & ~addition.rows, 0
             else:
-                untried, failures = untried & ~(claim.rows & inside) if seed else untried, failures + 1
+                untried, failures = untried & ~(addition.rows & inside) if seed else untried, failures + 1
             if failures == _PATIENCE or not budget.allows():
                 break
         self._task.progress(f"{len(cover.terms)} terms cover {cover.covered / cover.total:.0%} of the rows")
         return len(self.admitted) - known
 
-    def _sweep(self, judge: Judge, budget: Budget) -> bool:
+    def _sweep(self, criterion: Criterion, budget: PhaseBudget) -> bool:
         """Polish each term again, given the others, and drop those that no longer pay. Say if any changed."""
         cover, at_first = self.cover, set(self.cover.terms)
         for _ in range(_PASSES):
             before = set(cover.terms)
             for term in sorted(before, key=lambda term: (-len(term), term)):
                 cover.remove(term)
-                self._offer(Polisher(judge).polish(term), judge)
+                self._offer(Polisher(criterion).polish(term), criterion)
             self._record()
             if set(cover.terms) <= before or not budget.allows():
                 break
         return set(cover.terms) != at_first
 
-    def _offer(self, claim: Claim, judge: Judge) -> bool:
-        if admitted := judge.admits(claim):
-            self.cover.add(claim.term)
-            self.admitted[claim.term] = None
+    def _offer(self, addition: Addition, criterion: Criterion) -> bool:
+        if admitted := criterion.admits(addition):
+            self.cover.add(addition.term)
+            self.admitted[addition.term] = None
         return admitted
 
     def _record(self) -> None:

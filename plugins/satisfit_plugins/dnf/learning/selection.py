@@ -17,6 +17,14 @@ _PURITY = 0.5
 """A part of a term is worth adding if the target holds on this share of it: that lowers the error."""
 
 
+def pool_of(lesson: Lesson) -> DNF:
+    """The terms that the densifier hands to an SQ learner."""
+    pool = lesson.g if lesson.features is None else lesson.features
+    if not isinstance(pool, DNF):
+        raise SatisfitError("this SQ learner chooses from a pool of terms. Use a densifier of the class dnf.")
+    return pool
+
+
 def select_terms(oracle: Oracle, lesson: Lesson) -> Iterator[DNF]:
     """Learn a disjunction over the term pool by greedy covering, seeing the target only through `oracle`.
 
@@ -24,12 +32,7 @@ def select_terms(oracle: Oracle, lesson: Lesson) -> Iterator[DNF]:
     its new part less twice the target's mass there. The first is a volume, which needs no labels; the second
     is one statistical query. Terms enter while they lower the error, and leave once others do their work.
     """
-    pool = lesson.g if lesson.features is None else lesson.features
-    if not isinstance(pool, DNF):
-        raise SatisfitError(
-            "SQ learner 'term-selection' chooses from a pool of terms, but the densifier gave none; "
-            "use the densifier 'term-growth' or another SQ learner"
-        )
+    pool = pool_of(lesson)
     selection = _Selection(oracle, lesson, _promising(oracle, lesson, possible_terms(pool, lesson.space)))
     selection.add_greedily()
     selection.drop_idle()
@@ -60,7 +63,7 @@ class _Selection:
         self.chosen = np.zeros(pool.size, bool)
 
     def add_greedily(self) -> None:
-        """Take the best term each time. Gains mostly fall, so only the leader's is asked for again."""
+        """Take about the best term each time. Gains mostly fall, so only the leader's is asked for again."""
         queue = sorted((-self._gain(term), term) for term in range(len(self.terms)))
         while queue:
             _, term = heapq.heappop(queue)
@@ -89,9 +92,9 @@ class _Selection:
             inside = np.flatnonzero(bitmaps[:, term // 8] & (128 >> term % 8) > 0)
             return float(weights[inside] @ ~(bitmaps[inside] & others).any(axis=1))
 
-        room = self.union.room(self.terms[term])
-        if room.share == 0:
+        new_part = self.union.new_part(self.terms[term])
+        if new_part.share == 0:
             return 0.0
         positive = self.oracle.bias * float(self.oracle.positive_sum(newly_covered))
         one_row = self.oracle.bias / self.oracle.rows
-        return positive - one_row - _PURITY * math.exp(room.log_volume - self.log_share)
+        return positive - one_row - _PURITY * math.exp(new_part.log_volume - self.log_share)

@@ -2,7 +2,11 @@
 
 from satisfit import ConceptClass, Format, Part, hookimpl
 
-_ANY_SPACE = ("categorical", "weighted")
+
+def _part(
+    name: str, target: str, summary: str, spaces: tuple[str, ...] = ("categorical", "weighted")
+) -> Part:
+    return Part(name, f"{__name__}.{target}", concept="tree", spaces=spaces, summary=summary)
 
 
 @hookimpl
@@ -22,35 +26,21 @@ def satisfit_concept_classes() -> list[ConceptClass]:
 @hookimpl
 def satisfit_densifiers() -> list[Part]:
     summary = "arranges learned terms into a tree, splits further and prunes; g is final (heuristic)"
-    target = f"{__name__}.learning:grow_tree"
-    return [Part("tree-growth", target, concept="tree", spaces=("categorical",), summary=summary)]
+    return [_part("tree-growth", "learning:grow_tree", summary, spaces=("categorical",))]
 
 
 @hookimpl
 def satisfit_counters() -> list[Part]:
-    summary = "exact: adds up the valid leaves"
-    return [
-        Part("leaf-sum", f"{__name__}.leaves:leaf_sum", concept="tree", spaces=_ANY_SPACE, summary=summary)
-    ]
+    return [_part("leaf-sum", "leaves:leaf_sum", "exact: adds up the valid leaves")]
 
 
 @hookimpl
 def satisfit_generators() -> list[Part]:
     summary = "exactly uniform: picks a valid leaf by its share, then fills in the other columns"
-    return [
-        Part("leaf-draw", f"{__name__}.leaves:leaf_draw", concept="tree", spaces=_ANY_SPACE, summary=summary)
-    ]
+    return [_part("leaf-draw", "leaves:leaf_draw", summary)]
 
 
 @hookimpl
 def satisfit_formats() -> list[Format]:
-    summary = "the rule as a decision tree, for Graphviz to draw"
-    return [
-        Format(
-            "graphviz",
-            suffixes=(".dot", ".gv"),
-            writer=f"{__name__}.graphviz:write",
-            comment="//",
-            summary=summary,
-        )
-    ]
+    writer, summary = f"{__name__}.graphviz:write", "the rule as a decision tree, for Graphviz to draw"
+    return [Format("graphviz", suffixes=(".dot", ".gv"), writer=writer, comment="//", summary=summary)]

@@ -38,9 +38,8 @@ def grow_tree(task: Task, *, effort: float = 1.0, max_leaves: int = _LEAVES) -> 
     candidates = []
     if found.listed is not None:
         with suppress(TooHardError):
-            candidates.append(
-                Candidate(tree_of(found.listed, task.space, max_leaves), final=True, label="listed")
-            )
+            listed = tree_of(found.listed, task.space, max_leaves)
+            candidates.append(Candidate(listed, final=True, label="listed"))
         if candidates and not found.g.size:
             return candidates
     guides = dict.fromkeys([found.g, start or DNF.from_terms(n, [])])

@@ -25,10 +25,8 @@ def leaf_draw(g: Tree, space: Space, *, epsilon: float = 0.0) -> Sampler:
 
     def sample(count: int, rng: Rng) -> Bits:
         rows = space.draw(count, rng)
-        counts = rng.multinomial(count, chances)
-        for path, places in zip(
-            g.valid_paths, np.split(rng.permutation(count), counts.cumsum()), strict=False
-        ):
+        stops = rng.multinomial(count, chances).cumsum()
+        for path, places in zip(g.valid_paths, np.split(rng.permutation(count), stops[:-1]), strict=True):
             if len(places):
                 _impose(path, rows, places[:, None], space, rng)
         return rows

@@ -202,11 +202,9 @@ class Tree(Concept):
                 children = {place + 1: "--", self.if_set[place]: "-"}
                 heights[place] = sum(heights[child] for child in children) / 2
                 for child, line in children.items():
-                    ends = (
-                        [depths[place], depths[place], depths[child]],
-                        [heights[place], *[heights[child]] * 2],
-                    )
-                    axes.plot(*ends, line, color="0.4", linewidth=1)
+                    across = [depths[place], depths[place], depths[child]]
+                    up = [heights[place], heights[child], heights[child]]
+                    axes.plot(across, up, line, color="0.4", linewidth=1)
             box = {"boxstyle": "round", "facecolor": COLOURS.get(node, "white"), "edgecolor": "0.4"}
             label = VERDICTS[node] if node < 0 else names.bit(node)
             axes.text(depths[place], heights[place], label, ha="center", va="center", fontsize=8, bbox=box)

@@ -34,12 +34,12 @@ class Cut:
     """The share of the rows."""
     slack: float
     """The nats of volume that it would take to accept every row."""
-    hollow: float
+    unevenness: float
     """By how much, at most, an outer layer's share of the volume exceeds its share of the accepted rows."""
 
     def is_even(self, rows: float, width: float) -> bool:
         """Whether the rows fill the rule up to its edge, as far as a fit of this width can tell."""
-        return self.hollow <= 2 * width + 2 / math.sqrt(rows)
+        return self.unevenness <= 2 * width + 2 / math.sqrt(rows)
 
     def is_clean(self, rows: float, width: float) -> bool:
         """Whether, besides, no row lies well outside."""
@@ -118,10 +118,9 @@ def best_cut(edge: Edge, oracle: Oracle, space: Space, junk_spread: float = NEAR
     moved = Edge(edge.choices, edge.weights, edge.offset + budget - best)
     slack = math.inf if rejected[-1] else float(log_volumes[-1] - log_volumes[best])
     rows_within = (1 - rejected[: best + 1]) / max(1e-9, 1 - rejected[best])
-    hollow = float((rows_within - np.exp(log_volumes[: best + 1] - log_volumes[best])).max())
-    return Cut(
-        to_halfspace(edge, space, best), moved, float(losses.min()), float(rejected[best]), slack, hollow
-    )
+    unevenness = float((rows_within - np.exp(log_volumes[: best + 1] - log_volumes[best])).max())
+    rule = to_halfspace(edge, space, best)
+    return Cut(rule, moved, float(losses.min()), float(rejected[best]), slack, unevenness)
 
 
 def _losses(rejected: Floats, log_volumes: Floats, junk_spread: float) -> Floats:

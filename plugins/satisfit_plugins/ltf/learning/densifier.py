@@ -10,8 +10,8 @@ from satisfit import Bools, Candidate, Oracle, Sample, Space, Task
 from satisfit_plugins.ltf.learning.cut import Cut, fine_cut, widened
 from satisfit_plugins.ltf.learning.edge import Edge
 from satisfit_plugins.ltf.learning.fitting import MANY_BITS, Hint, check_width, sharp_fit
-from satisfit_plugins.ltf.learning.newton import PATIENT, STRICT, WIDEST, Penalty, anneal, fine_width
-from satisfit_plugins.ltf.learning.products import weighted_sum
+from satisfit_plugins.ltf.learning.newton import DISTANT_JUNK, NO_JUNK, WIDEST, Penalty, anneal, fine_width
+from satisfit_plugins.ltf.products import weighted_sum
 
 _WIDENING = math.log(4)
 _ROUGHEST = 0.04
@@ -65,14 +65,14 @@ def _rough_fit(task: Task) -> tuple[Cut, float]:
 
     task.progress("fitting a halfspace")
     rough = _cut_by_means(means, oracle, space)
-    best = fit(rough.edge, oracle, STRICT)
+    best = fit(rough.edge, oracle, NO_JUNK)
     if not best.is_clean(oracle.rows, width):
         task.progress("setting junk rows aside")
-        robust = fit(rough.edge, oracle, PATIENT)
+        robust = fit(rough.edge, oracle, DISTANT_JUNK)
         for _ in range(_TRIMS):
             trimmed = _oracle(task, rough.rule(task.sample.rows))
             rough = _cut_by_means(Edge.from_means(trimmed, space), oracle, space)
-        robust = min(robust, fit(rough.edge, trimmed, STRICT), key=lambda cut: cut.loss)
+        robust = min(robust, fit(rough.edge, trimmed, NO_JUNK), key=lambda cut: cut.loss)
         margin = width * oracle.rows if best.is_even(oracle.rows, 0.75 * width) else 0
         if robust.loss < best.loss - margin:
             best = robust
@@ -95,6 +95,5 @@ def _looks_uniform(oracle: Oracle, space: Space) -> bool:
     found = oracle.positive_sum(lambda rows, shares: weighted_sum(shares, rows))
     expected = space.probabilities
     variances = np.where(space.group_of < 0, 0.25, expected)
-    return bool(
-        oracle.rows * ((found - expected) ** 2 / variances).sum() < space.n + 3 * math.sqrt(2 * space.n)
-    )
+    chi_square = oracle.rows * ((found - expected) ** 2 / variances).sum()
+    return bool(chi_square < space.n + 3 * math.sqrt(2 * space.n))

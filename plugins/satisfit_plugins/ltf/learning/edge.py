@@ -9,7 +9,7 @@ import numpy as np
 
 from satisfit import Bits, Floats, Oracle, Space
 from satisfit.engines.knapsack.choices import NO_BIT, Choices, TiltedMeasure
-from satisfit_plugins.ltf.learning.products import project, weighted_sum
+from satisfit_plugins.ltf.products import project, weighted_sum
 
 _BLUR = math.pi**2 / 3
 """The variance of the logistic distribution, which is how soft the edge is in units of depth."""
@@ -38,9 +38,8 @@ class Edge:
             return np.where(choices.bits == NO_BIT, rest, taken)
 
         chances = oracle.positive_sum(frequencies)
-        seen = (
-            chances > np.minimum(1e-10, np.maximum.reduceat(chances, choices.starts) - 1e-10)[choices.columns]
-        )
+        commonest = np.maximum.reduceat(chances, choices.starts)
+        seen = chances > np.minimum(1e-10, commonest - 1e-10)[choices.columns]
         choices, chances = choices.only(seen), np.maximum(chances[seen], 1e-10)
         logs = np.log(chances)
         weights = choices.per_bit(logs - logs[choices.starts][choices.columns])

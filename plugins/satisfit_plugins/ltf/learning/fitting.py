@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from satisfit import Bools, Oracle, Space, TooHardError
 from satisfit_plugins.ltf.learning.cut import Cut, fine_cut
 from satisfit_plugins.ltf.learning.edge import Edge
-from satisfit_plugins.ltf.learning.newton import CURT, LENIENT, STRICT, WIDEST, Penalty, anneal, fine_width
+from satisfit_plugins.ltf.learning.newton import (
+    DENSE_JUNK,
+    NO_JUNK,
+    SOME_JUNK,
+    WIDEST,
+    Penalty,
+    anneal,
+    fine_width,
+)
 
 MOST_BITS = 4096
 MANY_BITS = 300
@@ -35,10 +43,10 @@ def sharp_fit(edge: Edge, oracle: Oracle, space: Space, start: float, free: Bool
     def fit(edge: Edge, penalty: Penalty, start: float, stop: float) -> Cut:
         return fine_cut(anneal(edge, oracle, penalty, start=start, stop=stop, free=free), oracle, space)
 
-    best = fit(edge, STRICT, max(stop, start / 2), stop)
+    best = fit(edge, NO_JUNK, max(stop, start / 2), stop)
     if free.sum() > MANY_BITS and best.is_clean(oracle.rows, stop):
         return best
-    best = min(best, fit(edge, LENIENT, start, stop / 2), key=lambda cut: cut.loss)
+    best = min(best, fit(edge, SOME_JUNK, start, stop / 2), key=lambda cut: cut.loss)
     if best.rejected > stop or not best.is_clean(oracle.rows, stop):
-        best = min(best, fit(best.edge, CURT, max(start, WIDEST / 3), stop), key=lambda cut: cut.loss)
+        best = min(best, fit(best.edge, DENSE_JUNK, max(start, WIDEST / 3), stop), key=lambda cut: cut.loss)
     return best

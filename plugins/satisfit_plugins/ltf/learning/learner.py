@@ -16,9 +16,10 @@ from satisfit_plugins.ltf.learning.newton import WIDEST, fine_width
 from satisfit_plugins.ltf.learning.simplify import lattice_cuts, relevant_bits
 from satisfit_plugins.ltf.learning.truth_table import from_truth_table
 
-_DEAR = 0.05
+_MOST_EXTRA_LOSS = 0.05
 """Nats per row. If simplicity costs more, as with few rows, the tournament also gets the plain fit."""
-_CROWD = 15
+_FEWEST_AT_BOUND = 15
+"""Rows that must stand at each end of a band, and that it must save. A halfspace's last total has a few."""
 _MOST_TOTALS = 10_000
 
 
@@ -55,7 +56,7 @@ def soft_edge(oracle: Oracle, lesson: Lesson) -> Iterator[Halfspace | Band]:
     cuts += [best_cut(simple, oracle, space) for simple in from_truth_table(_simplest(cuts).edge, oracle)]
     simplest = _simplest(cuts)
     yield simplest.rule
-    if simplest.loss - fits[0].loss > _DEAR * oracle.rows:
+    if simplest.loss - fits[0].loss > _MOST_EXTRA_LOSS * oracle.rows:
         yield fits[0].rule
     yield from _bands(simplest.rule, oracle, lesson)
 
@@ -71,20 +72,20 @@ def _bands(rule: Halfspace, oracle: Oracle, lesson: Lesson) -> Iterator[Band]:
     for weights in dict.fromkeys([own, tuple((space.group_of < 0).astype(int).tolist())]):
         if 0 < sum(map(abs, weights)) <= _MOST_TOTALS and (band := _sharp_band(weights, oracle)):
             with suppress(TooHardError):
-                if (1 - share(band) / share(rule)) * oracle.rows >= _CROWD:
+                if (1 - share(band) / share(rule)) * oracle.rows >= _FEWEST_AT_BOUND:
                     yield band
                     return
 
 
 def _sharp_band(weights: tuple[int, ...], oracle: Oracle) -> Band | None:
-    """The range of the rows' totals, if a crowd of them stands at either end. A halfspace thins out."""
+    """The range of the rows' totals, if many of them stand at either end. A halfspace thins out."""
     least, span = sum(min(0, weight) for weight in weights), sum(map(abs, weights))
     everything = Halfspace(weights, least)
     shares = oracle.positive_sum(
         lambda rows, own: np.bincount((everything.totals(rows) - least).astype(np.int64), own, span + 1)
     )
     ends = np.flatnonzero(shares > 0)[[0, -1]]
-    if shares[ends].min() * oracle.rows < _CROWD:
+    if shares[ends].min() * oracle.rows < _FEWEST_AT_BOUND:
         return None
     return Band(Halfspace(weights, least + int(ends[0])), least + int(ends[1]))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from satisfit import Bits, Bools, Floats, Ints, Oracle, batches
 from satisfit_plugins.ltf.learning.edge import Edge
-from satisfit_plugins.ltf.learning.products import project, weighted_sum
+from satisfit_plugins.ltf.products import project, weighted_sum
 
 WIDEST = 0.3
 _NARROWEST = 5e-4
@@ -30,31 +30,32 @@ def _sigmoid(values: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Penalty:
-    """What a row at depth u costs: `exp(-u)` well inside, and `most_pull` more for each unit outside."""
+    """What a row at depth u costs: `exp(-u)` well inside, and `steepest` more for each unit outside."""
 
-    most_pull: float
+    steepest: float
     reach: float = math.inf
-    """A row further outside than this counts as junk, and has no say."""
+    """A row further outside than this counts as junk, and is ignored."""
 
     def cost(self, depths: Floats) -> Floats:
-        outside = -depths - math.log(self.most_pull)
-        return self.most_pull * (np.maximum(outside, 0) + np.log1p(np.exp(-np.abs(outside))))
+        outside = -depths - math.log(self.steepest)
+        return self.steepest * (np.maximum(outside, 0) + np.log1p(np.exp(-np.abs(outside))))
 
-    def pull(self, depths: Floats) -> Floats:
+    def slope(self, depths: Floats) -> Floats:
         """Minus the derivative of `cost`."""
-        return self.most_pull * _sigmoid(-depths - math.log(self.most_pull))
+        return self.steepest * _sigmoid(-depths - math.log(self.steepest))
 
-    def say(self, depths: Floats) -> Floats:
+    def trust(self, depths: Floats) -> Floats:
+        """The weight that a row gets, from 1 down to 0 for junk."""
         return _sigmoid(depths + self.reach)
 
 
-STRICT = Penalty(most_pull=1e4)
+NO_JUNK = Penalty(steepest=1e4)
 """Holds on to every row, like a soft minimum of the rows' totals."""
-LENIENT = Penalty(most_pull=1, reach=5)
+SOME_JUNK = Penalty(steepest=1, reach=5)
 """The log-likelihood of a sigmoid edge with junk beyond it."""
-PATIENT = Penalty(most_pull=2, reach=12)
+DISTANT_JUNK = Penalty(steepest=2, reach=12)
 """The same for a rough start, where good rows may still lie far outside."""
-CURT = Penalty(most_pull=1, reach=2)
+DENSE_JUNK = Penalty(steepest=1, reach=2)
 """The same where junk is nearly as dense as good rows."""
 
 
@@ -77,7 +78,7 @@ def anneal(edge: Edge, oracle: Oracle, penalty: Penalty, *, start: float, stop: 
 
 
 def _derivatives(edge: Edge, oracle: Oracle, penalty: Penalty, bits: Ints) -> tuple[float, Floats, Floats]:
-    """The share of rows that have a say, their mean pull, and the curvature of their mean cost.
+    """The share of rows that are trusted, their mean slope, and the curvature of their mean cost.
 
     The variables are the weights of `bits`, turning about the centre, and last the depth of the centre.
     """
@@ -85,15 +86,14 @@ def _derivatives(edge: Edge, oracle: Oracle, penalty: Penalty, bits: Ints) -> tu
 
     def total(rows: Bits, shares: Floats) -> Floats:
         depths = edge.depths(rows)
-        say, pull = shares * penalty.say(depths), penalty.pull(depths)
-        force = say * pull
+        trust, slope = shares * penalty.trust(depths), penalty.slope(depths)
+        force = trust * slope
         answer = np.zeros((size + 2, size))
-        answer[-1, 0] = say.sum()
-        answer[-2] = np.append(
-            weighted_sum(force.astype(np.float32), rows)[bits] - force.sum() * centre, force.sum()
-        )
+        answer[-1, 0] = trust.sum()
+        answer[-2, :-1] = weighted_sum(force.astype(np.float32), rows)[bits] - force.sum() * centre
+        answer[-2, -1] = force.sum()
         # The curvature need only be roughly right, so rows of little stiffness are thinned out.
-        stiffness = force * np.maximum(1 - pull / penalty.most_pull, 0.3)
+        stiffness = force * np.maximum(1 - slope / penalty.steepest, 0.3)
         least = edge.width / (_CURVATURE_ROWS + 4 * size)
         kept = np.flatnonzero(stiffness > least * (np.arange(1, len(rows) + 1) * _GOLDEN % 1))
         for batch in batches(len(kept), size, cells=1 << 21):
@@ -109,8 +109,8 @@ def _derivatives(edge: Edge, oracle: Oracle, penalty: Penalty, bits: Ints) -> tu
 
 def _direction(edge: Edge, oracle: Oracle, penalty: Penalty, bits: Ints) -> Edge:
     """The damped Newton step, as a change of weights and offset."""
-    say, gradient, curvature = _derivatives(edge, oracle, penalty, bits)
-    force, tilt = say * edge.width, edge.tilt
+    trust, gradient, curvature = _derivatives(edge, oracle, penalty, bits)
+    force, tilt = trust * edge.width, edge.tilt
     gradient[-1] -= force
     variances = np.append(edge.variances[bits], 1)
     damping = force * (max(0.0, tilt.rate) + 0.05) * variances + 0.1 / oracle.rows
@@ -142,17 +142,17 @@ def _line_search(edge: Edge, direction: Edge, oracle: Oracle, penalty: Penalty) 
     def savings(rows: Bits, shares: Floats) -> Floats:
         vectors = np.stack([edge.weights, direction.weights], axis=1).astype(np.float32)
         depths, changes = (project(rows, vectors) - np.array([edge.offset, direction.offset])).T
-        say = shares * penalty.say(depths)
+        trust = shares * penalty.trust(depths)
         near = np.minimum(depths, depths + _STEP_SIZES[0] * changes) < 15
         after = penalty.cost(depths[near] + np.outer(_STEP_SIZES, changes[near]))
-        return np.append((penalty.cost(depths[near]) - after) @ say[near], say.sum())
+        return np.append((penalty.cost(depths[near]) - after) @ trust[near], trust.sum())
 
-    *saved, say = oracle.positive_sum(savings)
+    *saved, trust = oracle.positive_sum(savings)
     best, most = edge, 0.0
     for size, saving in zip(_STEP_SIZES, saved, strict=True):
         weights, offset = edge.weights + size * direction.weights, edge.offset + size * direction.offset
         moved = Edge(edge.choices, weights, offset)
-        gain = float(saving - say * (moved.log_volume - edge.log_volume))
+        gain = float(saving - trust * (moved.log_volume - edge.log_volume))
         if gain > most:
             best, most = moved, gain
         elif most:

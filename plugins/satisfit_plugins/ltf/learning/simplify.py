@@ -8,14 +8,14 @@ import numpy as np
 from satisfit import Bools, Floats, Oracle, Space
 from satisfit_plugins.ltf.learning.cut import Cut, best_cut, rounded
 from satisfit_plugins.ltf.learning.edge import Edge
-from satisfit_plugins.ltf.learning.newton import LENIENT, STRICT, anneal, fine_width
+from satisfit_plugins.ltf.learning.newton import NO_JUNK, SOME_JUNK, anneal, fine_width
 
 _SIGNIFICANCE = 4.0
 _SCALE_STEP = 0.1
 _LARGEST_WEIGHT = 2000
 _RANDOM_MISFIT = 1 / 12
 """The mean squared distance from a random real number to the nearest integer."""
-_DOUBTS = (0.15, 0.25)
+_ROUNDING_LIMITS = (0.15, 0.25)
 
 
 def relevant_bits(edge: Edge, oracle: Oracle) -> Bools:
@@ -58,9 +58,9 @@ def lattice_cuts(fit: Cut, oracle: Oracle, space: Space) -> Iterator[Cut]:
 
 def _beyond_chance(misfit: float, edge: Edge, simple: Edge) -> bool:
     """Whether the misfit is several deviations below chance, and not because most weights round to 0."""
-    say = edge.variances[simple.weights != 0] + 1e-12
-    chance = _RANDOM_MISFIT * (1 - 3.5 * np.linalg.norm(say) / say.sum())
-    return bool(misfit < chance and say.sum() > 0.8 * edge.variances[edge.weights != 0].sum())
+    importance = edge.variances[simple.weights != 0] + 1e-12
+    chance = _RANDOM_MISFIT * (1 - 3.5 * np.linalg.norm(importance) / importance.sum())
+    return bool(misfit < chance and importance.sum() > 0.8 * edge.variances[edge.weights != 0].sum())
 
 
 def _nearest_scales(edge: Edge) -> list[tuple[float, float]]:
@@ -68,28 +68,30 @@ def _nearest_scales(edge: Edge) -> list[tuple[float, float]]:
     used = np.flatnonzero(edge.weights)
     if not len(used):
         return []
-    weights, say = edge.weights[used], edge.variances[used] + 1e-12
+    weights, importance = edge.weights[used], edge.variances[used] + 1e-12
     factors = scales(edge, np.clip(np.abs(weights).max() / 2, 1, _LARGEST_WEIGHT))
     octaves = np.log2(factors / factors[0]).astype(int)
     nearest = []
     for octave in np.split(factors, np.flatnonzero(np.diff(octaves)) + 1):
         scaled = np.outer(octave.astype(np.float32), weights.astype(np.float32))
         scaled -= np.rint(scaled)
-        misfits = np.square(scaled, out=scaled) @ (say / say.sum()).astype(np.float32)
+        misfits = np.square(scaled, out=scaled) @ (importance / importance.sum()).astype(np.float32)
         if misfits.min() < 0.75 * _RANDOM_MISFIT:
             nearest.append((float(octave[misfits.argmin()]), float(misfits.min())))
     return sorted(nearest, key=lambda scale: scale[1])
 
 
 def _settled(edge: Edge, oracle: Oracle, junk: bool) -> Edge:
-    """Round the weights that are close to integers, and fit the others again: fewer unknowns, less doubt."""
-    for doubt in _DOUBTS:
+    """Round the weights that are close to integers, and fit the others again: fewer unknowns, less error."""
+    for limit in _ROUNDING_LIMITS:
         whole = np.rint(edge.weights)
-        doubtful = np.abs(edge.weights - whole) > doubt
-        anchor = np.abs(np.where(doubtful, 0, whole)).argmax()
-        if not doubtful.any() or doubtful[anchor] or not whole[anchor]:
+        unrounded = np.abs(edge.weights - whole) > limit
+        anchor = np.abs(np.where(unrounded, 0, whole)).argmax()
+        if not unrounded.any() or unrounded[anchor] or not whole[anchor]:
             break
-        start, width = edge.moved_to(np.where(doubtful, edge.weights, whole)), fine_width(oracle, doubtful)
-        edge = anneal(start, oracle, LENIENT if junk else STRICT, start=2 * width, stop=width, free=doubtful)
+        start, width = edge.moved_to(np.where(unrounded, edge.weights, whole)), fine_width(oracle, unrounded)
+        edge = anneal(
+            start, oracle, SOME_JUNK if junk else NO_JUNK, start=2 * width, stop=width, free=unrounded
+        )
         edge = edge.scaled(whole[anchor] / edge.weights[anchor])
     return rounded(edge, 1)

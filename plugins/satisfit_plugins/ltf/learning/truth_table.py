@@ -11,8 +11,8 @@ from satisfit import Bits, Bools, Floats, Ints, Oracle
 from satisfit.engines.knapsack.choices import Choices
 from satisfit_plugins.ltf.learning.cut import rounded
 from satisfit_plugins.ltf.learning.edge import Edge
-from satisfit_plugins.ltf.learning.products import project
 from satisfit_plugins.ltf.learning.simplify import scales
+from satisfit_plugins.ltf.products import project
 
 _MOST_CELLS = 1 << 14
 _MOST_JOINT_CELLS = 1 << 22

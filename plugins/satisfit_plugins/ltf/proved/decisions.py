@@ -10,6 +10,7 @@ import numpy as np
 
 from satisfit import Bits, Bools, Concept, Fixed, Floats, Names, batches
 from satisfit_plugins.ltf.halfspace import Halfspace
+from satisfit_plugins.ltf.products import project
 
 Affine = tuple[int, ...]
 """A weight for each bit, and then a constant."""
@@ -53,10 +54,7 @@ class Decision:
     margin: int
 
     def values(self, rows: Bits) -> Floats:
-        values, form = np.empty(len(rows)), np.array(self.form, np.float64)
-        for batch in batches(len(rows), len(form), 1 << 17):
-            values[batch] = affine(rows[batch], form)
-        return values
+        return project(rows, np.array(self.form[:-1], np.float64)) + self.form[-1]
 
     def leaves(self, rows: Bits) -> Bools:
         """The rows that it does not decide."""

@@ -6,7 +6,6 @@ import numpy as np
 
 from satisfit import Bits, Space, TooHardError, automatic_densifier
 from satisfit_plugins.ltf.halfspace import Halfspace
-from satisfit_plugins.ltf.proved.signed import from_signed, signed
 
 MOST_BITS = 128
 
@@ -21,6 +20,8 @@ class Ellipsoid:
     of at most d**(d / 2) that keep all rows a unit from its edge (Muroga), so the vectors that fit include a
     ball of radius d**-(d / 2 + 2). Hence O(n**3 log n) mistakes, a factor n more than in Theorem C.4. The
     bound is for exact arithmetic; this runs in double precision.
+
+    As in the paper, the vectors weigh rows of +1 and -1 that end with a constant +1.
     """
 
     def __init__(self, space: Space) -> None:
@@ -37,11 +38,13 @@ class Ellipsoid:
         """The centre in the smallest integers that keep a mistake's cut close to it."""
         thinnest = max(1e-150, np.linalg.norm(self._axes, -2))
         length = 2 * len(self._centre) ** 1.5 * np.linalg.norm(self._centre) / thinnest
-        return from_signed(self._centre, min(_LONGEST, float(length)))
+        scale = min(_LONGEST, float(length)) / (np.linalg.norm(self._centre) or 1)
+        *weights, constant = np.rint(self._centre * scale).astype(int).tolist()
+        return Halfspace(tuple(weights), -((constant - sum(weights)) // 2))
 
     def update(self, row: Bits, label: bool) -> bool:
         """Replace the ellipsoid by the least one around the part of it that labels `row` rightly."""
-        d, normal = len(self._centre), signed(row[None])[0] * (1 if label else -1)
+        d, normal = len(self._centre), np.append(2.0 * row - 1, 1) * (1 if label else -1)
         along = normal @ self._axes
         reach = float(np.linalg.norm(along))
         depth = -float(normal @ self._centre) / reach if reach > 1e-150 else 1.0

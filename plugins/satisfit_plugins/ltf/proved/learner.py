@@ -73,11 +73,8 @@ def sq_halfspace(oracle: Oracle, lesson: Lesson) -> Iterator[DecisionList]:
             break
         if confirmed or oracle.shortfall:
             decisions.append(decision)
-            oracle, draws, left = (
-                oracle.within(decision.leaves),
-                draws[decision.leaves(draws)],
-                float(undecided),
-            )
+            oracle, draws = oracle.within(decision.leaves), draws[decision.leaves(draws)]
+            left = float(undecided)
         else:
             effort *= 2
     yield DecisionList(tuple(decisions), last)

@@ -1,4 +1,4 @@
-"""Three ways to judge a term. The search takes turns with them, since each has local optima of its own."""
+"""Three criteria for admitting a term. The search takes turns with them: each has its own local optima."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from satisfit import Floats
-from satisfit_plugins.dnf.learning.cover import Claim, Cover
+from satisfit_plugins.dnf.learning.cover import Addition, Cover
 from satisfit_plugins.dnf.learning.evidence import (
     Densities,
     cover_evidence,
@@ -20,7 +20,7 @@ _SLACK = 0.8
 """A pure term is not significantly thinner than this share of the others' density."""
 
 
-class Judge:
+class Criterion:
     """Admits any term that raises the cover's score."""
 
     demands_purity = False
@@ -37,12 +37,12 @@ class Judge:
         log_volume = np.logaddexp(cover.union.log_volume, log_volume)
         return cover_evidence(np.add(cover.covered, rows), cover.total, log_volume)
 
-    def admits(self, claim: Claim) -> bool:
-        before, after = self.evidence([0, size(claim.new_rows)], [-math.inf, claim.log_volume])
-        return bool(after - before > self.cover.cubes.cost(len(claim.term)))
+    def admits(self, addition: Addition) -> bool:
+        before, after = self.evidence([0, size(addition.new_rows)], [-math.inf, addition.log_volume])
+        return bool(after - before > self.cover.cubes.cost(len(addition.term)))
 
 
-class StrictJudge(Judge):
+class StrictCriterion(Criterion):
     """Admits pure terms that are as dense as the others, and `least_ratio` times as dense as the table.
 
     It weighs a term against the uncovered rows alone, so a thin term that came early cannot hide a true one.
@@ -61,20 +61,20 @@ class StrictJudge(Judge):
         log_outside = math.log(max(-math.expm1(cover.union.log_volume), 1 / POINTS))
         return cover_evidence(rows, max(1, cover.total - cover.covered), np.subtract(log_volume, log_outside))
 
-    def admits(self, claim: Claim) -> bool:
-        rows, log_whole = size(claim.rows), claim.room.log_whole
-        if not super().admits(claim) or math.log(rows) - log_whole < self._log_least:
+    def admits(self, addition: Addition) -> bool:
+        rows, log_whole = size(addition.rows), addition.new_part.log_whole
+        if not super().admits(addition) or math.log(rows) - log_whole < self._log_least:
             return False
         log_expected = max(self.cover.log_density, self._log_proven) + log_whole + math.log(_SLACK)
         if shortfall_evidence(rows, log_expected) > self.significant:
             return False
-        least = log_least_expectation(rows, self.cover.cubes.cost(len(claim.term)))
+        least = log_least_expectation(rows, self.cover.cubes.cost(len(addition.term)))
         self._log_proven = max(self._log_proven, least - log_whole)
         return True
 
 
-class FixedDensityJudge(StrictJudge):
-    """A strict judge that keeps the densities of the present cover, however many rows purifying it uncovers.
+class FixedDensityCriterion(StrictCriterion):
+    """A strict criterion that keeps the present cover's densities, however many rows purifying it uncovers.
 
     A dense target needs this: while many rows are uncovered, no single true term stands out from them.
     """
