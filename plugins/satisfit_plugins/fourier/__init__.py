@@ -50,8 +50,6 @@ def satisfit_generators() -> list[Part]:
 
 @hookimpl
 def satisfit_sq_learners() -> list[Part]:
-    target, summary = (
-        f"{__name__}.learning.low_degree:sq_learner",
-        "regression on the characters of low degree",
-    )
+    target = f"{__name__}.learning.low_degree:sq_learner"
+    summary = "regression on the characters of low degree"
     return [Part("low-degree", target, concept="*", spaces=_ANY_SPACE, summary=summary)]

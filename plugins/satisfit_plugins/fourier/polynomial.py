@@ -67,10 +67,8 @@ class Polynomial(Concept):
     @property
     def constant(self) -> bool | None:
         """The value everywhere, if the other terms together cannot outweigh the empty set's."""
-        bias, reach = (
-            self.terms.get((), 0.0),
-            sum(abs(weight) for subset, weight in self.terms.items() if subset),
-        )
+        bias = self.terms.get((), 0.0)
+        reach = sum(abs(weight) for subset, weight in self.terms.items() if subset)
         return bias >= 0 if reach <= bias or reach < -bias else None
 
     def values(self, rows: Bits) -> Floats:

@@ -37,11 +37,7 @@ def walsh_hadamard(values: ArrayLike, *, overwrite: bool = False) -> Floats:
 
     It takes O(n 2^n) steps. With `overwrite`, a contiguous array of doubles may be used as the work space.
     """
-    work = (
-        np.require(values, np.float64, ["C", "A", "W"])
-        if overwrite
-        else np.array(values, np.float64, order="C")
-    )
+    work = np.require(values if overwrite else np.array(values, np.float64), np.float64, ["C", "A", "W"])
     if work.ndim != 1:
         raise SatisfitError(f"the transform takes one vector, not an array of shape {work.shape}.")
     n = variables_of(len(work))

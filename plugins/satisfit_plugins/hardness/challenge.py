@@ -79,11 +79,8 @@ class Challenge:
         try:
             data = json.loads(text)
             modulus, cloud = int(data["modulus"], 16), data["cloud"]
-            if (
-                data["version"] != _VERSION
-                or modulus < 0
-                or not LEAST_BITS <= modulus.bit_length() <= MOST_BITS
-            ):
+            known_size = 1 << LEAST_BITS - 1 <= modulus < 1 << MOST_BITS
+            if data["version"] != _VERSION or not known_size:
                 raise ValueError("its version or key size is unknown")
             if type(data["message_bits"]) is not int or not (cloud is None or type(cloud) is int):
                 raise ValueError("a size is not a whole number")
@@ -153,10 +150,8 @@ def export_challenge(
     width = verifier.circuit.variables if cloud is None else Monotone2CNF(verifier.circuit, cloud).n
     if samples is None:
         samples = min(_USUAL_SAMPLES, max(1, _USUAL_SAMPLE_VALUES // width))
-    if not 1 <= samples <= max(1, MOST_SAMPLE_VALUES // width):
-        raise TooHardError(
-            f"cannot write {samples:,} samples. Use 1 to {max(1, MOST_SAMPLE_VALUES // width):,}."
-        )
+    if not 1 <= samples <= (most := max(1, MOST_SAMPLE_VALUES // width)):
+        raise TooHardError(f"cannot write {samples:,} samples. Use 1 to {most:,}.")
 
     target = scheme.random_message(rng)
     others = (message for _ in count() if (message := scheme.random_message(rng)) != target)
@@ -166,9 +161,8 @@ def export_challenge(
     if cloud is not None:
         formula = Monotone2CNF(verifier.circuit, cloud)
         files["monotone.cnf"] = writers.monotone(formula, f"{scheme}; clouds of {cloud} variables")
-        files["monotone-samples.txt"] = writers.solutions(
-            formula.explicit(formula.embed(verifier.run(pairs), rng))
-        )
+        clouds = formula.embed(verifier.run(pairs), rng)
+        files["monotone-samples.txt"] = writers.solutions(formula.explicit(clouds))
 
     try:
         folder.mkdir(exist_ok=True)
@@ -191,10 +185,8 @@ def _files(challenge: Challenge, pairs: list[Signed]) -> dict[str, Iterable[str]
     files: dict[str, Iterable[str]] = {
         MANIFEST: [json.dumps(challenge.to_json(), indent=2)],
         "samples.txt": writers.solutions(verifier.run(pairs)),
-        "verifier.cnf": writers.dimacs(circuit.variables, writers.clauses(circuit), remark),
-        "target.cnf": writers.dimacs(
-            circuit.variables, writers.clauses(circuit, challenge.target, k), remark
-        ),
+        "verifier.cnf": writers.dimacs(circuit, writers.clauses(circuit), remark),
+        "target.cnf": writers.dimacs(circuit, writers.clauses(circuit, challenge.target, k), remark),
         "equations.opb": writers.equations(circuit, remark),
         "polynomial.opb": writers.polynomial(circuit, remark),
     }

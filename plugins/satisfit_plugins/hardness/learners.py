@@ -13,17 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 import satisfit
-from satisfit import (
-    Bits,
-    Bools,
-    ConceptClass,
-    DirectClass,
-    Registry,
-    SatisfitError,
-    TooHardError,
-    printable,
-    stream,
-)
+from satisfit import Bits, Bools, ConceptClass, Registry, SatisfitError, TooHardError, printable, stream
 from satisfit_plugins.hardness.signatures.scheme import new_seed
 
 EASY_COLUMNS = 40
@@ -42,11 +32,6 @@ class Learned:
 
     draws: Bits
     note: str
-
-
-def learnable(registry: Registry) -> list[str]:
-    classes = registry.classes.items()
-    return [name for name, owner in classes if isinstance(owner, DirectClass) or owner.densifier]
 
 
 class EasyTarget:
@@ -121,9 +106,11 @@ def _end_with_parent() -> None:
 
 def reason_for(error: BaseException) -> str:
     """The first sentence of an error, after a word on its kind."""
+    if isinstance(error, NotRunError):
+        return str(error)
     text = printable(" ".join(str(error).split()).split(". ")[0].rstrip("."))
     if isinstance(error, TooHardError | MemoryError):
         return f"too large: {text or 'out of memory'}"
-    return (
-        f"refused: {text}" if isinstance(error, SatisfitError) else f"failed: {type(error).__name__}: {text}"
-    )
+    if isinstance(error, SatisfitError):
+        return f"refused: {text}"
+    return f"failed: {type(error).__name__}: {text}"

@@ -1,10 +1,11 @@
 """The reduction of Theorem 1.5, run: generators get samples, and their draws are scored as forgeries."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from satisfit import (
     Bits,
+    DirectClass,
     Progress,
     Registry,
     Rng,
@@ -20,14 +21,7 @@ from satisfit_plugins.hardness.attacks import Attack, Game
 from satisfit_plugins.hardness.classes.formula import Assignments
 from satisfit_plugins.hardness.classes.instance import Instance, Score
 from satisfit_plugins.hardness.classes.monotone import Monotone2CNF
-from satisfit_plugins.hardness.learners import (
-    EasyTarget,
-    NotRunError,
-    learn_and_draw,
-    learnable,
-    reason_for,
-    within,
-)
+from satisfit_plugins.hardness.learners import EasyTarget, NotRunError, learn_and_draw, reason_for, within
 from satisfit_plugins.hardness.signatures.circuit import require_room
 from satisfit_plugins.hardness.signatures.keys import Key, make_key
 from satisfit_plugins.hardness.signatures.scheme import Scheme, new_seed
@@ -101,10 +95,8 @@ class _Referee:
         try:
             rows = self.game.instance.formula.explicit(self.game.samples)
             learned = within(self.timeout, learn_and_draw, name, rows, self.draws, self.registry, self.seed)
-        except TooHardError as error:
+        except (TooHardError, NotRunError) as error:
             return Entry(name, "learner", note=reason_for(error))
-        except NotRunError as error:
-            return Entry(name, "learner", note=str(error))
         return self.judged(name, "learner", learned.draws, learned.note)
 
     def wires(self, name: str, role: str, game: Game) -> Entry:
@@ -125,9 +117,8 @@ class _Referee:
         """The attack needs no samples, so any message that it signs is fresh."""
         name, rng = "signature first, no hash", stream(self.seed, "no hash")
         unhashed = Instance(Verifier(Scheme(self.key.modulus, "none")), self.game.instance.formula.name)
-        return Entry(
-            name, "control", unhashed.score(attacks.signature_first(Game(unhashed, []), self.draws, rng))
-        )
+        draws = attacks.signature_first(Game(unhashed, []), self.draws, rng)
+        return Entry(name, "control", unhashed.score(draws))
 
     def easy_product(self) -> Entry:
         target = EasyTarget(None, self.registry, self.seed)
@@ -157,7 +148,7 @@ def _learn_easy(name: str, samples: int, draws: int, registry: Registry, seed: i
 
 
 def _chosen(learners: Sequence[str] | None, registry: Registry) -> list[str]:
-    able = learnable(registry)
+    able = [name for name, own in registry.classes.items() if isinstance(own, DirectClass) or own.densifier]
     for name in learners or ():
         if name not in able:
             raise SatisfitError(
@@ -197,32 +188,23 @@ def run_reduction(
     progress("building the formula")
     instance = Instance(Verifier(Scheme(key.modulus, hash_name, message_bits)), hard_class)
     require_room(draws, instance.verifier.circuit.variables)
-    referee = _Referee(
-        Game(instance, instance.sample(key, samples, seed=seed)), key, draws, seed, registry, timeout
-    )
+    game = Game(instance, instance.sample(key, samples, seed=seed))
+    referee = _Referee(game, key, draws, seed, registry, timeout)
 
-    def each(task: str, enter: Callable[[str], Entry], entrants: Sequence[str]) -> list[Entry]:
-        entries = []
-        for name in entrants:
-            progress(f"{task}: {name}")
-            entries.append(enter(name))
-        return entries
+    def entered(task: str, name: str) -> str:
+        progress(f"{task}: {name}")
+        return name
 
-    baselines = attacks.baselines(instance)
-    entries = [
-        referee.attack("trapdoor (has the key)", "trapdoor", referee.trapdoor),
-        *each("baseline", lambda name: referee.attack(name, "baseline", baselines[name]), list(baselines)),
-        *each("learner", referee.learner, names),
-        *each("learner", lambda name: referee.wires(name, "learner", referee.game), ["wires"] * wires),
-        *each(
-            "control",
-            lambda name: referee.wires(name, "control", referee.broken_game()),
-            ["wires, hash ignored"] * wires,
-        ),
-        referee.attack("factor N, then sign", "control", attacks.factor_and_sign),
-        referee.without_hash(),
-        referee.easy_product(),
-        *each("easy target", referee.easy_learner, names),
-    ]
-    seen_share = len(referee.game.seen) / (1 << instance.scheme.message_bits)
+    entries = [referee.attack("trapdoor (has the key)", "trapdoor", referee.trapdoor)]
+    for name, attack in attacks.baselines(instance).items():
+        entries.append(referee.attack(entered("baseline", name), "baseline", attack))
+    entries += [referee.learner(entered("learner", name)) for name in names]
+    if wires:
+        entries.append(referee.wires(entered("learner", "wires"), "learner", game))
+        name = entered("control", "wires, hash ignored")
+        entries.append(referee.wires(name, "control", referee.broken_game()))
+    entries.append(referee.attack("factor N, then sign", "control", attacks.factor_and_sign))
+    entries += [referee.without_hash(), referee.easy_product()]
+    entries += [referee.easy_learner(entered("easy target", name)) for name in names]
+    seen_share = len(game.seen) / (1 << instance.scheme.message_bits)
     return Reduction(instance, samples, draws, seen_share, seed, entries)

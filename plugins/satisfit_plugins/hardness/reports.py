@@ -42,9 +42,8 @@ def _table(lines: Sequence[Sequence[str]]) -> str:
 
 
 def _counts(entry: Entry) -> list[str]:
-    counts = (
-        (entry.score.satisfying, entry.score.verifying, entry.score.fresh) if entry.score else (None,) * 3
-    )
+    score = entry.score
+    counts = (score.satisfying, score.verifying, score.fresh) if score else (None,) * 3
     name = f"{entry.role}: {entry.name}" if entry.role in ("learner", "control") else entry.name
     return [name, *("-" if count is None else f"{count:,}" for count in counts)]
 
@@ -82,7 +81,7 @@ def reduction(result: Reduction) -> Report:
     if forgers := [entry.name for entry in result.entries if entry.outcome == "forged"]:
         lines.append(f"Really forged: {'; '.join(forgers)}. This instance is not secure.")
     if scheme.bits <= 16:
-        lines.append(f"At this size, luck alone can forge about 1 time in {1 << scheme.bits - 1:,}.")
+        lines.append(f"At this size, chance alone can forge about 1 time in {1 << scheme.bits - 1:,}.")
     if any(entry.score is None for entry in result.entries):
         lines.append("A generator that was not run has not been beaten.")
     if any(entry.outcome == "failed" for entry in result.entries):

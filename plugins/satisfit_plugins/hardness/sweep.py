@@ -126,10 +126,8 @@ def run_sweep(
                 if signed and not instance.score(instance.encode([signed], rng)).verifying:
                     raise AssertionError(f"{name} gave an invalid signature")
                 times[name] = seconds if signed and seconds <= timeout else None
-            solution, started = (
-                instance.encode([verifier.scheme.sign(key, message)], rng),
-                time.process_time(),
-            )
+            solution = instance.encode([verifier.scheme.sign(key, message)], rng)
+            started = time.process_time()
             instance.formula(solution)
             times[CHECKING] = time.process_time() - started
             sweep.timings.extend(Timing(name, bits, instance.formula.n, times[name]) for name in times)

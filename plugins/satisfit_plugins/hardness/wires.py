@@ -164,9 +164,8 @@ class _Wires:
             self._first[self.literals[2 * at + int(correlations[at] < 0)]] for at in order
         )
         digests = np.bitwise_xor.reduce(words)
-        digests = np.stack(
-            [digests, digests ^ np.bitwise_xor.reduce(self._words_of(self._ones))], axis=1
-        ).ravel()
+        negated = digests ^ np.bitwise_xor.reduce(self._words_of(self._ones))
+        digests = np.stack([digests, negated], axis=1).ravel()
         known = np.sort(digests)
         for a in islice(distinct, _MOST_CORRELATED):
             thirds = digests ^ digests[a] ^ np.bitwise_xor.reduce(self._words_of(u))

@@ -42,9 +42,9 @@ def _closed(literals: Iterable[int]) -> str:
     return f"{' '.join(map(str, literals))} 0"
 
 
-def dimacs(variables: int, listed: Sequence[Sequence[int]], remark: str) -> Iterator[str]:
+def dimacs(circuit: Circuit, listed: Sequence[Sequence[int]], remark: str) -> Iterator[str]:
     yield f"c {remark}"
-    yield f"p cnf {variables} {len(listed)}"
+    yield f"p cnf {circuit.variables} {len(listed)}"
     yield from map(_closed, listed)
 
 
@@ -61,10 +61,8 @@ def equations(circuit: Circuit, remark: str) -> Iterator[str]:
     yield f"* #variable= {circuit.variables} #constraint= {circuit.rows}"
     yield f"* {remark}"
     for block in circuit.equations():
-        rows = zip(
-            block.variables.T.tolist(), block.coefficients.T.tolist(), block.right.tolist(), strict=True
-        )
-        for variables, coefficients, right in rows:
+        parts = (block.variables.T, block.coefficients.T, block.right)
+        for variables, coefficients, right in zip(*(part.tolist() for part in parts), strict=True):
             yield f"{_sum(zip(zip(variables, strict=True), coefficients, strict=True))} = {right} ;"
 
 

@@ -1,6 +1,6 @@
 """A spectrum as JSON data, and that data as text or a plot."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Spectrum = ExactSpectrum | SampledSpectrum
 
-_LINES = 12
+_LINES, _PLOTTED = 12, 15
 _NAMED_TICKS = 30
 _LABEL_WIDTH = 32
 
@@ -58,15 +58,12 @@ def report(
         entry["interval"] = spectrum.noise_stability_interval(entry["rho"])
     for entry in data["coefficients"]:
         entry["interval"] = spectrum.coefficient_interval(tuple(entry["set"]))
+    sizes = spectrum.concentration_interval(epsilon)
     return data | {
         "degree": None,
         "l1_norm": None,
         "l1_norm_interval": (spectrum.l1_norm_at_least, None),
-        "concentration": {
-            "epsilon": epsilon,
-            "size": None,
-            "interval": spectrum.concentration_interval(epsilon),
-        },
+        "concentration": {"epsilon": epsilon, "size": None, "interval": sizes},
         "mean_interval": spectrum.coefficient_interval(()),
         "influence_intervals": spectrum.influence_intervals,
         "total_influence_interval": spectrum.total_influence_interval,
@@ -152,9 +149,9 @@ def write_coefficients(spectrum: Spectrum, epsilon: float, path: str | PathLike[
     satisfit.write_columns({"set": sets, "degree": list(map(len, found)), **values}, path)
 
 
-def plot(spectrum: Spectrum, path: str | PathLike[str], top: int = 15) -> None:
+def plot(spectrum: Spectrum, path: str | PathLike[str]) -> None:
     """Weight by degree, influences, the largest coefficients and noise stability, with any error bars."""
-    data = report(spectrum, top=min(top, _NAMED_TICKS), rho=np.linspace(0, 1, 41).tolist())
+    data = report(spectrum, top=_PLOTTED, rho=np.linspace(0, 1, 41).tolist())
     function, names = spectrum.function, spectrum.function.schema.names
     with satisfit.figure_file(path, (11, 8)) as figure:
         figure.suptitle(f"{function.label} ({'exact' if spectrum.exact else 'estimates with 95% intervals'})")
@@ -165,19 +162,11 @@ def plot(spectrum: Spectrum, path: str | PathLike[str], top: int = 15) -> None:
         _bars(influences, data["influences"], data.get("influence_intervals", []))
         influences.set(title="Influences", xlabel="column, from 0", ylabel="Pr[a flip changes the value]")
         if function.n <= _NAMED_TICKS:
-            influences.set_xticks(
-                range(function.n), [_short(names.bit(bit)) for bit in range(function.n)], rotation=90
-            )
+            _name_bars(influences, map(names.bit, range(function.n)))
             influences.set_xlabel("")
         entries = data["coefficients"]
-        _bars(
-            largest,
-            [entry["value"] for entry in entries],
-            [e["interval"] for e in entries if "interval" in e],
-        )
-        largest.set_xticks(
-            range(len(entries)), [_short(monomial(e["set"], names)) for e in entries], rotation=90
-        )
+        _bars(largest, [e["value"] for e in entries], [e["interval"] for e in entries if "interval" in e])
+        _name_bars(largest, (monomial(entry["set"], names) for entry in entries))
         none = "" if entries else f": none found down to {data.get('threshold', 0):g}"
         largest.set(title=f"Largest coefficients{none}", ylabel="coefficient")
         curve = data["noise_stability"]
@@ -199,5 +188,6 @@ def _bars(axes: "Axes", values: list[float], intervals: list[tuple[float, float]
     axes.locator_params("x", integer=True)
 
 
-def _short(text: str) -> str:
-    return text if len(text) <= _LABEL_WIDTH else text[: _LABEL_WIDTH - 1] + "…"
+def _name_bars(axes: "Axes", names: Iterable[str]) -> None:
+    short = [name if len(name) <= _LABEL_WIDTH else name[: _LABEL_WIDTH - 1] + "…" for name in names]
+    axes.set_xticks(range(len(short)), short, rotation=90)

@@ -22,6 +22,27 @@ _DEEPEST = 6
 _MAX_TRIALS = 10**6
 _MAX_DEPTH = 40
 _FREE_ON_AVERAGE = 15
+_CLAIMS = {
+    "Theorem 1.1": "Pr[decision-tree depth > d] <= (5 rho w)^d",
+    "Theorem 1.2": "the weight from degree O(w log 1/eps) up is at most eps",
+    "Theorem 1.3": "the sum of |coefficient| / (20w)^degree is at most 2",
+    "Corollary 1.4": "the L1 norm up to degree k is at most 2 (20w)^k",
+    "Corollary 1.5": "w^O(w log 1/eps) sets hold all but eps of the weight",
+    "Corollary 1.6": "the same for s terms, with w = log(s/eps)",
+    "Corollary 1.6, first step": "terms wider than w decide at most s/2^w of the rows",
+    "Theorem 2.2": "the weight from degree (10w)^D = {degree:.6g} up is at most 2s/2^w",
+    "Corollary 2.3": "the weight from degree O(log s/eps)^D up is at most eps",
+    "Corollary 2.5": "the total influence is at most O(log s)^D",
+    "Corollary 2.7, sampled": "n gates of depth {depth} have total influence O(log n)^{depth}",
+    "Corollary 2.7, in closed form": "a function that exceeds the bound has no such circuit",
+    "Corollary 2.9": "AC0 gets YES at most O(log s)^D / n of the time; a random function, half the time",
+    "Lemma 2.11": "the weight from degree {degree}/rho up is at most 2 Pr[depth > {depth}]",
+}
+
+
+def _panel(statement: str, x: str, y: str, points: list[Point], log: str = "", **numbers: float) -> Panel:
+    """`x` and `y` label the axes, and `numbers` fill the gaps in the statement's claim."""
+    return Panel(statement, _CLAIMS[statement].format(**numbers), x, y, points, log)
 
 
 def switching(
@@ -45,8 +66,7 @@ def switching(
         for depth in range(_DEEPEST + 1):
             deeper, bound = Proportion.of(depths > depth), bounds.switching(chance, width, depth)
             points.append(Point.sampled(depth, deeper, bound, series=f"rho = {chance:.3g}"))
-    claim = "Pr[decision-tree depth > d] <= (5 rho w)^d"
-    return Findings(subject, [Panel("Theorem 1.1", claim, "d", "Pr[depth > d]", points, "y")], seed)
+    return Findings(subject, [_panel("Theorem 1.1", "d", "Pr[depth > d]", points, "y")], seed)
 
 
 def concentration(source: Source = "dnf:20,terms=12,width=4") -> Findings:
@@ -59,72 +79,30 @@ def concentration(source: Source = "dnf:20,terms=12,width=4") -> Findings:
     # Cauchy-Schwarz and Parseval give the trivial bounds on both sums.
     roots = np.sqrt(np.cumsum([math.comb(n, k) for k in degrees])).tolist()
     sizes = {epsilon: math.log2(spectrum.concentration(epsilon)) for epsilon in _EPSILONS}
-    return Findings(
-        subject,
-        [
-            Panel(
-                "Theorem 1.2",
-                "the weight from degree O(w log 1/eps) up is at most eps",
-                "eps",
-                "degree needed",
-                [
-                    Point(e, _degree_needed(spectrum, e), bounds.dnf_degree(width, e), n + 1)
-                    for e in _EPSILONS
-                ],
-                "xy",
-            ),
-            Panel(
-                "Theorem 1.3",
-                "the sum of |coefficient| / (20w)^degree is at most 2",
-                "degree",
-                "sum up to this degree",
-                [Point(k, damped[k], 2, (1 + rho**2) ** (n / 2)) for k in sorted({*degrees[:5], n})],
-            ),
-            Panel(
-                "Corollary 1.4",
-                "the L1 norm up to degree k is at most 2 (20w)^k",
-                "k",
-                "L1 norm up to degree k",
-                [Point(k, plain[k], 2 ** bounds.log2_dnf_l1(width, k), roots[k]) for k in degrees[:9]],
-                "y",
-            ),
-            Panel(
-                "Corollary 1.5",
-                "w^O(w log 1/eps) sets hold all but eps of the weight",
-                "eps",
-                "log2 of the sets needed",
-                [Point(e, sizes[e], bounds.log2_dnf_collection(width, e), n) for e in _EPSILONS],
-                "xy",
-            ),
-            Panel(
-                "Corollary 1.6",
-                "the same for s terms, with w = log(s/eps)",
-                "eps",
-                "log2 of the sets needed",
-                [Point(e, sizes[e], bounds.log2_dnf_collection_by_size(terms, e), n) for e in _EPSILONS],
-                "xy",
-            ),
-            Panel(
-                "Corollary 1.6, first step",
-                "terms wider than w decide at most s/2^w of the rows",
-                "w",
-                "share of rows changed",
-                _cuts(circuit, max(width, terms.bit_length()) + 2),
-            ),
-        ],
-    )
+    needed = [Point(e, _degree_needed(spectrum, e), bounds.dnf_degree(width, e), n + 1) for e in _EPSILONS]
+    sums = [Point(k, damped[k], 2, (1 + rho**2) ** (n / 2)) for k in sorted({*degrees[:5], n})]
+    l1_norms = [Point(k, plain[k], 2 ** bounds.log2_dnf_l1(width, k), roots[k]) for k in degrees[:9]]
+    by_width = [Point(e, sizes[e], bounds.log2_dnf_collection(width, e), n) for e in _EPSILONS]
+    by_terms = [Point(e, sizes[e], bounds.log2_dnf_collection_by_size(terms, e), n) for e in _EPSILONS]
+    changed = _cuts(circuit, max(width, terms.bit_length()) + 2)
+    panels = [
+        _panel("Theorem 1.2", "eps", "degree needed", needed, "xy"),
+        _panel("Theorem 1.3", "degree", "sum up to this degree", sums),
+        _panel("Corollary 1.4", "k", "L1 norm up to degree k", l1_norms, "y"),
+        _panel("Corollary 1.5", "eps", "log2 of the sets needed", by_width, "xy"),
+        _panel("Corollary 1.6", "eps", "log2 of the sets needed", by_terms, "xy"),
+        _panel("Corollary 1.6, first step", "w", "share of rows changed", changed),
+    ]
+    return Findings(subject, panels)
 
 
 def _cuts(circuit: Circuit, widest: int) -> list[Point]:
     *below, (is_and, terms) = circuit.gates
     table, points = circuit.table(), []
     for width in range(1, widest + 1):
-        narrow = tuple(
-            wire for wire in terms if not isinstance(wire, int) or len(below[wire].inputs) <= width
-        )
-        cut = Circuit(circuit.n, (*below, Gate(is_and, narrow))).table(
-            circuit.support, np.zeros(circuit.n, np.uint8)
-        )
+        kept = [wire for wire in terms if not isinstance(wire, int) or len(below[wire].inputs) <= width]
+        narrow = Circuit(circuit.n, (*below, Gate(is_and, tuple(kept))))
+        cut = narrow.table(circuit.support, np.zeros(circuit.n, np.uint8))
         points.append(Point(width, np.count_nonzero(cut != table) / len(table), len(terms) / 2**width, 1))
     return points
 
@@ -136,59 +114,26 @@ def lmn(source: Source = "circuit:26,gates=10", *, trials: int = 200, seed: int 
     """
     require_between("trials", trials, 1, _MAX_TRIALS)
     seed, (circuit, subject) = settle(seed), _layers(source)
-    lmn_from = bounds.lmn_degree(circuit.bottom_fan_in, max(2, circuit.depth))
     spectrum, n = _spectrum(circuit), len(circuit.support)
     size, depth, width, d = circuit.size, max(2, circuit.depth), circuit.bottom_fan_in, bounds.LEAST_DEPTH
     lemma = []
     start = max(2 * d, math.ceil(2 * d * n / _FREE_ON_AVERAGE))
     for degree in range(start, max(start, n) + 1, 2):
         depths = restricted_depths(circuit, 2 * d / degree, trials, d + 1, stream(seed, f"degree={degree}"))
-        lemma.append(
-            Point(
-                degree, spectrum.tail(degree), 2 * Proportion.of(depths > d).interval()[1], float(degree <= n)
-            )
-        )
-    return Findings(
-        subject,
-        [
-            Panel(
-                "Theorem 2.2",
-                f"the weight from degree (10w)^D = {lmn_from:.6g} up is at most 2s/2^w",
-                "k",
-                "weight from degree k up",
-                [Point(k, spectrum.tail(k), bounds.lmn_tail(size, depth, width, k), 1) for k in range(n + 1)],
-                "y",
-            ),
-            Panel(
-                "Corollary 2.3",
-                "the weight from degree O(log s/eps)^D up is at most eps",
-                "eps",
-                "degree needed",
-                [
-                    Point(e, _degree_needed(spectrum, e), float(bounds.ac0_degree(size, depth, e)), n + 1)
-                    for e in _EPSILONS
-                ],
-                "xy",
-            ),
-            Panel(
-                "Corollary 2.5",
-                "the total influence is at most O(log s)^D",
-                "s",
-                "total influence",
-                [Point(size, spectrum.total_influence, bounds.ac0_influence(size, depth), n)],
-                "y",
-            ),
-            Panel(
-                "Lemma 2.11",
-                f"the weight from degree {2 * d}/rho up is at most 2 Pr[depth > {d}]",
-                f"{2 * d}/rho",
-                "weight from that degree up",
-                lemma,
-                "y",
-            ),
-        ],
-        seed,
-    )
+        bound = 2 * Proportion.of(depths > d).interval()[1]
+        lemma.append(Point(degree, spectrum.tail(degree), bound, float(degree <= n)))
+    tails = [Point(k, spectrum.tail(k), bounds.lmn_tail(size, depth, width, k), 1) for k in range(n + 1)]
+    most_needed = {e: float(bounds.ac0_degree(size, depth, e)) for e in _EPSILONS}
+    needed = [Point(e, _degree_needed(spectrum, e), most, n + 1) for e, most in most_needed.items()]
+    influence = Point(size, spectrum.total_influence, bounds.ac0_influence(size, depth), n)
+    first = bounds.lmn_degree(width, depth)
+    panels = [
+        _panel("Theorem 2.2", "k", "weight from degree k up", tails, "y", degree=first),
+        _panel("Corollary 2.3", "eps", "degree needed", needed, "xy"),
+        _panel("Corollary 2.5", "s", "total influence", [influence], "y"),
+        _panel("Lemma 2.11", f"{2 * d}/rho", "weight from that degree up", lemma, "y", degree=2 * d, depth=d),
+    ]
+    return Findings(subject, panels, seed)
 
 
 def parity_majority(*, depth: int = 3, trials: int = 20_000, seed: int | None = None) -> Findings:
@@ -206,14 +151,9 @@ def parity_majority(*, depth: int = 3, trials: int = 20_000, seed: int | None = 
         "tribes": families.tribes,
         "random circuit": lambda n: families.circuit(n, max(n, 2**depth), depth, seed),
     }
+    most = {n: bounds.ac0_influence(max(n, 2**depth), depth) for n in _SIZES}
     sampled = [
-        Point.sampled(
-            n,
-            flip_rate(make(n), trials, rng),
-            bounds.ac0_influence(max(n, 2**depth), depth),
-            scale=n,
-            series=name,
-        )
+        Point.sampled(n, flip_rate(make(n), trials, rng), most[n], scale=n, series=name)
         for name, make in subjects.items()
         for n in _SIZES
     ]
@@ -222,22 +162,11 @@ def parity_majority(*, depth: int = 3, trials: int = 20_000, seed: int | None = 
         for name, influence in (("parity", float), ("majority", bounds.majority_influence))
         for n in (10**power + 1 for power in range(depth, 10 * depth + 1, depth))
     ]
-    claim = f"n gates of depth {depth} have total influence O(log n)^{depth}"
-    return Findings(
-        "parity and majority against AC0",
-        [
-            Panel("Corollary 2.7, sampled", claim, "n", "total influence", sampled, "xy"),
-            Panel(
-                "Corollary 2.7, in closed form",
-                "a function that exceeds the bound has no such circuit",
-                "n",
-                "total influence",
-                closed,
-                "xy",
-            ),
-        ],
-        seed,
-    )
+    panels = [
+        _panel("Corollary 2.7, sampled", "n", "total influence", sampled, "xy", depth=depth),
+        _panel("Corollary 2.7, in closed form", "n", "total influence", closed, "xy"),
+    ]
+    return Findings("parity and majority against AC0", panels, seed)
 
 
 def distinguisher(source: Source | None = None, *, trials: int = 20_000, seed: int | None = None) -> Findings:
@@ -257,11 +186,8 @@ def distinguisher(source: Source | None = None, *, trials: int = 20_000, seed: i
         for name, tested in (("AC0 circuit", function), ("AES", families.prf(n, seed))):
             rates.append(Point.sampled(n, flip_rate(tested, trials, rng), bound, series=name))
         rates.append(Point(n, 0.5, bound, 1, series="random function"))
-    claim = "AC0 gets YES at most O(log s)^D / n of the time; a random function, half the time"
     subject = "random circuits of depth 3 and n gates" if source is None else subject
-    return Findings(
-        f"{subject}, against AES", [Panel("Corollary 2.9", claim, "n", "Pr[YES]", rates, "xy")], seed
-    )
+    return Findings(f"{subject}, against AES", [_panel("Corollary 2.9", "n", "Pr[YES]", rates, "xy")], seed)
 
 
 def flip_rate(function: BooleanFunction, trials: int, rng: Rng) -> Proportion:
@@ -281,10 +207,8 @@ def _degree_needed(spectrum: ExactSpectrum, epsilon: float) -> int:
 
 
 def _spectrum(circuit: Circuit) -> ExactSpectrum:
-    function = BooleanFunction.of_circuit(circuit, "the circuit")
-    return ExactSpectrum(
-        function, instead="Give a smaller circuit, or sample it with `satisfit fourier spectrum`."
-    )
+    instead = "Give a smaller circuit, or sample it with `satisfit fourier spectrum`."
+    return ExactSpectrum(BooleanFunction.of_circuit(circuit, "the circuit"), instead)
 
 
 def _layers(source: Source) -> tuple[Circuit, str]:

@@ -58,6 +58,11 @@ class Panel:
     def vacuous(self) -> bool:
         return all(point.vacuous for point in self.points)
 
+    def to_json(self) -> dict[str, Any]:
+        fields = {key: getattr(self, key) for key in ("statement", "claim", "x_label", "y_label", "vacuous")}
+        points = [asdict(p) | {"vacuous": p.vacuous, "status": p.status} for p in self.points]
+        return fields | {"points": points}
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -68,16 +73,7 @@ class Findings:
     seed: int | None = None
 
     def to_json(self) -> dict[str, Any]:
-        panels = [
-            {
-                **{
-                    key: getattr(panel, key)
-                    for key in ("statement", "claim", "x_label", "y_label", "vacuous")
-                },
-                "points": [asdict(p) | {"vacuous": p.vacuous, "status": p.status} for p in panel.points],
-            }
-            for panel in self.panels
-        ]
+        panels = [panel.to_json() for panel in self.panels]
         return {"subject": self.subject, "seed": self.seed, "panels": panels}
 
     def summary(self) -> str:
@@ -88,13 +84,8 @@ class Findings:
                 [p.series, f"{p.x:.6g}", _measured(p), f"{p.bound:.4g}", p.status] for p in panel.points
             ]
             lines += ["", f"{panel.statement}: {panel.claim}", satisfit.aligned(table)]
-        return "\n".join(
-            [
-                *lines,
-                "",
-                "A value with a 95% interval is an estimate. A vacuous bound holds for every function.",
-            ]
-        )
+        lines += ["", "A value with a 95% interval is an estimate. A vacuous bound holds for every function."]
+        return "\n".join(lines)
 
     def plot(self, path: str | PathLike[str]) -> None:
         columns = len(self.panels) if len(self.panels) < 4 else math.ceil(len(self.panels) / 2)
@@ -118,17 +109,9 @@ def _draw(axes: "Axes", panel: Panel) -> None:
     for number, (name, points) in enumerate(zip(names, groups, strict=True)):
         colour = f"C{number}"
         seen = [p for p in points if p.measured > 0 or "y" not in panel.log]
-        axes.plot(
-            [p.x for p in seen],
-            [p.measured for p in seen],
-            "os^D"[number % 4] + "-",
-            color=colour,
-            mfc="none",
-            ms=5 + 3 * (number % 2),
-            label=name or "measured",
-        )
-        bars = [(p.x, *p.interval) for p in seen if p.interval]
-        if bars:
+        xs, ys, style = [p.x for p in seen], [p.measured for p in seen], "os^D"[number % 4] + "-"
+        axes.plot(xs, ys, style, color=colour, mfc="none", ms=5 + 3 * (number % 2), label=name or "measured")
+        if bars := [(p.x, *p.interval) for p in seen if p.interval]:
             axes.vlines(*zip(*bars, strict=True), color=colour)
         if unseen := [(p.x, p.interval[1]) for p in points if p.interval and p not in seen]:
             axes.plot(*zip(*unseen, strict=True), "v", color=colour, mfc="none")

@@ -88,12 +88,12 @@ def _live_variables(circuit: Circuit, values: Bits, free: Bools) -> Bools:
     cleared = [{bit: word & ~stars[bit] for bit, word in side.items()} for side in (ones, zeros)]
     raised = [{bit: word | stars[bit] for bit, word in side.items()} for side in (ones, zeros)]
     least, most = (circuit.run(high, low, lanes) for high, low in (cleared, raised))
-    heard, reached = [0] * (circuit.size - 1) + [everywhere], dict.fromkeys(circuit.support, 0)
+    feeds_output, reached = [0] * (circuit.size - 1) + [everywhere], dict.fromkeys(circuit.support, 0)
     for number in reversed(range(circuit.size)):
-        still_open = heard[number] & (least[number] ^ most[number])
+        still_open = feeds_output[number] & (least[number] ^ most[number])
         for wire in circuit.gates[number].inputs:
             if isinstance(wire, int):
-                heard[wire] |= still_open
+                feeds_output[wire] |= still_open
             else:
                 reached[wire.bit] |= still_open
     columns = np.array([unpack_integer(word, lanes) for word in reached.values()], bool)

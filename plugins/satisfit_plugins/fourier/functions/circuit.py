@@ -10,7 +10,7 @@ import numpy as np
 
 from satisfit import Bits, Bools, batches, cube
 from satisfit.engines.bits import pack
-from satisfit.expression import And, Expression, Literal, Parity, Threshold, to_terms
+from satisfit.expression import And, Expression, Literal, Parity, Threshold, fold, parts_of, to_terms
 
 Wire = Literal | int
 """An input variable or its negation, or the number of an earlier gate."""
@@ -37,19 +37,13 @@ class Circuit:
     def of(cls, expression: Expression, n: int) -> "Circuit":
         """The circuit of an expression. A threshold or parity in it is written out as a DNF, if it fits."""
         builder = Builder(n)
-        wires: dict[int, Wire] = {}
-        stack = [expression]
-        while stack:
-            node = stack.pop()
-            if isinstance(node, Literal):
-                wires[id(node)] = node
-            elif isinstance(node, Threshold | Parity):
-                wires[id(node)] = builder.dnf(to_terms(node, _EXPANDED_TERMS))
-            elif waiting := [part for part in node.parts if id(part) not in wires]:
-                stack += [node, *waiting]
-            else:
-                wires[id(node)] = builder.gate(isinstance(node, And), (wires[id(p)] for p in node.parts))
-        return builder.finish(wires[id(expression)])
+
+        def wire(node: Expression, inputs: list[Wire]) -> Wire:
+            if isinstance(node, Threshold | Parity):
+                return builder.dnf(to_terms(node, _EXPANDED_TERMS))
+            return node if isinstance(node, Literal) else builder.gate(isinstance(node, And), inputs)
+
+        return builder.finish(fold(expression, parts_of, wire))
 
     @property
     def size(self) -> int:
@@ -86,9 +80,8 @@ class Circuit:
         values: list[int] = []
         for is_and, inputs in self.gates:
             read = (values[w] if isinstance(w, int) else literals[w.value][w.bit] for w in inputs)
-            values.append(
-                reduce(operator.and_, read, everywhere) if is_and else reduce(operator.or_, read, 0)
-            )
+            join, start = (operator.and_, everywhere) if is_and else (operator.or_, 0)
+            values.append(reduce(join, read, start))
         return values
 
     def _output(self, ones: Mapping[int, int], lanes: int) -> Bools:
@@ -134,7 +127,7 @@ class Circuit:
         gates: list[Gate] = []
         tops: dict[Wire, list[Wire]] = {}
 
-        def lifted(wire: Wire, layer: int) -> Wire:
+        def in_layer(wire: Wire, layer: int) -> Wire:
             """`wire` as an output of that layer, counted down from the top."""
             own = merged.depth if isinstance(wire, Literal) else below_top[wire]
             chain = tops.setdefault(wire, [wire])
@@ -144,7 +137,7 @@ class Circuit:
             return chain[own - layer]
 
         for number, (is_and, inputs) in enumerate(merged.gates):
-            gates.append(Gate(is_and, tuple(lifted(wire, below_top[number] + 1) for wire in inputs)))
+            gates.append(Gate(is_and, tuple(in_layer(wire, below_top[number] + 1) for wire in inputs)))
             tops[number] = [len(gates) - 1]
         return Circuit(self.n, tuple(gates))
 
@@ -153,9 +146,8 @@ class Circuit:
         wires: list[Wire] = []
         for is_and, inputs in self.gates:
             read = [wires[wire] if isinstance(wire, int) else wire for wire in inputs]
-            wires.append(
-                builder.gate(is_and, (part for wire in read for part in builder.parts(wire, is_and)))
-            )
+            parts = (part for wire in read for part in builder.parts(wire, is_and))
+            wires.append(builder.gate(is_and, parts))
         return builder.finish(wires[-1])
 
 
@@ -185,11 +177,9 @@ class Builder:
 
     def parts(self, wire: Wire, is_and: bool) -> tuple[Wire, ...]:
         """The inputs of `wire` if it is a gate of that kind, else the wire itself."""
-        return (
-            self._gates[wire].inputs
-            if isinstance(wire, int) and self._gates[wire].is_and == is_and
-            else (wire,)
-        )
+        if isinstance(wire, int) and self._gates[wire].is_and == is_and:
+            return self._gates[wire].inputs
+        return (wire,)
 
     def finish(self, output: Wire) -> Circuit:
         """The circuit of the gates that `output` depends on."""

@@ -89,9 +89,8 @@ def _layers(n: int, counts: list[int], width: float, rng: Rng) -> Circuit:
         below = range(len(gates) - counts[layer + 1], len(gates))
         for place in range(counts[layer]):
             extra = below.start + rng.choice(len(below), shared, replace=False)
-            gates.append(
-                Gate(layer % 2 == 1, tuple(sorted({*below[place :: counts[layer]], *extra.tolist()})))
-            )
+            inputs = {*below[place :: counts[layer]], *extra.tolist()}
+            gates.append(Gate(layer % 2 == 1, tuple(sorted(inputs))))
         shared = 1
     return Circuit(n, tuple(gates))
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from satisfit import Bits, Bools, Concept, Floats, SatisfitError, Schema, TooHardError, batches, cube
-from satisfit.expression import And, Expression, Literal, Or, evaluate, substitute
+from satisfit import expression as ex
 from satisfit_plugins.fourier.characters import row_numbers
 from satisfit_plugins.fourier.functions.circuit import Circuit
 from satisfit_plugins.fourier.polynomial import Polynomial
@@ -62,13 +62,13 @@ class BooleanFunction:
             expression = concept.expression()
         except SatisfitError:
             return cls.of_callable(concept, schema, label)
-        support, gates_only = _survey(expression)
-        if gates_only:
+        if ex.fold(expression, ex.parts_of, _only_gates):
             return cls.of_circuit(Circuit.of(expression, concept.n), label, schema)
+        support = tuple(sorted(ex.support(expression)))
 
         def tabulate_support() -> Bools:
-            narrow = substitute(expression, lambda bit: Literal(support.index(bit)))
-            return tabulate(lambda rows: evaluate(narrow, rows), len(support))
+            narrow = ex.substitute(expression, lambda bit: ex.Literal(support.index(bit)))
+            return tabulate(lambda rows: ex.evaluate(narrow, rows), len(support))
 
         return cls(label, schema, concept, support, tabulate_support, make_circuit)
 
@@ -163,20 +163,6 @@ def batched(function: Callable[[Any], Any], n: int, vectorized: bool) -> Callabl
     return call
 
 
-def _survey(expression: Expression) -> tuple[tuple[int, ...], bool]:
-    """The bits that an expression reads, and whether it holds nothing but ANDs, ORs and literals."""
-    bits: set[int] = set()
-    gates_only, seen, stack = True, set(), [expression]
-    while stack:
-        node = stack.pop()
-        if id(node) in seen:
-            continue
-        seen.add(id(node))
-        if isinstance(node, And | Or):
-            stack += node.parts
-        elif isinstance(node, Literal):
-            bits.add(node.bit)
-        else:
-            bits.update(node.bits)
-            gates_only = False
-    return tuple(sorted(bits)), gates_only
+def _only_gates(node: ex.Expression, inner: list[bool]) -> bool:
+    """Whether it holds nothing but ANDs, ORs and literals, given that answer for each of its parts."""
+    return all(inner) and not isinstance(node, ex.Threshold | ex.Parity)

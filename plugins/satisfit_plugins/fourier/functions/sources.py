@@ -106,7 +106,9 @@ def _open_path(path: str, n: int | None) -> BooleanFunction:
             f"({', '.join(FAMILIES)})."
         )
     if _is_bare_table(path):
-        return _of_values(_read_truth_table(path), path)
+        if Path(path).suffix.lower() == ".npy":
+            return _of_values(as_truths(np.array(_read_array(path)), f"{path}: its values"), path)
+        return _of_values(_read_values(path), path)
     if Path(path).suffix.lower() == ".bench":
         circuit, names = read_bench(path)
         return BooleanFunction.of_circuit(circuit, path, Schema.boolean(circuit.n, names))
@@ -128,12 +130,6 @@ def _read_array(path: str) -> np.ndarray:
         ) from None
 
 
-def _read_truth_table(path: str) -> Bools:
-    """A file of 2^n values, 0 and 1 or -1 and +1."""
-    is_array = Path(path).suffix.lower() == ".npy"
-    return as_truths(np.array(_read_array(path)), f"{path}: its values") if is_array else _read_values(path)
-
-
 def _of_values(table: Bools, label: str) -> BooleanFunction:
     try:
         return BooleanFunction.of_table(table, label)
@@ -142,7 +138,7 @@ def _of_values(table: Bools, label: str) -> BooleanFunction:
 
 
 def _read_values(path: str) -> Bools:
-    """Spaces, commas, semicolons and line ends mean nothing."""
+    """A file of 0 and 1, or -1 and +1. Spaces, commas, semicolons and line ends mean nothing."""
     text = "\n".join(_value_lines(path))
     if bad := re.search(r"[^-+01,;\s]|[-+](?!1)", text):
         line = text.count("\n", 0, bad.start()) + 1

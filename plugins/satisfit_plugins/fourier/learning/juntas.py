@@ -14,6 +14,7 @@ from satisfit_plugins.fourier.spectra.scan import level_starts, scan, sets_at
 MAX_VARIABLES = 16
 _ROWS_PER_GUESSED_CELL = 8
 _SPARE_EQUATIONS = 20
+"""Random labels bear a parity out on so many further rows about once in a million."""
 _SURPRISE = 5.0
 """A finding must be about e^5 times rarer than the best that chance would give."""
 
@@ -35,7 +36,7 @@ def fit_junta(rows: Bits, labels: Bools, degree: int) -> Polynomial:
     while len(chosen) < min(n, MAX_VARIABLES) and (mixed := _mixed_cells(rows, labels, chosen)).any():
         evidence = _evidence(rows[mixed], labels[mixed], _cells(rows[mixed], chosen))
         best = int(np.argmax(evidence))
-        if evidence[best] >= _bar(n):
+        if evidence[best] >= _least_score(n):
             chosen.append(best)
         elif not guessing and (found := _hidden_variables(rows[mixed], labels[mixed], chosen, degree)):
             chosen += found
@@ -49,7 +50,7 @@ def fit_junta(rows: Bits, labels: Bools, degree: int) -> Polynomial:
     return Polynomial.of_table(n, sorted(chosen), _vote(rows, labels, chosen))
 
 
-def _bar(tests: int) -> float:
+def _least_score(tests: int) -> float:
     return math.sqrt(2 * (math.log(max(1, tests)) + _SURPRISE - 2))
 
 
@@ -83,9 +84,8 @@ def _evidence(rows: Bits, labels: Bools, cells: Ints) -> np.ndarray:
         spread = ones * (sizes - ones) * trues * (sizes - trues)
         squares = (sizes - 1) * (sizes * both - ones * trues.astype(np.float64)) ** 2 / np.maximum(spread, 1)
         freedom = np.maximum(1, np.count_nonzero(spread, axis=0))
-        scores[some] = (np.cbrt(squares.sum(axis=0) / freedom) - 1 + 2 / (9 * freedom)) * np.sqrt(
-            4.5 * freedom
-        )
+        root = np.cbrt(squares.sum(axis=0) / freedom)
+        scores[some] = (root - 1 + 2 / (9 * freedom)) * np.sqrt(4.5 * freedom)
     return scores
 
 
@@ -106,7 +106,9 @@ def _hidden_variables(rows: Bits, labels: Bools, chosen: list[int], degree: int)
         for part in [worst, slice(None)] if chosen else [slice(None)]:
             sizes = np.abs(scan(rows[part], residuals[part], level)) / np.linalg.norm(residuals[part])
             best = np.argmax(sizes, keepdims=True)
-            if sizes[best] >= _bar(level_starts(n, level)[-1]) and (found := fresh(*sets_at(best, n, level))):
+            if sizes[best] >= _least_score(level_starts(n, level)[-1]) and (
+                found := fresh(*sets_at(best, n, level))
+            ):
                 return found
     return []
 
@@ -135,7 +137,7 @@ def _prune(rows: Bits, labels: Bools, chosen: list[int]) -> list[int]:
         ]
         order = np.argsort(scores, kind="stable").tolist()
         if _mixed_cells(rows, labels, chosen).any():
-            idle = [out for out in order if scores[out] < _bar(rows.shape[1])]
+            idle = [out for out in order if scores[out] < _least_score(rows.shape[1])]
         else:
             idle = [out for out in order if not _mixed_cells(narrow, labels, others[out]).any()]
         if not idle:

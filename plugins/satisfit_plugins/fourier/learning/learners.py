@@ -42,21 +42,16 @@ def learn_low_degree(
     seed = settle(seed)
     fit, held_out = _examples(source, labels, rows, degree, stream(seed, "examples"), options)
     n = fit.schema.space.n
-    if degree is not None:
-        degree = min(degree, n)
-        *_, best = (
-            [averages(fit.bits, fit.labels, degree)]
-            if plain
-            else regress_on_labels(fit.bits, fit.labels, degree)
-        )
-    elif plain:
-        raise SatisfitError("--plain keeps every coefficient up to a degree. Give --degree.")
+    if plain:
+        if degree is None:
+            raise SatisfitError("--plain keeps every coefficient up to a degree. Give --degree.")
+        best = averages(fit.bits, fit.labels, min(degree, n))
+    elif degree is not None:
+        *_, best = regress_on_labels(fit.bits, fit.labels, min(degree, n))
     else:
         rest, choosing = _split(fit, min(_HELD_OUT_ROWS, math.ceil(len(fit) / 10)))
-        fewest = math.inf
-        for polynomial in regress_on_labels(
-            rest.bits, rest.labels, highest_degree(len(rest), n, USUAL_STEPS)
-        ):
+        fewest, degree = math.inf, highest_degree(len(rest), n, USUAL_STEPS)
+        for polynomial in regress_on_labels(rest.bits, rest.labels, degree):
             if (mistakes := int((polynomial(choosing.bits) != choosing.labels).sum())) < fewest:
                 best, fewest = polynomial, mistakes
             if not mistakes and (polynomial(rest.bits) == rest.labels).all():

@@ -129,20 +129,17 @@ def regress(
         while len(basis.sets) < room:
             taken = np.bincount([len(subset) for subset in basis.sets], minlength=level + 1)
             chance = 2 * np.log(np.maximum(1, counts / (taken + 1))) + 3 * (np.arange(level + 1) > 0)
-            prices = np.repeat(
-                chance * noise(max(1e-3, 1 - float(basis.scores @ basis.scores))) + 1e-9, counts
-            )
+            error = max(1e-3, 1 - float(basis.scores @ basis.scores))
+            prices = np.repeat(chance * noise(error) + 1e-9, counts)
             correlations = correlate(fitted, level)
             promise = correlations**2 / prices
             places = np.flatnonzero(promise > 0.7)
             places = np.sort(places[np.argsort(-promise[places], kind="stable")[:_CANDIDATES]])
-            candidates = sets_at(places, n, level)
-            added = (
-                basis.extend(candidates, correlations[places], prices[places], room - len(basis.sets))
-                if candidates
-                else 0
-            )
-            if added:
+            if not (candidates := sets_at(places, n, level)):
+                break
+            if added := basis.extend(
+                candidates, correlations[places], prices[places], room - len(basis.sets)
+            ):
                 fitted = basis.polynomial().values(rows)
             if added <= len(basis.sets) // 8 or level == 0:
                 break
@@ -152,12 +149,11 @@ def regress(
 def regress_on_labels(rows: Bits, labels: Bools, degree: int) -> Iterator[Polynomial]:
     """`regress` on labelled rows."""
     targets, count = signs(labels), len(rows)
-    return regress(
-        rows,
-        lambda fitted, level: scan(rows, (targets - fitted) / count, level),
-        lambda error: error / count,
-        degree,
-    )
+
+    def correlate(fitted: Floats, level: int) -> Floats:
+        return scan(rows, (targets - fitted) / count, level)
+
+    return regress(rows, correlate, lambda error: error / count, degree)
 
 
 def sq_learner(oracle: Oracle, lesson: Lesson, *, degree: int = 0) -> Iterator[Polynomial]:

@@ -58,14 +58,14 @@ class Sketch:
         characters = Characters(sets)
         placed = [hashing.place(characters) for hashing in self._hashings]
         places = np.array([bucket + (at << self._hashings[0].bits) for at, (bucket, _) in enumerate(placed)])
-        turns = np.array([sign for _, sign in placed])
+        set_signs = np.array([sign for _, sign in placed])
         touched, places = np.unique(places, return_inverse=True)
 
         def spread(weights: Floats) -> Floats:
-            return np.bincount(places.ravel(), (turns * weights).ravel(), len(touched)).astype(np.float64)
+            return np.bincount(places.ravel(), (set_signs * weights).ravel(), len(touched)).astype(np.float64)
 
         def gather(sums: Floats) -> Floats:
-            return (turns * sums[places]).mean(axis=0)
+            return (set_signs * sums[places]).mean(axis=0)
 
         weights = np.zeros(len(sets))
         direction = slope = gather(self._buckets[touched])

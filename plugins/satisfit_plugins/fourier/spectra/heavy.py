@@ -98,12 +98,12 @@ class HeavySearch:
             bits += 1
 
     def _read_buckets(self, bits: int, threshold: float) -> list[Subset]:
-        """Flipping variable i in every query turns the sign of exactly the sets that hold i."""
+        """Flipping variable i in every query set_signs the sign of exactly the sets that hold i."""
         self._oracle.reserve((len(self._variables) + 1) << bits, 1 << bits)
         hashing = Hashing(self._oracle.space, bits, self._rng)
         rows, known = hashing.rows(), Characters(list(self._found))
-        places, turns = hashing.place(known)
-        explained = turns * np.array(list(self._found.values()))
+        places, set_signs = hashing.place(known)
+        explained = set_signs * np.array(list(self._found.values()))
         reference = buckets(self._oracle, rows) - np.bincount(places, explained, len(rows))
         heavy = np.flatnonzero(np.abs(reference) >= threshold / 2)
         holds = np.zeros((len(heavy), len(self._variables)), bool)

@@ -171,9 +171,8 @@ class SampledSpectrum:
         count = self._size + 1
         # The last lines make the weights sum to 1, and share out what the measurements cannot place.
         lines = np.vstack([matrix / margins[:, None], np.full(count, 1e5), np.eye(count)])
-        fitted = nnls(lines, np.concatenate([values / margins, [1e5], np.zeros(count)]), maxiter=30 * count)[
-            0
-        ]
+        wanted = np.concatenate([values / margins, [1e5], np.zeros(count)])
+        fitted, _ = nnls(lines, wanted, maxiter=30 * count)
         return np.pad(fitted / fitted.sum(), (0, self.function.n - self._size))
 
     @cached_property

@@ -3,7 +3,7 @@
 Sets are listed by size, and within a size in the order of their numbers.
 """
 
-from itertools import product
+from itertools import accumulate, product
 from math import comb
 
 import numpy as np
@@ -24,10 +24,7 @@ _BATCH_CELLS = 1 << 23
 
 def level_starts(n: int, degree: int) -> list[int]:
     """Where the sets of each size start in the list, and last where it ends."""
-    starts = [0]
-    for size in range(degree + 1):
-        starts.append(starts[-1] + comb(n, size))
-    return starts
+    return [0, *accumulate(comb(n, size) for size in range(degree + 1))]
 
 
 def _product_steps(rows: int, n: int, degree: int) -> int:
@@ -40,20 +37,14 @@ def _transform_is_cheaper(rows: int, n: int, degree: int) -> bool:
 
 def highest_degree(rows: int, n: int, steps: int) -> int:
     """The highest degree whose scan fits in memory and in `steps`, and at least 1."""
-    degree = 1
-    while degree < n:
-        if _transform_is_cheaper(rows, n, degree + 1):
-            fits = _STEPS_PER_TABLE_ENTRY << n <= steps and level_starts(n, degree + 1)[-1] <= min(
-                _MAX_SETS, steps // 50_000
-            )
-        else:
-            fits = (
-                _product_steps(rows, n, degree + 1) <= steps and level_starts(n, degree + 1)[-1] <= _MAX_SETS
-            )
-        if not fits:
-            break
-        degree += 1
-    return min(n, degree)
+
+    def fits(degree: int) -> bool:
+        sets = level_starts(n, degree)[-1]
+        if _transform_is_cheaper(rows, n, degree):
+            return _STEPS_PER_TABLE_ENTRY << n <= steps and sets <= min(_MAX_SETS, steps // 50_000)
+        return _product_steps(rows, n, degree) <= steps and sets <= _MAX_SETS
+
+    return next((degree for degree in range(1, n) if not fits(degree + 1)), n)
 
 
 def require_fit(rows: int, n: int, degree: int) -> None:

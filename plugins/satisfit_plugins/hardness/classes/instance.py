@@ -54,9 +54,8 @@ class Instance:
             raise SatisfitError(f"cannot draw {count} samples; ask for 0 or more.")
         require_room(count, self.verifier.circuit.variables)
         rng = stream(seed, "trapdoor")
-        return self.encode(
-            [self.scheme.sign(key, self.scheme.random_message(rng)) for _ in range(count)], rng
-        )
+        pairs = [self.scheme.sign(key, self.scheme.random_message(rng)) for _ in range(count)]
+        return self.encode(pairs, rng)
 
     def decode(self, assignments: Assignments) -> list[Signed | None]:
         """The pair in each assignment, valid or not. A monotone assignment may hold none."""
