@@ -33,6 +33,18 @@ def test_rows_come_from_the_target_apart_from_the_junk():
     assert target.predict(rows).mean() == pytest.approx(0.9, abs=0.02)
 
 
+def test_a_trial_that_shares_the_machine_keeps_its_learner_to_one_core(monkeypatch):
+    asked = {}
+
+    def spy(command, folder, *, timeout, environment):
+        asked.update(environment)
+        raise RuntimeError
+
+    monkeypatch.setattr("satisfit.experiment.run.measure", spy)
+    run_trial(Trial(target="dnf", n=5, rows=10), blas_threads=1)
+    assert asked["SATISFIT_JOBS"] == asked["OPENBLAS_NUM_THREADS"] == "1"
+
+
 def test_a_failing_learner_is_recorded_with_its_message(tmp_path):
     result = run_trial(Trial(target=None, data=str(tmp_path / "absent.csv")))
     assert (result.status, result.tv) == ("failed", None)

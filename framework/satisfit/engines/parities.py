@@ -17,14 +17,18 @@ from satisfit.engines.gf2 import as_parity, eliminate, failures, hull, reduced
 from satisfit.expression import Parity
 
 _MOST_JUNK = 0.2
+"""The share of the rows that the parities may set aside together. Junk breaks each one half the time."""
 _MOST_COLUMNS = 5_000
+"""Elimination takes cubic time, which is seconds here."""
 _MOST_PAIRED = 1_500
 _FULL_EFFORT_COLUMNS = 1_000
 _LEAST_SURPLUS = 6
+"""Rows beyond those that any data would fit. Each halves the chance that a parity holds by accident."""
 _CHECK_ROWS, _FEWEST_CHECK_ROWS, _PIVOT_SLACK = 128, 24, 8
 _MOST_ROUNDS = 64
 _PROPOSALS = 256
 _EVIDENCE = 5.0
+"""Nats that a noisy parity must save beyond its length: chance gives that to one search in 150."""
 _SPARSE_EVERY = 4
 
 

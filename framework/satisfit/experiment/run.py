@@ -24,6 +24,7 @@ from satisfit.tables import write_tables
 _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _PILOT_DRAWS, _LEAST_DRAWS, _MOST_DRAWS = 5_000, 40_000, 250_000
 _VALIDITY_DRAWS = 20_000
+_COSTS = ("seconds", "cpu_seconds", "peak_mb")
 
 
 def load_target(trial: Trial) -> Model:
@@ -47,7 +48,7 @@ def run_trial(
     """Run a trial. If its target, learner or scoring fails, the result says so; nothing is raised.
 
     `folder` keeps `rows.csv`, `model.json` and the learner's `stdout` and `stderr`. `timeout` is in seconds,
-    and applies to the learner.
+    and applies to the learner, as does `blas_threads`, which limits the cores that it uses.
     """
     result = Result(trial=trial, status="failed")
     with tempfile.TemporaryDirectory(prefix="satisfit-") as scratch:
@@ -58,11 +59,10 @@ def run_trial(
             if target is not None and (data is None or trial.noise):
                 data = str(folder / "rows.csv")
                 write_tables(trial_rows(trial, target), target.schema, data)
-            threads = dict.fromkeys(_THREAD_VARIABLES if blas_threads else (), str(blas_threads))
+            limits = (*_THREAD_VARIABLES, "SATISFIT_JOBS") if blas_threads else ()
+            threads = dict.fromkeys(limits, str(blas_threads))
             usage = measure(_command(trial, str(data), folder), folder, timeout=timeout, environment=threads)
-            result = replace(
-                result, seconds=usage.seconds, cpu_seconds=usage.cpu_seconds, peak_mb=usage.peak_mb
-            )
+            result = replace(result, **{name: getattr(usage, name) for name in _COSTS})
             if usage.timed_out:
                 return replace(result, status="timeout", error=f"still running after {timeout:g} s")
             if usage.status:
@@ -110,7 +110,5 @@ def _distance(target: Model, model: Model, seed: int) -> Distance:
 
 def _valid_share(target: Model, model: Model, seed: int) -> float:
     batches = map(translator(model.schema, target.schema), model.batches(_VALIDITY_DRAWS, seed=seed + 1))
-    return (
-        sum(int(target.distribution.accepts(rows[~rows.faulty()]).sum()) for rows in batches)
-        / _VALIDITY_DRAWS
-    )
+    valid = sum(int(target.distribution.accepts(rows[~rows.faulty()]).sum()) for rows in batches)
+    return valid / _VALIDITY_DRAWS

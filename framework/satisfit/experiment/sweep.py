@@ -36,7 +36,7 @@ def run_trials(
             if (result := journal.find(trial)) and (result.status == "ok" or not retry)
         }
         left = [trial for key, trial in wanted.items() if key not in results]
-        # A sum's rounding depends on how many threads share it, so every machine uses one.
+        # The trials fill the cores. Besides, a sum's rounding depends on how many threads share it.
         run = partial(run_trial, timeout=timeout, blas_threads=1)
         progress(f"{len(results)} of {len(wanted)} trials done")
         running = on_cluster(run, left, scheduler) if scheduler and left else on_cores(run, left, jobs)

@@ -115,9 +115,8 @@ class Count(Fraction):
         return self
 
     def __format__(self, specification: str) -> str:
-        return format(
-            Decimal(str(self)) if specification and "/" not in str(self) else str(self), specification
-        )
+        text = str(self)
+        return format(Decimal(text) if specification and "/" not in text else text, specification)
 
     def __str__(self) -> str:
         """In full, however long; in scientific notation if it is known only to within a factor."""
@@ -143,10 +142,8 @@ class Count(Fraction):
         if not self:
             return "none found (an estimate from draws, so a few may exist)"
         if self.heuristic:
-            spread = (
-                f"runs agree to {100 * self.epsilon:.2g}%" if self.epsilon < 1 else "runs disagree widely"
-            )
-            return f"roughly {self} (from a Markov chain, with no guarantee; {spread})"
+            spread = f"agree to {100 * self.epsilon:.2g}%" if self.epsilon < 1 else "disagree widely"
+            return f"roughly {self} (from a Markov chain, with no guarantee; runs {spread})"
         confidence = f", {100 * (1 - self.delta):.6g}% confidence" if self.delta else ""
         return f"about {self} (estimate, within {100 * self.epsilon:.2g}%{confidence})"
 

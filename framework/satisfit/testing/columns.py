@@ -18,21 +18,8 @@ from satisfit.testing.enumeration import GIVE_A_TABLE, CheckError, UntestedError
 from satisfit.testing.randomness import require_seeded
 
 _CELLS = 200
-_ODD_TEXTS = (
-    "0",
-    "x",
-    "-",
-    "#REF!",
-    "a b",
-    "1.5",
-    "٣٣٣٣٣٣٣",
-    "²²²²²²²",
-    "é" * 9,
-    "1\n2",
-    "9" * 5000,
-    "@",
-    "A-1",
-)
+_ODD_NUMBERS = ("0", "1.5", "٣٣٣٣٣٣٣", "²²²²²²²", "9" * 5000)
+_ODD_TEXTS = ("x", "-", "#REF!", "a b", "é" * 9, "1\n2", "@", "A-1")
 
 
 def check_column_kind(kind: ColumnKind, registry: Registry, tables: Sequence[Table], seed: int) -> str:
@@ -53,22 +40,19 @@ def check_column_kind(kind: ColumnKind, registry: Registry, tables: Sequence[Tab
         if kind.draw and real:
             _check_draws(kind, column, registry, seed)
             drawn = next(with_fresh_keys([table[:_CELLS]], np.random.default_rng(seed), registry=registry))
-            require(
-                real.isdisjoint(drawn.texts[column.name]) or not kind.personal, "a stand-in is a real cell"
-            )
+            copied = real.intersection(drawn.texts[column.name])
+            require(not (copied and kind.personal), "a stand-in is a real cell")
     names = ", ".join(dict.fromkeys(repr(column.name) for _, column in found))
-    return f"recognises {names}, and no ordinary column" + "; its draws are seeded and valid" * bool(
-        kind.draw
-    )
+    draws = "; its draws are seeded and valid" if kind.draw else ""
+    return f"recognises {names}, and no ordinary column{draws}"
 
 
 def _is_of(kind: ColumnKind, column: Column, registry: Registry) -> bool:
     """A trait leaves no mark on its column, so its own code is asked."""
     if not (kind.trait and kind.recognise and (labels := list(filter(None, column.levels)))):
         return column.content == kind.name
-    return bool(
-        registry.resolve(kind.recognise)(ColumnSample(column.name, labels, "text", len(labels), _CELLS))
-    )
+    sample = ColumnSample(column.name, labels, "text", len(labels), _CELLS)
+    return bool(registry.resolve(kind.recognise)(sample))
 
 
 def _check_draws(kind: ColumnKind, column: Column, registry: Registry, seed: int) -> None:
@@ -76,10 +60,8 @@ def _check_draws(kind: ColumnKind, column: Column, registry: Registry, seed: int
     require(len(cells) == _CELLS, f"asked for {_CELLS} cells, its draw gives {len(cells)}")
     for cell in cells:
         require(isinstance(cell, str) and cell, f"its draw gives {cell!r}. Give text that is not empty.")
-        require(
-            not kind.check or registry.function(kind.check)(cell),
-            f"it draws {cell!r}, which fails {kind.check}",
-        )
+        if kind.check:
+            require(registry.function(kind.check)(cell), f"it draws {cell!r}, which fails {kind.check}")
     other = _draw(kind, registry, column.style, np.random.default_rng(seed + 1))
     require(cells != other, "its draw is the same for every seed. Use `request.rng`.")
 
@@ -119,7 +101,7 @@ def check_function(name: str, registry: Registry, tables: Sequence[Table], seed:
     """Check that it answers any text, the same each time, and that some cell passes and some other fails."""
     test: Callable[[str], object] = registry.function(name)
     kinds = [kind for kind in registry.column_kinds.values() if kind.check == name]
-    cells = dict.fromkeys(_ODD_TEXTS)
+    cells = dict.fromkeys(_ODD_NUMBERS + _ODD_TEXTS)
     for table in (*tables, *(own for kind in kinds for own in _made_up(kind, registry, seed))):
         columns: list[Iterable[str]] = [*table.texts.values(), *(own.levels for own in table.schema.discrete)]
         for texts in columns:

@@ -33,15 +33,9 @@ def find_bias(
     repeats = (drawn[: 2 * half : 2] == drawn[1 : 2 * half : 2]).sum()
     tests = [(event, counts[held].sum(), total, chances[held].sum()) for event, held in events.items()]
     tests += [(name(row), counts[row], total, chances[row]) for row in range(len(chances))]
-    tests += [
-        (
-            "rows that earlier draws favoured",
-            favoured[drawn[half:]].sum(),
-            total - half,
-            chances[favoured].sum(),
-        ),
-        ("the same row twice running", repeats, half, chances @ chances),
-    ]
+    later = favoured[drawn[half:]]
+    tests.append(("rows that earlier draws favoured", later.sum(), len(later), chances[favoured].sum()))
+    tests.append(("the same row twice running", repeats, half, chances @ chances))
     phrases, seen, tries, chance = map(np.array, zip(*tests, strict=True))
     too_many = bdtrc(seen - 1, tries, np.minimum(1, chance * (1 + slack)))
     too_few = bdtr(seen, tries, np.minimum(1, chance / (1 + slack)))

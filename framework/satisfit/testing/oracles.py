@@ -54,12 +54,9 @@ class RoundingOracle(Oracle):
     def query(self, chi: Query, tolerance: float | None = None) -> Floats:
         chi = chi if tolerance is None else bounded(chi, tolerance)
         sides = [(held, label) for held, label in ((self._valid, 1), (~self._valid, -1)) if held.any()]
-        exact = np.asarray(
-            sum(
-                self._chances[held] @ np.asarray(chi(self._inside[held], label))
-                for held, label in sides or [(self._valid, 1)]
-            )
-        )
+        sides = sides or [(self._valid, 1)]
+        means = (self._chances[held] @ np.asarray(chi(self._inside[held], label)) for held, label in sides)
+        exact = np.asarray(sum(means))
         if tolerance is None:
             return self._answer(exact)
         self._asked.append(self._needs(tolerance, exact.size) if tolerance < self._error else None)

@@ -39,7 +39,10 @@ from satisfit.testing.enumeration import (
 from satisfit.testing.randomness import require_seeded
 
 ROWS, LISTED_ROWS = 10_000, 1 << 14
-RULE_TV, DIRECT_TV = 0.05, 0.15
+RULE_TV = 0.05
+"""The default epsilon of `learn`. So many rows show each of 10 bits' rows about ten times, or more."""
+DIRECT_TV = 0.15
+"""A density also has to estimate each row's chance, so it is allowed more."""
 
 
 def check_learning(kind: str, targets: Sequence[Concept], space: Space, registry: Registry, seed: int) -> str:
@@ -47,7 +50,7 @@ def check_learning(kind: str, targets: Sequence[Concept], space: Space, registry
     schema, worst = Schema.of_space(space), 0.0
     for target in targets:
         drawn = Table.from_bits(schema, draw_from(target, space, ROWS, stream(seed, "rows")))
-        model = _saved_and_loaded(learn(drawn, kind, seed=seed, registry=registry))
+        model = saved_and_loaded(learn(drawn, kind, seed=seed, registry=registry))
         rows, chances = uniform_on(target, space)
         tv = np.maximum(0, chances - np.exp(model.distribution.log_prob(Table.from_bits(schema, rows)))).sum()
         require(
@@ -64,15 +67,10 @@ def check_direct_target(kind: str, registry: Registry, seed: int) -> str:
     target = generate(kind, 4, seed=seed, registry=registry)
     check_distribution(target.distribution, seed=seed)
     drawn = Table.concatenate(list(target.batches(2 * ROWS, seed=seed)))
-    model = _saved_and_loaded(learn(drawn, kind, seed=seed, registry=registry))
-    seen, tv = (
-        check_distribution(model.distribution, seed=seed),
-        distance(target, model, draws=ROWS, seed=seed).tv,
-    )
-    require(
-        tv <= DIRECT_TV,
-        f"from {len(drawn):,} rows it reaches a total variation of {tv:.3f}, over {DIRECT_TV}",
-    )
+    model = saved_and_loaded(learn(drawn, kind, seed=seed, registry=registry))
+    seen = check_distribution(model.distribution, seed=seed)
+    tv = distance(target, model, draws=ROWS, seed=seed).tv
+    require(tv <= DIRECT_TV, f"from {len(drawn):,} rows its total variation is {tv:.3f}, over {DIRECT_TV}")
     return f"learned within a total variation of {tv:.3f}; {seen}"
 
 
@@ -89,12 +87,12 @@ def check_direct_table(kind: str, registry: Registry, seed: int) -> str:
         return models[-1].distribution.log_prob(drawn[:1000]).tobytes()
 
     require_seeded(scores, f"on a skewed table the learner of '{kind}'", "models")
-    return check_distribution(_saved_and_loaded(models[0]).distribution, seed=seed)
+    return check_distribution(saved_and_loaded(models[0]).distribution, seed=seed)
 
 
 def check_table(kind: str, table: Table, registry: Registry, seed: int) -> str:
     """Check the model that a class learns from the author's rows, by enumeration if the space is small."""
-    model = _saved_and_loaded(learn(table, kind, seed=seed, registry=registry))
+    model = saved_and_loaded(learn(table, kind, seed=seed, registry=registry))
     accepted = table.weights[model.predict(model.read(table))].sum() / table.total
     require(accepted >= 1 - RULE_TV, f"its model accepts {accepted:.1%} of the rows that it was learned from")
     drawn = Table.concatenate(list(model.batches(1000, seed=seed)))
@@ -122,10 +120,8 @@ def check_format(form: Format, concepts: Sequence[Concept], space: Space, regist
                 write_text(path, registry.resolve(form.writer)(Formula(concept, space)))
             except SatisfitError:
                 continue
-            read, on = (
-                registry.resolve(form.reader)(path).concept,
-                f"{quote(concept, space)}, written and read,",
-            )
+            read = registry.resolve(form.reader)(path).concept
+            on = f"{quote(concept, space)}, written and read,"
             require(read.n == space.n, f"{on} has {read.n} bits")
             require_same(read(rows), concept(rows), rows, on)
             written += 1
@@ -134,7 +130,7 @@ def check_format(form: Format, concepts: Sequence[Concept], space: Space, regist
     return f"{written} concepts are written and read back the same"
 
 
-def _saved_and_loaded(model: Model) -> Model:
+def saved_and_loaded(model: Model) -> Model:
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model.json"))
         return load(Path(folder, "model.json"), registry=model.registry)

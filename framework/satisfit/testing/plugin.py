@@ -52,9 +52,7 @@ class Outcome:
 def check_plugin(name: str, **options: Any) -> str:
     """Raise one `CheckError` if a check of `run_checks` fails or none passes. It takes the same options."""
     outcomes = run_checks(name, **options)
-    if failures := [
-        f"{outcome.subject}: {outcome.detail}" for outcome in outcomes if outcome.status == "failed"
-    ]:
+    if failures := [f"{each.subject}: {each.detail}" for each in outcomes if each.status == "failed"]:
         raise CheckError("\n".join(failures))
     if not (passed := sum(outcome.status == "passed" for outcome in outcomes)):
         causes = (f"{outcome.subject}: {outcome.detail}" for outcome in outcomes)
@@ -126,6 +124,7 @@ class _Suite:
 
     def checks(self, plugin: Plugin) -> Checks:
         own = [item.name for _, item in plugin.announced if isinstance(item, ConceptClass)]
+        on_cells = self.registry, self.tables, self.seed
         for role, item in plugin.announced:
             if role == "proposer" and isinstance(item, Part):
                 yield f"proposer {item.name}", partial(self._proposer, item)
@@ -138,15 +137,9 @@ class _Suite:
             elif isinstance(item, DirectClass):
                 yield from self._direct_class(item)
             elif isinstance(item, ColumnKind):
-                yield (
-                    f"{role} {item.name}",
-                    partial(check_column_kind, item, self.registry, self.tables, self.seed),
-                )
+                yield f"{role} {item.name}", partial(check_column_kind, item, *on_cells)
             elif isinstance(item, Function):
-                yield (
-                    f"{role} {item.name}",
-                    partial(check_function, item.name, self.registry, self.tables, self.seed),
-                )
+                yield f"{role} {item.name}", partial(check_function, item.name, *on_cells)
             elif isinstance(item, Format) and item.reader and item.writer:
                 yield f"format {item.name}", partial(self._format, item, own)
 
@@ -162,10 +155,8 @@ class _Suite:
 
     def _on_tables(self, kind: str) -> Checks:
         for table in self.tables:
-            yield (
-                f"learning {kind}, {table.source}",
-                partial(pipeline.check_table, kind, table, self.registry, self.seed),
-            )
+            check = partial(pipeline.check_table, kind, table, self.registry, self.seed)
+            yield f"learning {kind}, {table.source}", check
 
     def _classes_for(self, part: Part, own: list[str]) -> list[str]:
         """A part for any class is tried on the classes that choose it, else on one that can be learned."""
@@ -184,10 +175,9 @@ class _Suite:
             return check_codec(self.specimens.concepts(owner.name, space), space, seed=self.seed)
 
         def learning(space: Space) -> str:
-            targets = self.specimens.targets(owner.name, space)
-            return pipeline.check_learning(
-                owner.name, targets[:1] + targets[1:][-1:], space, self.registry, self.seed
-            )
+            sparsest, *others = self.specimens.targets(owner.name, space)
+            targets = [sparsest, *others[-1:]]
+            return pipeline.check_learning(owner.name, targets, space, self.registry, self.seed)
 
         defaults = [self.registry.parts(role).get(getattr(owner, role.replace("-", "_"))) for role in ROLES]
         claims = ["categorical" in part.spaces for part in defaults if part]
@@ -223,9 +213,8 @@ class _Suite:
         return check_sq_learner(code, targets, space, seed=self.seed, **tools)
 
     def _proposer(self, part: Part) -> str:
-        return check_proposer(
-            self.toolkit.bind("proposer", part, Space.cube(self.n)), self.tables, seed=self.seed
-        )
+        proposer = self.toolkit.bind("proposer", part, Space.cube(self.n))
+        return check_proposer(proposer, self.tables, seed=self.seed)
 
     def _format(self, form: Format, own: list[str]) -> str:
         space = small_space(self.n)

@@ -1,4 +1,4 @@
-"""Proposers, heard by the grower on small tables with and without constraints."""
+"""Proposers, run by the search for constraints on small tables with and without constraints."""
 
 import json
 import math
@@ -22,6 +22,7 @@ from satisfit.testing.randomness import require_seeded
 
 _ROWS, _PEOPLE = 1000, 60
 _MOST_BROKEN = 0.1
+"""Twice the share of exceptions that any rule may have. An offer that more rows break is a mistake."""
 _MARGIN = 12.0
 """Honest lengths let a constraint on independent columns gain this much more about once in e**12 runs."""
 
@@ -29,7 +30,7 @@ _MARGIN = 12.0
 def check_proposer(proposer: Proposer, tables: Sequence[Table] = (), *, seed: int = 0) -> str:
     """Check that offers are sound, seeded and true of the rows, and that none is false or lists records.
 
-    The proposer is heard under each reference, on tables with common kinds of constraint and on `tables`,
+    The proposer is run under each reference, on tables with common kinds of constraint and on `tables`,
     which should hold its own kind. If it offers nothing on any of them, that is an `UntestedError`.
     """
     rng = np.random.default_rng(seed)
@@ -45,19 +46,21 @@ def check_proposer(proposer: Proposer, tables: Sequence[Table] = (), *, seed: in
         bits = table.schema.discrete == table.schema.columns and not table.schema.large
         trials += [(table.source, table, "uniform" if bits else "independent")]
     for name, table, reference in trials:
-        run = partial(_hear, proposer, table, reference, f"on {name} the proposer")
+        run = partial(_offers, proposer, table, reference, f"on {name} the proposer")
         offers += len(set(require_seeded(run, f"on {name} the proposer", "offers", seed)[0]))
 
     on = "on independent columns of numbers the proposer"
-    for false in _hear(proposer, _numbers(rng), "independent", on, rng)[1]:
+    for false in _offers(proposer, _numbers(rng), "independent", on, rng)[1]:
         require(False, f"{on} has `{false.text()}` kept. Its length must pay for all it might have said.")
     references: tuple[Reference, ...] = ("uniform", "independent")
     for reference in references:
         on = f"on independent columns, under the reference '{reference}', the proposer"
-        for false in _hear(proposer, _noise(rng), reference, on, rng)[1]:
+        for false in _offers(proposer, _noise(rng), reference, on, rng)[1]:
             require(False, f"{on} has `{false.text()}` kept. Its length must pay for all it might have said.")
         on = f"on {_PEOPLE} people who are each listed often, the proposer"
-        stored = " ".join(to_text(c.condition) for c in _hear(proposer, _people(rng), reference, on, rng)[1])
+        stored = " ".join(
+            to_text(c.condition) for c in _offers(proposer, _people(rng), reference, on, rng)[1]
+        )
         named = sum(f"person{number:02}" in stored for number in range(_PEOPLE))
         require(named <= SHORT_LIST, f"{on} lists {named} of them. That needs `contrast.keep_records`.")
     if not offers:
@@ -67,17 +70,17 @@ def check_proposer(proposer: Proposer, tables: Sequence[Table] = (), *, seed: in
     return f"{offers} sound offers on {len(trials)} tables; nothing kept on independent columns"
 
 
-def _hear(
+def _offers(
     proposer: Proposer, table: Table, reference: Reference, on: str, rng: Rng
 ) -> tuple[list[Constraint], list[Constraint]]:
     """The constraints that are offered, and those that are kept."""
-    heard: list[Constraint] = []
+    offered: list[Constraint] = []
     errors: list[Exception] = []
 
     def examined(contrast: Contrast) -> list[Constraint | Revision]:
         try:
-            return list(_examine(proposer, replace(contrast, source=table), on, heard))
-        except Exception as error:  # The grower would only warn of it.
+            return list(_examine(proposer, replace(contrast, source=table), on, offered))
+        except Exception as error:  # The search would only warn of it.
             errors.append(error)
             return []
 
@@ -98,7 +101,7 @@ def _hear(
     )
     if errors:
         raise errors[0]
-    return heard, [constraint for constraint in kept if len(columns_of(constraint.condition)) > 1]
+    return offered, [constraint for constraint in kept if len(columns_of(constraint.condition)) > 1]
 
 
 def _resampled(cells: np.ndarray, table: Table, count: int, rng: Rng) -> np.ndarray:
@@ -107,7 +110,7 @@ def _resampled(cells: np.ndarray, table: Table, count: int, rng: Rng) -> np.ndar
 
 
 def _examine(
-    proposer: Proposer, contrast: Contrast, on: str, heard: list[Constraint]
+    proposer: Proposer, contrast: Contrast, on: str, offered: list[Constraint]
 ) -> Iterator[Constraint | Revision]:
     def cells() -> list[bytes]:
         return [t.keys().tobytes() + t.weights.tobytes() for t in (contrast.rows, contrast.draws)]
@@ -118,7 +121,7 @@ def _examine(
         for new in revision.new:
             require(isinstance(new, Constraint), f"{on} yields {new!r}. Yield a Constraint or a Revision.")
             _check_constraint(new, contrast, f"{on} offers `{new.text()}`,")
-            heard.append(new)
+            offered.append(new)
         stated = {constraint.condition for constraint in contrast.constraints}
         require(
             all(old.condition in stated for old in revision.old),
@@ -173,18 +176,16 @@ def _numbers(rng: Rng) -> Table:
 def _keyed(rng: Rng) -> Table:
     columns = (Column("ticket", "key", (), spelling="T-[0-9]", fresh=(10**6, 1, 0)), Column("paid"))
     tickets = np.array([f"T-{number}" for number in 10**5 + rng.permutation(10**5)[:_ROWS]], object)
-    return replace(
-        Table.of(Schema(columns), rng.integers(0, 2, (_ROWS, 1), np.int16)), texts={"ticket": tickets}
-    )
+    table = Table.of(Schema(columns), rng.integers(0, 2, (_ROWS, 1), np.int16))
+    return replace(table, texts={"ticket": tickets})
 
 
 def _digits(rng: Rng) -> Table:
     """The last is a check digit, as in a barcode."""
     digits = rng.integers(0, 10, (_ROWS, 4), np.int16)
     digits[:, 3] = -(digits[:, :3] @ [3, 1, 3]) % 10
-    return Table.of(
-        Schema(tuple(Column(f"d{at}", "categorical", tuple("0123456789")) for at in range(4))), digits
-    )
+    columns = tuple(Column(f"d{at}", "categorical", tuple("0123456789")) for at in range(4))
+    return Table.of(Schema(columns), digits)
 
 
 def _planted(rng: Rng, skewed: bool = False) -> Table:
@@ -216,9 +217,8 @@ def _everyday(rng: Rng) -> Table:
     start, nights = rng.integers(19_000, 19_700, _ROWS), rng.geometric(0.1, _ROWS)
     tip = np.where(paid, rng.integers(0, 40, _ROWS) / 4, BLANK)
     codes = np.column_stack([shop, shop % 3, paid, note, 0 * shop]).astype(np.int16)
-    return Table.of(
-        Schema(columns), codes, np.column_stack([start, start + nights, nights, 12.5 * nights, tip])
-    )
+    numbers = np.column_stack([start, start + nights, nights, 12.5 * nights, tip])
+    return Table.of(Schema(columns), codes, numbers)
 
 
 def _people(rng: Rng) -> Table:

@@ -46,20 +46,19 @@ class Specimens:
     def targets(self, kind: str, space: Space) -> list[Concept]:
         """The three sparsest of some random targets that are not empty, and the densest."""
         make, made = self._maker(kind)
-        drawn = [
-            call_in(space, make, stream(self._seed, "specimen", str(number))) for number in range(_DRAWN)
-        ]
+        drawn = [call_in(space, make, rng) for rng in self._streams()]
         for concept in drawn:
             require(
                 (concept.kind, concept.n) == (made, space.n),
                 f"for '{kind}' on {space.n} bits, random_target gives '{concept.kind}' on {concept.n}",
             )
-        ranked = sorted(
-            (share, at) for at, concept in enumerate(drawn) if (share := true_share(concept, space))
-        )
+        ranked = sorted((share, at) for at, own in enumerate(drawn) if (share := true_share(own, space)))
         if not ranked:
             raise TooHardError(f"all {_DRAWN} random targets of '{kind}' are empty in this space")
         return [drawn[at] for _, at in ranked[:3] + ranked[3:][-1:]]
+
+    def _streams(self) -> list[Rng]:
+        return [stream(self._seed, "specimen", str(number)) for number in range(_DRAWN)]
 
     def _maker(self, kind: str) -> tuple[Callable[..., Any], str]:
         """The class's random target, and the kind of what that returns."""
@@ -79,12 +78,11 @@ class Specimens:
 
         def text(rng: Rng) -> str:
             target = call_in(space, make, rng)
-            return plain_json(
-                encode_concept(target) if isinstance(target, Concept) else target.to_json(), kind
-            )
+            data = encode_concept(target) if isinstance(target, Concept) else target.to_json()
+            return plain_json(data, kind)
 
         require_seeded(text, f"the random_target of '{kind}'", "targets", self._seed)
-        different = len({text(stream(self._seed, "specimen", str(number))) for number in range(_DRAWN)})
+        different = len(set(map(text, self._streams())))
         require(different > 1, f"the random_target of '{kind}' is the same for every seed. Use its `rng`.")
         return f"{different} different targets from {_DRAWN} seeds, and the same from the same"
 

@@ -2,9 +2,6 @@
 
 import json
 import math
-import tempfile
-from collections import Counter
-from pathlib import Path
 
 import numpy as np
 
@@ -12,12 +9,12 @@ from satisfit.api import learn
 from satisfit.conditions import holds
 from satisfit.distributions.texts import TextDistribution, table_of
 from satisfit.models.distances import distance
-from satisfit.models.sources import load
 from satisfit.models.targets import generate
 from satisfit.plugin.registry import Registry
 from satisfit.testing.codec import plain_json
 from satisfit.testing.enumeration import require
 from satisfit.testing.frequencies import find_bias
+from satisfit.testing.pipeline import saved_and_loaded
 
 _DRAWS, _ROWS, _MOST_TV = 20_000, 5000, 0.1
 
@@ -42,7 +39,7 @@ def check_texts(distribution: TextDistribution, *, seed: int = 0) -> str:
         return f"{_DRAWS:,} draws keep its rule; its texts are too many to list"
     # So many even draws miss one of the texts less than once in 20,000 runs.
     even = distribution.draw(math.ceil(size * (math.log(size) + 10)), rng, even=True)
-    texts = sorted(Counter([*even, *drawn]))
+    texts = sorted({*even, *drawn})
     require(len(texts) == size, f"it counts {size:,} texts, but draws {len(texts):,} different ones")
     chances, places = np.exp(distribution.log_probs(texts)), {text: at for at, text in enumerate(texts)}
     require(abs(chances.sum() - 1) < 1e-6, f"the scores of its {size:,} texts sum to {chances.sum():.4f}")
@@ -63,9 +60,7 @@ def check_text_class(kind: str, registry: Registry, seed: int) -> str:
     assert isinstance(target.distribution, TextDistribution)
     check_texts(target.distribution, seed=seed)
     rows = [[text] for text in target.distribution.draw(_ROWS, np.random.default_rng(seed))]
-    with tempfile.TemporaryDirectory() as folder:
-        learn(rows, kind, seed=seed, registry=registry).save(path := Path(folder, "model.json"))
-        model = load(path, registry=registry)
+    model = saved_and_loaded(learn(rows, kind, seed=seed, registry=registry))
     assert isinstance(model.distribution, TextDistribution)
     tv = distance(target, model, draws=_ROWS, seed=seed).tv
     require(tv <= _MOST_TV, f"from {_ROWS:,} texts it reaches a total variation of {tv:.3f}, over {_MOST_TV}")

@@ -9,7 +9,7 @@ from satisfit.engines.clauses.groups import Group
 from satisfit.engines.clauses.literals import Clause, RowSets
 
 WEAK_BELOW = 15
-"""Among the millions of clauses on offer, one that fewer rows would have broken can hold by luck."""
+"""Among the millions of clauses on offer, one that fewer rows would have broken can hold by chance."""
 
 _UNITS = {
     (True, False): "always",

@@ -150,7 +150,8 @@ def export_challenge(
     width = verifier.circuit.variables if cloud is None else Monotone2CNF(verifier.circuit, cloud).n
     if samples is None:
         samples = min(_USUAL_SAMPLES, max(1, _USUAL_SAMPLE_VALUES // width))
-    if not 1 <= samples <= (most := max(1, MOST_SAMPLE_VALUES // width)):
+    most = max(1, MOST_SAMPLE_VALUES // width)
+    if not 1 <= samples <= most:
         raise TooHardError(f"cannot write {samples:,} samples. Use 1 to {most:,}.")
 
     target = scheme.random_message(rng)

@@ -14,6 +14,7 @@ MOST_JUNK = 0.2
 """The largest share of the rows that a rule may reject."""
 
 _LEAST_CONTRAST = 4
+"""Full cells hold at least so many times the rows of junk cells. Less is skew among valid rows."""
 
 
 def best_cut(counts: Floats, cells: int) -> tuple[float, float]:

@@ -43,11 +43,6 @@ class Halfspace(Concept):
         bits = tuple(bit for bit, weight in enumerate(self.weights) if weight)
         return Threshold(bits, tuple(self.weights[bit] for bit in bits), self.threshold)
 
-    @property
-    def is_everything(self) -> bool:
-        """Whether it holds on the whole cube."""
-        return sum(weight for weight in self.weights if weight < 0) >= self.threshold
-
     def reduced(self) -> "Halfspace":
         """The same set, with weights that have no common factor."""
         factor = math.gcd(*self.weights) or 1
