@@ -92,7 +92,7 @@ def test_a_row_is_either_untouched_or_was_bad_and_is_now_good(tmp_path_factory, 
 
 
 @pytest.mark.parametrize(
-    ("days", "mended"), [([5, 5, 9], [5, 5, 5]), ([5, 9], [5, 9]), ([9, 5, 5], [9, 5, 5])]
+    ("days", "mended"), [([5, 5, 9], [5, 5, 5]), ([5, 9], [5, 9]), ([9, 5, 5], [5, 5, 5])]
 )
 def test_a_line_takes_its_orders_day_only_from_a_majority(tmp_path, days, mended):
     (tmp_path / "own.rules").write_text("order determines day\nday >= 0")
