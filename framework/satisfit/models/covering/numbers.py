@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
@@ -15,7 +16,8 @@ from satisfit.conditions import Constraint, columns_of, holds
 from satisfit.conditions import nodes as n
 from satisfit.data.schema import BLANK, Column, Schema
 from satisfit.data.table import Table
-from satisfit.exports.milp import CONSTANT, Linear, Program
+from satisfit.exports.linear import CONSTANT, Linear
+from satisfit.exports.milp import Program
 
 UNSETTLED = "the solver could not settle a combination of this rule's numbers. Leave some out with --column."
 _GRID, _NODES = 1000, 2000
@@ -106,7 +108,7 @@ class Numbers:
 
     def extremes(self, column: Column) -> set[float]:
         place, filled = self.schema.modelled.index(column), self.program.truth(n.Not(n.Blank(column.name)))
-        rows = (self.best([filled], [{place: sign}], gap=0) for sign in (-1, 1))  # type: ignore[dict-item]
+        rows = (self.best([filled], [sign * Linear({place: Fraction(1)})], gap=0) for sign in (-1, 1))
         return {float(row.cells(column.name)[0]) for row in rows if row}
 
     def best(self, needed: Sequence[Linear], wished: Sequence[Linear], gap: float = 0.1) -> Table | None:
@@ -117,7 +119,7 @@ class Numbers:
             whole = [own.whole for own in variables]
             self._matrix = len(variables), self._rows(self.program.rows), ends, whole
         _, rows, ends, whole = self._matrix
-        fixed = self._rows([({**flag, CONSTANT: flag.get(CONSTANT, 0) - 1}, "=") for flag in needed])  # type: ignore[dict-item]
+        fixed = self._rows([(flag - 1, "=") for flag in needed])
         gains = self._rows([(flag, "=") for flag in wished]).A.sum(axis=0)
         options = {"mip_rel_gap": gap, "node_limit": _NODES}
         found = milp(-gains, constraints=[rows, fixed], integrality=whole, bounds=ends, options=options)

@@ -159,13 +159,12 @@ def _solutions(law: n.Condition, own: Table, column: Column) -> tuple[Ints, Floa
 
 def _roots(equality: n.Compare, own: Table, column: Column) -> tuple[Ints, Floats]:
     """By a secant step, which is exact where it is linear; else among the whole numbers of a clock's face."""
-    gap = n.Sum(((1, equality.left), (-1, equality.right)))
 
     def at(numbers: Floats, places: Ints) -> Table:
         return edited(own, places, {column.name: numbers})
 
     every, start = np.arange(len(own)), np.nan_to_num(own.cells(column.name), nan=0, neginf=0)
-    before, after = (values(gap, at(start + stride, every)) for stride in (0, 1000))
+    before, after = (values(equality.gap, at(start + stride, every)) for stride in (0, 1000))
     with np.errstate(divide="ignore", invalid="ignore"):
         roots = _rounded(start - 1000 * before / (after - before), column)
     roots[~np.isfinite(roots)] = np.nan
