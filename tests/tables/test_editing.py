@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from satisfit import SatisfitError
 from satisfit.tables import open_like, read_table, write_edited
 
 FRAME = pd.DataFrame(
@@ -38,6 +39,12 @@ def test_delimited_text_keeps_every_other_byte(saved, tmp_path, encoding):
     assert (tmp_path / "out.csv").read_bytes().decode(encoding or "utf-8") == text.format(
         '"\'=a;b"', 7, "2025-02-03"
     )
+
+
+def test_a_new_cell_that_the_encoding_lacks_is_named(saved, tmp_path):
+    path = saved("n,day,w\n1,2024-01-01,é\n".encode("cp1252"))
+    with pytest.raises(SatisfitError, match="cp1252 has no 'ł'"):
+        edited(path, tmp_path / "out.csv", edits={(0, "w"): "ł"}, encoding="cp1252")
 
 
 def test_rows_in_memory_come_back_as_the_same_kind():

@@ -182,3 +182,12 @@ def test_plain_csv_imports_no_heavy_library(saved):
     )
     command = [sys.executable, "-c", script, saved("a,b\n1,x\n0,yy\n")]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "a,b\n1,x\n0,yy\nset()\n"
+
+
+@pytest.mark.parametrize("packing", [".gz", ".xz"])
+@pytest.mark.parametrize("suffix", [".csv", ".parquet", ".xlsx", ".json", ".npy"])
+def test_every_format_may_be_compressed(tmp_path, suffix, packing):
+    table = read_table([{"a": 1, "b": "x"}, {"a": 0, "b": "y"}])
+    write_tables([table], table.schema, path := tmp_path / f"rows{suffix}{packing}")
+    assert path.read_bytes().startswith((b"\x1f\x8b", b"\xfd7zXZ"))
+    assert read_like(path, table.schema).codes.tolist() == table.codes.tolist()

@@ -12,20 +12,25 @@ import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from satisfit.base.errors import SatisfitError, TooHardError
 
 StrPath = str | os.PathLike[str]
 MAX_BYTES = 2_000_000_000
 """Of a file, after decompression."""
+_PACKERS: dict[str, Any] = {
+    ".gz": lambda stream: gzip.GzipFile("", "wb", compresslevel=3, fileobj=stream, mtime=0),
+    ".xz": partial(lzma.LZMAFile, mode="wb"),
+}
 
 
 def plain_suffix(path: StrPath) -> str:
     """The suffix in lower case, or the one before `.gz` or `.xz`."""
     name = Path(Path(path).name.lower())
-    return Path(name.stem).suffix if name.suffix in (".gz", ".xz") else name.suffix
+    return Path(name.stem).suffix if name.suffix in _PACKERS else name.suffix
 
 
 def source_name(path: StrPath) -> str:
@@ -177,13 +182,20 @@ def _unwinding_on_signals() -> Iterator[None]:
             signal.raise_signal(caught[0])
 
 
+@contextmanager
+def packed_output(path: StrPath) -> Iterator[Any]:
+    """`atomic_output`, compressed if the name ends in `.gz` or `.xz`."""
+    with (
+        atomic_output(path) as stream,
+        _PACKERS.get(Path(path).suffix.lower(), nullcontext)(stream) as packed,
+    ):
+        yield packed
+
+
 def write_text(path: StrPath, text: str) -> None:
-    """Write UTF-8 text, all of it or none. It is compressed if the name ends in `.gz` or `.xz`."""
-    content, suffix = text.encode(), Path(path).suffix.lower()
-    if suffix in (".gz", ".xz"):
-        content = gzip.compress(content, mtime=0) if suffix == ".gz" else lzma.compress(content)
-    with atomic_output(path) as stream:
-        stream.write(content)
+    """Write UTF-8 text to `packed_output`, all of it or none."""
+    with packed_output(path) as stream:
+        stream.write(text.encode())
 
 
 def plot_format(path: StrPath) -> str:

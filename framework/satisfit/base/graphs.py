@@ -86,11 +86,10 @@ def named_parts(root: Any, parts_of: PartsOf, nameable: Callable[[Any], bool] = 
     """
     if not parts_of(root):
         return []
-    if isinstance(root, Shareable):
-        if "_named" not in root.__dict__:
-            root.__dict__["_named"] = _named_parts(root, parts_of, nameable)
-        return root.__dict__["_named"]
-    return _named_parts(root, parts_of, nameable)
+    remembered = root.__dict__ if isinstance(root, Shareable) else {}
+    if "_named" not in remembered:
+        remembered["_named"] = _named_parts(root, parts_of, nameable)
+    return remembered["_named"]
 
 
 def _named_parts(root: Any, parts_of: PartsOf, nameable: Callable[[Any], bool]) -> list[Any]:

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from satisfit.base.arrays import Rng
 
+ReadsAs = Literal["text", "whole number", "number", "date"]
+
 
 @dataclass(frozen=True)
 class ColumnSample:
@@ -15,7 +17,7 @@ class ColumnSample:
     name: str
     values: Sequence[str]
     """Different cells from all over it, at most 1,000 and no blank. Dates are written as 2024-01-31."""
-    reads_as: Literal["text", "whole number", "number", "date"]
+    reads_as: ReadsAs
     distinct: int
     """The number of different cells in the whole column."""
     rows: float

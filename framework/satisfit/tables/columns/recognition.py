@@ -9,15 +9,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from satisfit.base.errors import SatisfitError
-from satisfit.data.kinds import ColumnSample, Recognition
+from satisfit.data import dates
+from satisfit.data.kinds import ColumnSample, ReadsAs, Recognition
 from satisfit.data.schema import Column
 from satisfit.plugin.announcements import ColumnKind
 from satisfit.plugin.registry import Registry, cause_of
-from satisfit.tables.columns.quantities import DATE_WAYS, NUMBER_WAYS, read_as
+from satisfit.tables.columns.quantities import NUMBER_WAYS, read_as
 from satisfit.tables.sheet import SAMPLE, Cells, Sheet
 from satisfit.tables.spelling import BLANK_WORDS, show
 
 _MOST_TEXTS = 1_000
+"""As `ColumnSample.values` promises."""
 _LETTERS = re.compile(r"[^\W\d]{4}|^[^\W\d]|\d-\d")
 _SURE = 0.5
 """A recognition with less confidence is a guess."""
@@ -34,12 +36,11 @@ class Finding:
 
     def mark(self, column: Column) -> Column:
         """The column with the kind's name, check and style."""
-        kind, guessed = self.kind, self.kind.personal and self.recognition.confidence < _SURE
-        style = json.loads(json.dumps(dict(self.recognition.style)))
-        column = replace(
-            column, content=kind.name, check=kind.check or "", style=style, private=kind.personal
+        kind, style = self.kind, json.loads(json.dumps(dict(self.recognition.style)))
+        doubt = f"looks like: {kind.name}" if kind.personal and self.recognition.confidence < _SURE else ""
+        return replace(
+            column, content=kind.name, check=kind.check or "", style=style, private=kind.personal, doubt=doubt
         )
-        return replace(column, doubt=f"looks like: {kind.name}" * guessed)
 
 
 class Recogniser:
@@ -52,9 +53,13 @@ class Recogniser:
         self, sheet: Sheet, name: str, cells: Cells, way: str | None, beside: Sequence[Column] = ()
     ) -> Finding | None:
         """The surest kind. A tie goes to a personal one, and then by the alphabet."""
-        sample = replace(_sample(sheet, name, cells, way), beside={own.content: own.style for own in beside})
-        if not sample.values:
+        texts, reads_as = _sampled(cells, way)
+        if not texts:
             return None
+        distinct, rows = int((~cells.empty).sum()), float(sheet.weights[~cells.rows(cells.empty)].sum())
+        sample = ColumnSample(
+            name, texts, reads_as, distinct, rows, {own.content: own.style for own in beside}
+        )
         registry = self._registry = self._registry or Registry.installed()
         found = []
         for kind in registry.column_kinds.values():
@@ -84,24 +89,17 @@ def _holds_words(texts: list[str]) -> bool:
     return 10 * sum(map(bool, map(_LETTERS.search, texts))) > max(10, len(texts))
 
 
-def _sample(sheet: Sheet, name: str, cells: Cells, way: str | None) -> ColumnSample:
+def _sampled(cells: Cells, way: str | None) -> tuple[list[str], ReadsAs]:
     filled = np.flatnonzero(~cells.empty)
     places = filled[:: len(filled) // (_MOST_TEXTS if way is None else SAMPLE) + 1]
-    rows = float(sheet.weights[~cells.rows(cells.empty)].sum())
-    texts = [text for text in map(cells.text, places) if text.lower() not in BLANK_WORDS]
-    if way is None or (way in NUMBER_WAYS and _holds_words(texts)):
-        return ColumnSample(name, texts, "text", len(filled), rows)
-    if way == "clock":
-        return ColumnSample(name, texts, "number", len(filled), rows)
-    if way in DATE_WAYS:
+    if way in dates.ORDERS:
         seconds = read_as(cells, way)[places]
         moments = np.datetime_as_string(seconds[np.isfinite(seconds)].astype("M8[s]")).tolist()
-        return ColumnSample(
-            name, [text.removesuffix("T00:00:00") for text in moments], "date", len(filled), rows
-        )
+        return [text.removesuffix("T00:00:00") for text in moments], "date"
+    texts = [text for text in map(cells.text, places) if text.lower() not in BLANK_WORDS]
+    if way is None or (way in NUMBER_WAYS and _holds_words(texts)):
+        return texts, "text"
     digits = [text.removesuffix(".0") for text in texts]
     # A stray word does not hide a column of cards, and `+4915...` is a phone before it is a number.
-    whole = sum(text.removeprefix("+").isdigit() for text in digits) >= 0.9 * len(digits)
-    return ColumnSample(
-        name, digits if whole else texts, "whole number" if whole else "number", len(filled), rows
-    )
+    whole = way != "clock" and sum(text.removeprefix("+").isdigit() for text in digits) >= 0.9 * len(digits)
+    return (digits, "whole number") if whole else (texts, "number")

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from satisfit.base.files import StrPath, plain_suffix
+from satisfit.base.files import StrPath, packed_output, plain_suffix
 from satisfit.tables.frames import from_arrow_to, split_dtype
 from satisfit.tables.output.binary import write_named_parquet
 from satisfit.tables.output.delimited import Dialect, separator_for
 from satisfit.tables.output.records import RECORDS, write_records
 from satisfit.tables.output.typed import json_value
-from satisfit.tables.output.writing import opened, table_format, write_columns
+from satisfit.tables.output.writing import table_format, write_columns
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.sources.text import Text
 from satisfit.tables.spelling import show, truth
@@ -58,7 +58,7 @@ def write_edited(sheet: Sheet, edits: Mapping[tuple[int, str], str], output: Str
     )
     if extension == ".npy" or not (extension in (".parquet", *RECORDS) or as_typed):
         return write_columns(_columns(whole, changes, typed=extension == ".npy"), output)
-    with opened(output) as (stream, _):
+    with packed_output(output) as stream:
         if extension == ".parquet":
             write_named_parquet(_arrow_table(whole, changes), stream)
         elif extension in RECORDS:
@@ -85,7 +85,13 @@ def _patched(sheet: Sheet, changes: Edits) -> bytes:
         parts += [text.data[done:start], content]
         done = stop
     content = b"".join([*parts, text.data[done:]])
-    return content.decode().encode(text.encoding) if text.encoding else content
+    try:
+        return content.decode().encode(text.encoding) if text.encoding else content
+    except UnicodeEncodeError as error:
+        letter = show(error.object[error.start])
+        raise sheet.error(
+            f"{text.encoding} has no {letter} for a new cell. Save the file as UTF-8."
+        ) from None
 
 
 def _value(text: str, cells: Cells) -> Any:

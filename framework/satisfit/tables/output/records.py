@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from itertools import chain
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -73,7 +74,9 @@ def _write_workbook(names: Sequence[str], rows: Iterable[Sequence[Any]], stream:
     import xlsxwriter
 
     with tempfile.TemporaryDirectory() as folder:
-        book = xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+        # A zip file is written by seeking back, which a compressed stream cannot do.
+        path = Path(folder, "book.xlsx")
+        book = xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
         # The same rows give the same bytes.
         book.set_properties({"created": datetime(2000, 1, 1)})
         page = book.add_worksheet()
@@ -87,6 +90,7 @@ def _write_workbook(names: Sequence[str], rows: Iterable[Sequence[Any]], stream:
             for place, cell in enumerate(row):
                 _write_cell(page, at, place, cell, formats)
         book.close()
+        stream.write(path.read_bytes())
 
 
 def _write_cell(page: Any, row: int, place: int, cell: Any, formats: dict[type, Any]) -> None:

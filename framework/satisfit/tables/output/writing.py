@@ -1,19 +1,16 @@
 """Writing tables: in flat memory, and all or nothing."""
 
-import gzip
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from satisfit.base.arrays import batches
 from satisfit.base.errors import SatisfitError
-from satisfit.base.files import StrPath, atomic_output
+from satisfit.base.files import StrPath, packed_output, plain_suffix
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.tables.made_up.cells import with_fresh_keys
@@ -29,7 +26,7 @@ from satisfit.tables.output.records import RECORDS, python_rows, write_records
 
 _OTHER_FORMATS = re.compile(
     r"\.(xls[mb]?|ods|numbers|arff|feather|arrow|ipc|pq|orc|avro|npz|pkl|pickle|h5|hdf5?|mat|sav|dta|rds|rdata|db|dbf"
-    r"|sqlite3?|duckdb|sql|xml|html?|ya?ml|toml|md|tex|pdf|docx?|png|svg|zip|tar|tgz|7z|bz2|xz|zst|lz4"
+    r"|sqlite3?|duckdb|sql|xml|html?|ya?ml|toml|md|tex|pdf|docx?|png|svg|zip|tar|tgz|7z|bz2|zst|lz4"
     r"|cnf|dimacs|dnf|pla|opb|lp|rules|py)"
 )
 
@@ -38,13 +35,14 @@ def write_tables(tables: Iterable[Table], schema: Schema, path: StrPath, *, verb
     """Write rows with the schema's header and spellings. `-` is stdout.
 
     The extension chooses the format: `.tsv`, `.parquet`, `.npy`, `.xlsx`, `.json`, `.jsonl` or else CSV with
-    the input's separator, each perhaps followed by `.gz`. Keys that the tables lack are fresh ones.
+    the input's separator, each perhaps followed by `.gz` or `.xz`. Keys that the tables lack are fresh ones.
     Unless `verbatim`, text that a spreadsheet would run gets a leading apostrophe, which reading removes.
     """
     tables = with_fresh_keys(tables, np.random.default_rng(0), keep=True)
     names = [column.name for column in schema.columns]
     parts = (table[rows] for table in tables for rows in batches(len(table), len(names), TEXT_CELLS))
-    with opened(path) as (stream, extension):
+    extension = table_format(path)
+    with packed_output(path) as stream:
         if extension == ".npy":
             write_npy(tables, schema, stream)
         elif extension == ".parquet":
@@ -62,7 +60,8 @@ def write_columns(
 ) -> None:
     """Write equally long columns under their names. Floats keep every digit, and Booleans are 0 and 1."""
     arrays = {name: _as_array(values) for name, values in columns.items()}
-    with opened(path) as (stream, extension):
+    extension = table_format(path)
+    with packed_output(path) as stream:
         if extension == ".npy":
             write_named_npy(arrays, stream)
         elif extension == ".parquet":
@@ -81,22 +80,9 @@ def _as_array(values: Sequence[Any] | NDArray[Any]) -> NDArray[Any]:
 
 def table_format(path: StrPath) -> str:
     """The extension that says what goes into a file. One that promises a format we lack is refused."""
-    extension = Path(Path(path).name.lower().removesuffix(".gz")).suffix
-    if _OTHER_FORMATS.fullmatch(extension):
+    if _OTHER_FORMATS.fullmatch(extension := plain_suffix(path)):
         raise SatisfitError(
             f"{path}: rows cannot be written as {extension}. "
-            "Use .csv, .tsv, .xlsx, .json, .jsonl, .parquet or .npy, perhaps with .gz."
+            "Use .csv, .tsv, .xlsx, .json, .jsonl, .parquet or .npy, perhaps with .gz or .xz."
         )
     return extension
-
-
-@contextmanager
-def opened(path: StrPath) -> Iterator[tuple[BinaryIO, str]]:
-    """The stream, compressed for `.gz`, and the extension that says what goes into it."""
-    extension = table_format(path)
-    with atomic_output(path) as stream:
-        if str(path).lower().endswith(".gz"):
-            with gzip.GzipFile("", "wb", compresslevel=3, fileobj=stream, mtime=0) as packed:
-                yield cast(BinaryIO, packed), extension
-        else:
-            yield stream, extension

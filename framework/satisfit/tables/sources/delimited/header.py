@@ -53,7 +53,7 @@ def is_header(first: Sequence[str], body: Sequence[Cells], schema: Schema | None
 def repeated_headers(first: Sequence[str], body: Sequence[Cells]) -> Bools | None:
     """Where files were joined end to end: the rows that repeat the first, if it can only be a header."""
     pairs = list(zip(first, body, strict=True))
-    if all(_is_typed(text) for text in first) or not all(
+    if all(is_typed(text) for text in first) or not all(
         isinstance(cells.values, list) and text in cells.values for text, cells in pairs
     ):
         return None
@@ -61,7 +61,7 @@ def repeated_headers(first: Sequence[str], body: Sequence[Cells]) -> Bools | Non
     if not holders or holders[0].all() or any((rows != holders[0]).any() for rows in holders):
         return None
     typed = all(
-        not _is_typed(text) and all(_is_typed(value) for value in cells.texts if value != text)
+        not is_typed(text) and all(is_typed(value) for value in cells.texts if value != text)
         for text, cells in pairs
         if text
     )
@@ -69,7 +69,8 @@ def repeated_headers(first: Sequence[str], body: Sequence[Cells]) -> Bools | Non
     return holders[0] if len(holders) > 1 and (typed or rare) else None
 
 
-def _is_typed(text: str) -> bool:
+def is_typed(text: str) -> bool:
+    """Whether it is a Boolean or a plain number."""
     return truth(text) is not None or all_numbers([text])
 
 
@@ -124,7 +125,7 @@ def _log_odds(text: str, cells: Cells) -> float:
     """One column's evidence for a header: ln Pr[text | it is a name] - ln Pr[text | it is a value]."""
     numeric = is_quantity(text)
     if cells.empty.all():
-        return math.log(NAME_IS_VALUE) if numeric or (len(text) > 1 and _is_typed(text)) else 0.1
+        return math.log(NAME_IS_VALUE) if numeric or (len(text) > 1 and is_typed(text)) else 0.1
     top = cells.index[:10_000]
     # After Good and Turing, a new value is as likely as the share of rows whose value occurs once.
     novelty = (np.count_nonzero(np.bincount(top) == 1) + 0.5) / (len(top) + 1)

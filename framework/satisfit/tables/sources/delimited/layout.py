@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from itertools import islice, pairwise
 
 from satisfit.data.schema import Schema
-from satisfit.tables.sources.delimited.header import is_quantity
+from satisfit.tables.sources.delimited.header import is_quantity, is_typed
 from satisfit.tables.sources.delimited.parsers.stdlib import extent, head_records
 from satisfit.tables.sources.text import HEAD_LINES, Record, Text
-from satisfit.tables.spelling import all_numbers, truth
 
 SEPARATORS = "\t;,|"
 """In order of preference: a file of semicolons may also hold a decimal comma in every row."""
@@ -31,7 +30,7 @@ def find_separator(text: Text, schema: Schema | None = None) -> tuple[Text, str]
         return text, max(shares, key=shares.__getitem__)
     rows = [row for row in head_records(text, " ") if row[1][0] != "#"]
     values = [cell for _, cells in rows[len(rows) // 2 :] for cell in cells[:20]]
-    plain = all(truth(cell) is not None or all_numbers([cell]) for cell in values)
+    plain = all(map(is_typed, values))
     if _evenness([len(cells) for _, cells in rows]) < (0.3 if plain else 1):
         return text, ","
     if schema is not None and not plain:
