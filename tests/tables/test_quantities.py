@@ -365,3 +365,16 @@ def test_counting_finds_the_same_values_as_sorting(scale, dtype):
 def test_amounts_are_spelt_together_as_they_are_alone(values, spelling):
     column = Column("x", "real", (), spelling=spelling)
     assert amounts.spelt(np.array(values), spelling, column.spell) == list(map(column.spell, values))
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["%m/%Y", "%m-%Y", "%Y/%m", "%b %Y", "%d %b %y", "%B %d, %Y", "%Y%m%d", "%d%m%Y", "%d.%m.%y %H:%M"],
+)
+def test_dates_are_read_back_in_the_spelling_that_they_came_in(column, saved, pattern):
+    texts = [date(2001 + at, 1 + at % 12, 1 + at).strftime(pattern) for at in range(20)]
+    table = column(texts)
+    assert table.schema.columns[0].unit
+    for count in (1, 20):
+        later = read_like(saved("c;flag\n" + "".join(f"{text};0\n" for text in texts[:count])), table.schema)
+        assert later.numbers.tolist() == table.numbers[:count].tolist()

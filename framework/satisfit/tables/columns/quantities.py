@@ -192,12 +192,12 @@ def numbers_like(cells: Cells, column: Column) -> Floats:
     """Each value as a number of this column, or NaN. The column's own spelling settles any doubt."""
     if column.unit:
         spelling = column.spelling or dates.ISO[column.unit]
-        way = dates.order_of(spelling)
-        if way in ("", "ymd") and "%y" not in spelling:
-            found = [] if ways_of(cells) == ["clock"] else ways_of(cells)
-            way = found[0] if len(found) == 1 and found[0] in dates.ORDERS else "ymd"
-        offset = dates.offset_of(spelling)
-        seconds = read_as(cells, way or "ymd", offset)
+        ways = [dates.order_of(spelling) or "ymd"]
+        if ways == ["ymd"] and "%y" not in spelling:
+            ways = [way for way in ways_of(cells) if way in dates.ORDERS] or ways
+        # Where two ways fit, a value counts if they agree on it, as they do on 01/2024.
+        one, other = (read_as(cells, way, dates.offset_of(spelling)) for way in (ways[0], ways[-1]))
+        seconds = one if one is other else np.where(one == other, one, np.nan)
         if (unclear := in_unknown_zones(cells, dates.zone_of(spelling))).any():
             seconds = np.where(unclear, np.nan, seconds)
         return dates.in_unit(seconds, column.unit)
