@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from satisfit.base.arrays import CACHE_CELLS, Bools, Floats, batches
+from satisfit.base.text import show
 from satisfit.data.schema import BLANK, Column, Schema
 from satisfit.data.table import MISSING, Table
 from satisfit.tables.columns.numbers import denoised
@@ -20,7 +21,6 @@ from satisfit.tables.spelling import (
     boolean_pair,
     find_levels,
     folded,
-    show,
     truth,
 )
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from satisfit.base.errors import SatisfitError
+from satisfit.base.text import NameIndex, listing, show
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.tables.encoding import a_number, encode, encode_column
@@ -14,7 +15,7 @@ from satisfit.tables.rows.selection import Weight, Where, select
 from satisfit.tables.sheet import Cells, Sheet, made_up_names
 from satisfit.tables.sources.opening import Data, open_sheet, open_sheets
 from satisfit.tables.sources.values import numbered, text_of
-from satisfit.tables.spelling import NameIndex, find_levels, listing, show, unknown_in
+from satisfit.tables.spelling import find_levels, unknown_in
 
 
 def read_like(

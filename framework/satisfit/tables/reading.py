@@ -6,6 +6,7 @@ from typing import Any
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import plain_suffix
+from satisfit.base.text import listing, show
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.distributions.texts import text_schema
@@ -20,7 +21,6 @@ from satisfit.tables.rows.selection import Weight, Where, complete_rows, places_
 from satisfit.tables.sheet import Sheet
 from satisfit.tables.sources.opening import Data, open_sheet
 from satisfit.tables.sources.samplers.spur import fill_free_bits
-from satisfit.tables.spelling import listing, show
 
 MISSING_RULES = ("value", "drop", "error")
 

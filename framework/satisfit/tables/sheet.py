@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bools, Floats, Ints, distinct, row_keys, transposed
 from satisfit.base.errors import SatisfitError
+from satisfit.base.text import show
 from satisfit.data import dates
-from satisfit.tables.spelling import BLANK_WORDS, UNSAVED, number, show, spell
+from satisfit.tables.spelling import BLANK_WORDS, UNSAVED, number, spell
 
 Index = NDArray[np.unsignedinteger[Any]]
 

@@ -5,9 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import islice
 
-from satisfit.base.errors import SatisfitError
+from satisfit.base.text import NameIndex, listing, show, visible  # noqa: F401
 from satisfit.data.amounts import CURRENCIES
 from satisfit.data.schema import Column
 
@@ -83,35 +82,9 @@ def clean(text: str) -> str:
     return unguard(text.strip())
 
 
-def visible(text: str) -> str:
-    """The same for texts that look the same: composed accents, and plain spaces for no-break ones."""
-    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
-
-
 def folded(text: str) -> str:
     """The same for `Red`, `red` and `red.`."""
     return unicodedata.normalize("NFKC", text).casefold().rstrip(".") if any(map(str.isalnum, text)) else text
-
-
-def loose(name: str) -> str:
-    """A name without the differences of case and spacing that people overlook."""
-    return re.sub(r"^# |[\s_]+", "", visible(name)).casefold()
-
-
-def show(text: str) -> str:
-    """The user's text for a message: quoted, on one line and short."""
-    return repr(text if len(text) <= 60 else f"{text[:57]}...")
-
-
-def listing(texts: Sequence[str], most: int = 20) -> str:
-    """The choices for a message."""
-    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(map(show, islice(texts, most))) + rest
-
-
-def as_argument(name: str) -> str:
-    """A name as it is typed after an option."""
-    return name if re.fullmatch(r"\w[\w.-]*", name) else repr(name)
 
 
 def all_numbers(texts: Iterable[str]) -> bool:
@@ -126,28 +99,6 @@ def boolean_pair(texts: Iterable[str]) -> tuple[str, str] | None:
         if None in words:
             return None
     return next((pair for pair in BOOLEAN_PAIRS if words and words <= set(pair)), None)
-
-
-class NameIndex:
-    """Places by name. Differences of case and spacing are forgiven where only one name fits."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self.names = names
-        self._exact = {name: place for place, name in enumerate(names)}
-        self._loose: dict[str, int | None] = {}
-        for place, key in enumerate(map(loose, names)):
-            self._loose[key] = None if key in self._loose else place
-
-    def find(self, name: str) -> int | None:
-        return self._exact[name] if name in self._exact else self._loose.get(loose(name))
-
-    def require(self, name: object, context: str) -> int:
-        place = self.find(str(name))
-        if place is None:
-            raise SatisfitError(
-                f"{context}: no column {show(str(name))}. The columns are {listing(self.names)}."
-            )
-        return place
 
 
 def find_levels(

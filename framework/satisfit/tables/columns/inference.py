@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from satisfit.base.text import as_argument, show
 from satisfit.data.schema import MOST_BITS, Column, Schema
 from satisfit.plugin.registry import Registry
 from satisfit.tables.columns.booleans import boolean_columns
@@ -33,7 +34,6 @@ from satisfit.tables.columns.quantities import DATE_WAYS, PLAIN, Conventions, re
 from satisfit.tables.columns.recognition import Finding, Recogniser
 from satisfit.tables.limits import MAX_LEVELS
 from satisfit.tables.sheet import Cells, Sheet
-from satisfit.tables.spelling import as_argument, show
 
 _ROWS_FOR_A_LOOKUP = 5
 """With fewer rows for each of its values, a column seldom gives a lookup enough evidence."""

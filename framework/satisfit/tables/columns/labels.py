@@ -8,10 +8,11 @@ import numpy as np
 
 from satisfit.base.arrays import Floats
 from satisfit.base.errors import TooHardError
+from satisfit.base.text import as_argument, show, visible
 from satisfit.data.schema import MOST_BITS, Column
 from satisfit.tables.limits import MAX_LEVELS
 from satisfit.tables.sheet import Cells, Sheet
-from satisfit.tables.spelling import as_argument, boolean_pair, folded, show, visible
+from satisfit.tables.spelling import boolean_pair, folded
 
 MIN_ROWS = 12
 """In fewer rows, values that all differ are no sign of anything."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bools, Floats, distinct
 from satisfit.base.errors import SatisfitError
+from satisfit.base.text import as_argument, show
 from satisfit.data import amounts, dates
 from satisfit.data.schema import Column, Schema
 from satisfit.tables.columns.quantities import (
@@ -24,7 +25,7 @@ from satisfit.tables.columns.quantities import (
     ways_of,
 )
 from satisfit.tables.sheet import Cells, Sheet
-from satisfit.tables.spelling import FAILED_NUMBERS, NULL_WORDS, as_argument, show
+from satisfit.tables.spelling import FAILED_NUMBERS, NULL_WORDS
 
 FEW_WHOLE, FEW_FRACTIONS = 10, 3
 """So many numbers are levels, however seldom they recur: a rating, or a dose of 0.5, 1 or 1.5."""

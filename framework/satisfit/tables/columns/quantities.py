@@ -11,10 +11,11 @@ import numpy as np
 
 from satisfit.base.arrays import Bools, Floats
 from satisfit.base.errors import SatisfitError
+from satisfit.base.text import show
 from satisfit.data import amounts, dates
 from satisfit.data.schema import Column
 from satisfit.tables.sheet import Cells, Sheet
-from satisfit.tables.spelling import BLANK_WORDS, all_numbers, show
+from satisfit.tables.spelling import BLANK_WORDS, all_numbers
 
 PLAIN = "plain"
 """Numbers in which no mark could be misread."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from satisfit.base.errors import SatisfitError
+from satisfit.base.text import show
 from satisfit.data import dates
 from satisfit.data.kinds import ColumnSample, ReadsAs, Recognition
 from satisfit.data.schema import Column
@@ -16,7 +17,7 @@ from satisfit.plugin.announcements import ColumnKind
 from satisfit.plugin.registry import Registry, cause_of
 from satisfit.tables.columns.quantities import NUMBER_WAYS, read_as
 from satisfit.tables.sheet import SAMPLE, Cells, Sheet
-from satisfit.tables.spelling import BLANK_WORDS, show
+from satisfit.tables.spelling import BLANK_WORDS
 
 _MOST_TEXTS = 1_000
 """As `ColumnSample.values` promises."""

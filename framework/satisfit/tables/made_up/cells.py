@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from satisfit import conditions as c
 from satisfit.base.arrays import Bools, Rng
 from satisfit.base.errors import SatisfitError
+from satisfit.base.text import show
 from satisfit.conditions.automata import Automaton
 from satisfit.conditions.functions import bound
 from satisfit.data.kinds import StandInRequest
@@ -23,7 +24,6 @@ from satisfit.plugin.registry import Registry, cause_of
 from satisfit.tables.made_up.bloom_filter import may_be_real
 from satisfit.tables.made_up.shapes import ALPHABETS, PLACE, drawn_in_shape
 from satisfit.tables.made_up.uniqueness import Claims, Redraw, Unrepeated, combinations, first_of_each
-from satisfit.tables.spelling import show
 
 _CROWDED = 3_000
 """After so many refusals in a row a shape has run out of room, even under a check of two digits."""

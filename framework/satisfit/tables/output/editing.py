@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from satisfit.base.files import StrPath, packed_output, plain_suffix
+from satisfit.base.text import show
 from satisfit.tables.frames import from_arrow_to, split_dtype
 from satisfit.tables.output.binary import write_named_parquet
 from satisfit.tables.output.delimited import Dialect, separator_for
@@ -19,7 +20,7 @@ from satisfit.tables.output.typed import json_value
 from satisfit.tables.output.writing import table_format, write_columns
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.sources.text import Text
-from satisfit.tables.spelling import show, truth
+from satisfit.tables.spelling import truth
 
 Edits = dict[int, dict[int, str]]
 """By column and then row of the whole sheet, the new texts."""

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from satisfit.base.text import show
 from satisfit.tables.columns.quantities import NUMBER_WAYS, blanks_among, read_as, ways_of
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.sources.samplers.spur import fill_free_bits
-from satisfit.tables.spelling import number, show
+from satisfit.tables.spelling import number
 
 MIN_ROWS = 5
 """In fewer rows, one that is unlike the others is as likely to be data."""

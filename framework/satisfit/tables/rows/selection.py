@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from satisfit.base.arrays import Bools, Floats
+from satisfit.base.text import NameIndex, as_argument, listing, show
 from satisfit.tables.columns.quantities import blanks_among, read_as, ways_of
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.sources.values import text_of
-from satisfit.tables.spelling import NameIndex, as_argument, boolean_pair, find_levels, listing, show, truth
+from satisfit.tables.spelling import boolean_pair, find_levels, truth
 
 Where = Sequence[tuple[str, object]] | Mapping[str, object]
 Weight = str | ArrayLike | None

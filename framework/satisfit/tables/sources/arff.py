@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from satisfit.base.text import show
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.sources.text import Record, Text, blocks, joined
-from satisfit.tables.spelling import show, spell
+from satisfit.tables.spelling import spell
 
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}'"]|%.*|[^\s,{}%'"][^\s,{}%]*""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from satisfit.base.arrays import Bools
 from satisfit.base.errors import SatisfitError
 from satisfit.base.jobs import cores
+from satisfit.base.text import show
 from satisfit.tables.frames import NULLABLE, pandas_module
 from satisfit.tables.limits import check_size
 from satisfit.tables.sheet import Cells, Sheet, narrow
@@ -25,7 +26,6 @@ from satisfit.tables.sources.values import (
     object_cells,
     text_of,
 )
-from satisfit.tables.spelling import show
 
 
 def from_arrow(source: str, table: Any) -> Sheet:

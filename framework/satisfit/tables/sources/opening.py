@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import read_bytes, source_name
+from satisfit.base.text import show
 from satisfit.data.schema import Schema
 from satisfit.tables.sheet import Sheet
 from satisfit.tables.sources.arff import holds_arff, read_arff
@@ -22,7 +23,6 @@ from satisfit.tables.sources.samplers.solutions import holds_solutions, read_sol
 from satisfit.tables.sources.samplers.spur import holds_spur, read_spur
 from satisfit.tables.sources.text import NAME_THE_ENCODING, Text
 from satisfit.tables.sources.workbook import SIGNATURES, read_workbook, several_sheets
-from satisfit.tables.spelling import show
 
 Data: TypeAlias = Any
 """A path, `-` for stdin, an array, a list of rows, a DataFrame or a `Table`."""

@@ -14,13 +14,14 @@ from typing import Any
 import numpy as np
 
 from satisfit.base.errors import SatisfitError
+from satisfit.base.text import NameIndex, listing, loose, show
 from satisfit.data.schema import Schema
 from satisfit.tables.sheet import Cells, Sheet
 from satisfit.tables.sources.delimited.reader import read_delimited
 from satisfit.tables.sources.text import HEAD_LINES, Text
 from satisfit.tables.sources.values import dtype_of, text_of
 from satisfit.tables.sources.worksheet_xml import check_extent, unsaved_formulas
-from satisfit.tables.spelling import BLANK_WORDS, UNSAVED, NameIndex, guard, listing, loose, show, spell
+from satisfit.tables.spelling import BLANK_WORDS, UNSAVED, guard, spell
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 

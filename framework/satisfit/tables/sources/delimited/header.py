@@ -7,18 +7,11 @@ from itertools import chain
 import numpy as np
 
 from satisfit.base.arrays import Bools
+from satisfit.base.text import loose
 from satisfit.data import amounts, dates
 from satisfit.data.schema import Schema
 from satisfit.tables.sheet import Cells
-from satisfit.tables.spelling import (
-    FAILED_NUMBERS,
-    all_numbers,
-    boolean_pair,
-    find_levels,
-    loose,
-    number,
-    truth,
-)
+from satisfit.tables.spelling import FAILED_NUMBERS, all_numbers, boolean_pair, find_levels, number, truth
 
 NAME_IS_VALUE = 0.02
 """The chance that a column is named by one of its values, or by a number."""

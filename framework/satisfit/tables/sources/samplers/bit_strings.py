@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from satisfit.base.text import show
 from satisfit.tables.limits import check_size
 from satisfit.tables.sheet import Sheet, bit_columns
 from satisfit.tables.sources.delimited.parsers.grid import read_grid
 from satisfit.tables.sources.text import Block, Text
-from satisfit.tables.spelling import show
 
 
 def holds_bit_strings(text: Text) -> bool:

@@ -11,10 +11,10 @@ import numpy as np
 
 from satisfit.base.arrays import Bits, Ints
 from satisfit.base.errors import SatisfitError
+from satisfit.base.text import show
 from satisfit.tables.limits import check_size
 from satisfit.tables.sheet import Sheet, bit_columns
 from satisfit.tables.sources.text import HEAD_LINES, Block, Text, joined
-from satisfit.tables.spelling import show
 
 _STATUS = re.compile(r"(s +)?(UN)?SAT(ISFIABLE)?|s +[A-Z ]+", re.IGNORECASE)
 _REMARK = re.compile(r"c(\s.*)?|#.*|[,;\s]*")

@@ -13,12 +13,13 @@ import numpy as np
 
 from satisfit.base.arrays import Bools
 from satisfit.base.jobs import cores
+from satisfit.base.text import loose
 from satisfit.data import amounts, dates
 from satisfit.data.schema import Column, Schema
 from satisfit.tables.sheet import Cells, narrow
 from satisfit.tables.sources.arrow import are_trimmed, arrow_numbers
 from satisfit.tables.sources.text import HEAD_LINES, Block, Text
-from satisfit.tables.spelling import all_numbers, clean, loose
+from satisfit.tables.spelling import all_numbers, clean
 
 CHUNK_BYTES = 1 << 22
 """The text that one thread parses at once."""

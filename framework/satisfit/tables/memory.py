@@ -1,5 +1,0 @@
-"""Moved."""
-
-from satisfit.tables.sources.values import numbered
-
-__all__ = ["numbered"]
