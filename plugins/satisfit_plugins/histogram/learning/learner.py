@@ -11,8 +11,8 @@ from satisfit import Bools, DirectTask, Rng, SatisfitError, Schema, Table, TooHa
 
 from ..densities.grid import Grid
 from ..distribution import Histogram
-from .constraints import MOST_BITS, MOST_LEVELS, Standard, calibrate, mine, rule_of, without_junk
 from .fitting import MOST_CELLS, SECOND, Recipe, RecipeFitter
+from .mining import MOST_LEVELS, Mined, find_rule
 from .records import fill_their_rule, holds_records, least_cap, levelled
 from .reduction import learn_through_tree
 from .search import RecipeSearch
@@ -23,7 +23,6 @@ _CELLS_PER_SECOND, _SECONDS = 25_000, (0.15, 10)
 """The search gets a `SECOND` of work for so many cells of the table, within these bounds."""
 _FIRST_FIT, _REFIT = 0.25, 1.2
 """The work of the fits, against the search's. The first is replaced by the refit, and so gets less."""
-_MINING = 2e9
 _FEW_COLUMNS = 3
 """On so few, boxes often fit well, and a person can read them."""
 
@@ -32,8 +31,7 @@ _FEW_COLUMNS = 3
 class Plan:
     recipes: Sequence[Recipe]
     """In order of preference."""
-    standard: Standard | None
-    """What a constraint needs; None if there are to be none."""
+    mined: Mined | None
     counted_once: bool
 
 
@@ -96,11 +94,9 @@ def learn_histogram(task: DirectTask, *, form: str = "auto", effort: float = 1.0
         plan, work = Plan([Recipe("flat")] * bool(table.schema.numeric) + rough, None, once), SECOND
 
     task.progress("looking for constraints")
-    standard = plan.standard if plan else None
-    if not task.quick and not wide and 0 < table.schema.space.n <= MOST_BITS:
-        clean = without_junk(table, task)
-        standard = standard or calibrate(*_split(clean, rng), task, effort * _MINING)
-        concept = rule_of(mine(clean, standard, task, effort * _MINING), task.known, table.schema)
+    mined = plan.mined if plan else None
+    if not task.quick and not wide:
+        concept, mined = find_rule(table, task, effort, mined)
         rule = task.uniform(concept) if concept else None
     valid = _obeyed(rule, table)
     table, copies = table[valid], copies[valid]
@@ -111,7 +107,7 @@ def learn_histogram(task: DirectTask, *, form: str = "auto", effort: float = 1.0
         task.progress("comparing forms")
         fit, held_out = _split(table, rng)
         search = RecipeSearch(fitter_of(fit), held_out, work)
-        plan = Plan(search.run(form, 0 if may_list else least_cap(fit.weights)), standard, once)
+        plan = Plan(search.run(form, 0 if may_list else least_cap(fit.weights)), mined, once)
     task.progress("fitting the pieces")
     fitter, work = fitter_of(table, copies=copies), work * (_REFIT if task.start else _FIRST_FIT)
     for recipe in dict.fromkeys(plan.recipes):
