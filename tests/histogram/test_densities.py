@@ -106,7 +106,7 @@ def test_marginals_are_sums_over_the_empty_cells(case):
 @pytest.mark.parametrize("fixed", [{}, {0: 1}, {5: 3, 3: 0, 8: 0}])
 def test_draws_follow_the_conditional_masses(case, fixed):
     histogram, cells, masses, _ = case
-    row = histogram.grid.blank()
+    row = histogram.grid.unknown()
     row[list(fixed)] = list(fixed.values())
     draws = histogram.density.sampler(row)(60_000, np.random.default_rng(3))
     assert_draws_follow(draws, cells, masses * agreeing(cells, row))
@@ -157,7 +157,7 @@ def test_an_estimated_normaliser_is_within_its_bound_and_says_so(table, monkeypa
     assert not exact.density.normaliser.error and estimated.normaliser.error == restricted.ERROR
     assert estimated.normaliser.share == pytest.approx(exact.density.normaliser.share, rel=restricted.ERROR)
     assert "estimates" in Histogram(exact.grid, estimated).describe()
-    row = exact.grid.blank()[None]
+    row = exact.grid.unknown()[None]
     row[0, 4] = 1
     assert estimated.log_mass(row) == pytest.approx(exact.density.log_mass(row), abs=0.01)
 
@@ -169,7 +169,7 @@ def test_a_condition_that_rejection_cannot_meet_is_drawn_from_a_list(monkeypatch
     # With the first bit set, the next ten are all equal. Unit propagation does not see it.
     rule = CNF(14, [clause for k in range(2, 11) for clause in [(-1, -k, k + 1), (-1, k, -k - 1)]])
     density = Restricted(even(CellRule(CNF(14, []), grid)), CellRule(rule, grid))
-    row, cells = grid.blank(), every_row(grid.sizes)
+    row, cells = grid.unknown(), every_row(grid.sizes)
     row[0] = 1
     draws = density.sampler(row)(2000, np.random.default_rng(0))
     assert_draws_follow(draws, cells, 1.0 * (rule(cells.astype(np.uint8)) & agreeing(cells, row)))
@@ -199,7 +199,7 @@ def test_a_circuit_weighs_any_formula_as_enumeration_does(clauses, seed):
 def test_marginals_and_draws_are_exact_where_only_the_rules_columns_can_be_listed(table, monkeypatch):
     monkeypatch.setattr(restricted, "_MOST_LISTED", 64)
     histogram = fitted(table, "restricted trees")
-    cells, row = every_row(histogram.grid.sizes), histogram.grid.blank()
+    cells, row = every_row(histogram.grid.sizes), histogram.grid.unknown()
     masses, row[0] = np.exp(histogram.density.log_mass(cells)), 1
     assert not histogram.density.normaliser.error and masses.sum() == pytest.approx(1, abs=1e-9)
     masses *= agreeing(cells, row)

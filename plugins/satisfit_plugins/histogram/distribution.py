@@ -51,7 +51,7 @@ class Histogram(Distribution):
     constraints: Uniform | None = None
     counted_once: bool = False
     """The table's recurring rows were taken for records."""
-    plan: Any = field(default=None, compare=False)
+    choices: Any = field(default=None, compare=False)
     """What the learner's search chose. A refit reuses it; it is not saved."""
 
     @property
@@ -96,7 +96,7 @@ class Histogram(Distribution):
         return Restricted(self.fallback, CellRule(self.rule.concept, self.grid)).sampler(cells)
 
     def sampler(self, given: Table | None = None) -> TableSampler:
-        draw = self.density.sampler(self.grid.blank()) if given is None else self._conditioned(given)
+        draw = self.density.sampler(self.grid.unknown()) if given is None else self._conditioned(given)
 
         def sample(count: int, rng: Rng) -> Table:
             table = self.grid.draw(draw(count, rng), rng)

@@ -85,7 +85,7 @@ def _chosen(density: Density, grid: Grid, names: Sequence[str]) -> list[int]:
         column for part in parts if isinstance(part, Flat) for box in part.boxes for column in box
     )
     linked = [column for pair in links([p for p in parts if isinstance(p, Trees)], grid) for column in pair]
-    draws = density.sampler(grid.blank())(2000, np.random.default_rng(0))
+    draws = density.sampler(grid.unknown())(2000, np.random.default_rng(0))
     varied = np.argsort(-draws.std(axis=0), kind="stable").tolist()
     others = sorted([*linked, *varied], key=lambda column: column < grid.discrete)
     ranked = [*(places[name] for name in names), *(column for column, _ in splits.most_common()), *others]
@@ -96,11 +96,11 @@ def _masses(density: Density, grid: Grid, columns: list[int]) -> Floats:
     """The marginal over these columns: exact for flat pieces, and from draws for the others."""
     shape = grid.sizes[columns]
     if isinstance(density, Flat) and shape.prod() * len(grid.sizes) <= _DRAWN_CELLS:
-        cells = np.tile(grid.blank(), (shape.prod(), 1))
+        cells = np.tile(grid.unknown(), (shape.prod(), 1))
         cells[:, columns] = np.indices(shape.tolist()).reshape(len(shape), -1).T
         return np.exp(density.log_mass(cells)).reshape(shape)
     count = min(_DRAWS, _DRAWN_CELLS // len(grid.sizes))
-    draws = density.sampler(grid.blank())(count, np.random.default_rng(0))[:, columns]
+    draws = density.sampler(grid.unknown())(count, np.random.default_rng(0))[:, columns]
     return np.bincount(np.ravel_multi_index(draws.T, shape), minlength=shape.prod()).reshape(shape) / count
 
 

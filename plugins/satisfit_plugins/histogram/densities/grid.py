@@ -47,9 +47,11 @@ class Grid:
     def sizes(self) -> Ints:
         return np.array([len(extents) for extents in self.extents], np.int64)
 
-    def blank(self) -> Cells:
+    def unknown(self) -> Cells:
         """A row with every cell empty."""
         return np.full(len(self.columns), MISSING, np.int16)
+
+    blank = unknown
 
     def locate(self, table: Table) -> Cells:
         cells = np.empty((len(table), len(self.columns)), np.int16)

@@ -43,7 +43,7 @@ class Restricted:
     @classmethod
     def normalised(cls, inner: Density, cell_rule: CellRule, rng: Rng) -> "Restricted":
         """Raises `TooHardError` if the rule keeps so little that the share would take too many draws."""
-        restricted, unknown = cls(inner, cell_rule), cell_rule.grid.blank()
+        restricted, unknown = cls(inner, cell_rule), cell_rule.grid.unknown()
         if not np.isnan(summed := restricted._summed(unknown[None])[0]):
             return cls(inner, cell_rule, Normaliser(math.exp(summed)))
         normaliser = restricted._kept(unknown, ERROR, _MOST_DRAWN_CELLS, rng)
@@ -63,7 +63,7 @@ class Restricted:
     def _listed(self) -> tuple[Points, float] | None:
         """All the rule's rows, if they are few, and the log of their mass under `inner`."""
         grid = self.cell_rule.grid
-        cells = self.cell_rule.completions(grid.blank(), np.arange(len(grid.sizes)), _MOST_LISTED)
+        cells = self.cell_rule.completions(grid.unknown(), np.arange(len(grid.sizes)), _MOST_LISTED)
         if cells is None:
             return None
         logs = self.inner.log_mass(cells)
@@ -125,7 +125,7 @@ class Restricted:
         if cells is None:
             return None
         logs = self.inner.log_mass(cells)
-        choose = Points.of(cells, shares(logs)).sampler(self.cell_rule.grid.blank())
+        choose = Points.of(cells, shares(logs)).sampler(self.cell_rule.grid.unknown())
 
         def draw(count: int, rng: Rng) -> Cells:
             rows = choose(count, rng)

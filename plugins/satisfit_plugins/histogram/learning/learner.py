@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from satisfit import Bools, DirectTask, Rng, SatisfitError, Schema, Table, TooHardError, Uniform, split
+from satisfit import Bools, DirectTask, SatisfitError, Schema, Table, TooHardError, Uniform
 
 from ..densities.grid import Grid
 from ..distribution import Histogram
@@ -15,10 +15,9 @@ from .fitting import MOST_CELLS, SECOND, Recipe, RecipeFitter
 from .mining import MOST_LEVELS, Mined, find_rule
 from .records import fill_their_rule, holds_records, least_cap, levelled
 from .reduction import learn_through_tree
-from .search import RecipeSearch
+from .search import RecipeSearch, hold_out
 
 FORMS = ("auto", "flat", "rich", "tree")
-_HELD_OUT, _MOST_HELD_OUT = 0.2, 5000
 _CELLS_PER_SECOND, _SECONDS = 25_000, (0.15, 10)
 """The search gets a `SECOND` of work for so many cells of the table, within these bounds."""
 _FIRST_FIT, _REFIT = 0.25, 1.2
@@ -28,20 +27,17 @@ _FEW_COLUMNS = 3
 
 
 @dataclass(frozen=True)
-class Plan:
+class Choices:
+    """What the first fit chose, for the refit."""
+
     recipes: Sequence[Recipe]
     """In order of preference."""
     mined: Mined | None
     counted_once: bool
 
 
-def _split(table: Table, rng: Rng) -> tuple[Table, Table]:
-    """Rows to fit and rows to hold out."""
-    held, rest = split(table, [table.total * min(_HELD_OUT, _MOST_HELD_OUT / len(table))], rng)
-    return (rest, held) if len(held) and len(rest) else (table, table)
-
-
 def _grid(table: Table) -> Grid:
+    """The best number of bins grows as the cube root of the rows (Scott 1979)."""
     rows = min(len(table), MOST_CELLS // len(table.schema.columns))
     return Grid.fit(table, round(1.5 * rows ** (1 / 3)) + 4)
 
@@ -78,23 +74,22 @@ def learn_histogram(task: DirectTask, *, form: str = "auto", effort: float = 1.0
     wide = any(column.width > MOST_LEVELS for column in table.schema.discrete)
     rule = task.uniform(task.known) if task.known and not wide else None
     table, rng = table[_obeyed(rule, table)], task.rng
-    work = (
-        effort
-        * SECOND
-        * float(np.clip(len(table) * len(table.schema.columns) / _CELLS_PER_SECOND, *_SECONDS))
-    )
-    plan: Plan | None = task.start.plan if isinstance(task.start, Histogram) else None
+    cells = len(table) * len(table.schema.columns)
+    work = effort * SECOND * float(np.clip(cells / _CELLS_PER_SECOND, *_SECONDS))
+    chosen: Choices | None = task.start.choices if isinstance(task.start, Histogram) else None
     once = (
-        plan.counted_once if plan else not task.keep_records and holds_records(table, _grid(table), rule, rng)
+        chosen.counted_once
+        if chosen
+        else not task.keep_records and holds_records(table, _grid(table), rule, rng)
     )
     weights, copies = levelled(table.weights) if once else (table.weights, table.weights)
     table = replace(table, weights=weights)
     if task.quick:
         rough = [Recipe.usual(table.total), *[Recipe("tilted")] * (rule is not None)]
-        plan, work = Plan([Recipe("flat")] * bool(table.schema.numeric) + rough, None, once), SECOND
+        chosen, work = Choices([Recipe("flat")] * bool(table.schema.numeric) + rough, None, once), SECOND
 
     task.progress("looking for constraints")
-    mined = plan.mined if plan else None
+    mined = chosen.mined if chosen else None
     if not task.quick and not wide:
         concept, mined = find_rule(table, task, effort, mined)
         rule = task.uniform(concept) if concept else None
@@ -103,17 +98,17 @@ def learn_histogram(task: DirectTask, *, form: str = "auto", effort: float = 1.0
     fitter_of = partial(RecipeFitter, grid=_grid(table), rule=rule, rng=rng, optional=task.known is None)
 
     may_list = task.keep_records or fill_their_rule(table, rule)
-    if plan is None:
+    if chosen is None:
         task.progress("comparing forms")
-        fit, held_out = _split(table, rng)
+        fit, held_out = hold_out(table, rng)
         search = RecipeSearch(fitter_of(fit), held_out, work)
-        plan = Plan(search.run(form, 0 if may_list else least_cap(fit.weights)), mined, once)
+        chosen = Choices(search.run(form, 0 if may_list else least_cap(fit.weights)), mined, once)
     task.progress("fitting the pieces")
     fitter, work = fitter_of(table, copies=copies), work * (_REFIT if task.start else _FIRST_FIT)
-    for recipe in dict.fromkeys(plan.recipes):
+    for recipe in dict.fromkeys(chosen.recipes):
         cap = recipe.cap if may_list else max(recipe.cap, least_cap(table.weights))
         if fitted := fitter.fit(replace(recipe, cap=cap), work, final=not task.quick):
-            yield replace(fitted, plan=plan, counted_once=once)
+            yield replace(fitted, choices=chosen, counted_once=once)
             return
     raise TooHardError(
         "no histogram of these rows stays within the required constraints often enough. Try --class joint."

@@ -38,7 +38,7 @@ def rake(
     wanted = [(own + 0.01) / rows.total for own in rows.counts(grid.sizes)[: grid.discrete]]
 
     def draw(density: Adjustable) -> Cells:
-        cells = density.sampler(grid.blank())(count, rng)
+        cells = density.sampler(grid.unknown())(count, rng)
         return cells if cell_rule is None else cells[cell_rule.holds(cells)]
 
     cells, stride, factors = draw(density), 1.0, None

@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from satisfit import Floats, Table
+from satisfit import Floats, Rng, Table, split
 
 from .fitting import Recipe, RecipeFitter
 from .records import LEAST_RECURRING
 
+_HELD_OUT, _MOST_HELD_OUT = 0.2, 5000
+"""A share of the rows. More of them than this would hardly sharpen a comparison."""
 _WORTHWHILE = 0.005
 """The least gain, in nats per row, for which a readable or exact form is given up."""
 _WORTH_OF_A_RULE = 1.0
@@ -26,6 +28,12 @@ _FEW_ROWS = 64
 """So few different rows get their frequencies from pieces that can be read."""
 Moves = Sequence[tuple[str, Sequence[Any]]]
 """Settings of a recipe, each with values to try in turn. Those of `pieces` are factors."""
+
+
+def hold_out(table: Table, rng: Rng) -> tuple[Table, Table]:
+    """Rows to fit and rows to hold out. A tiny table serves as both."""
+    held, rest = split(table, [table.total * min(_HELD_OUT, _MOST_HELD_OUT / len(table))], rng)
+    return (rest, held) if len(held) and len(rest) else (table, table)
 
 
 class RecipeSearch:
