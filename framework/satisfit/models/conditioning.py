@@ -10,6 +10,8 @@ from satisfit import conditions as c
 from satisfit import expression as ex
 from satisfit.base.arrays import Rng
 from satisfit.base.errors import EmptySetError, SatisfitError, TooHardError
+from satisfit.conditions.lowering import by_level
+from satisfit.conditions.nodes import conjuncts
 from satisfit.conditions.vocabulary import shown
 from satisfit.conditions.wording import reason_text
 from satisfit.data.schema import Schema
@@ -119,14 +121,11 @@ class Conditioning:
 
 def _no_level_meets(condition: c.Condition, schema: Schema) -> bool:
     """Whether a part of it reads one discrete column, and none of that column's values will do."""
-    if isinstance(condition, c.AllOf):
-        return any(_no_level_meets(part, schema) for part in condition.conditions)
-    names = c.columns_of(condition)
-    if len(names) != 1 or not (column := schema.column(names[0])).discrete:
-        return False
-    every = Table.unknown(schema, len(column.levels))
-    every.cells(column.name)[:] = range(len(every))
-    return not c.meets(condition, every).any()
+    return any(
+        not any(by_level(c.Indicator(part), names[0], schema))
+        for part in conjuncts(condition)
+        if len(names := c.columns_of(part)) == 1 and schema.column(names[0]).discrete
+    )
 
 
 def _read(text: str, schema: Schema) -> tuple[str, str] | c.Condition:

@@ -103,7 +103,7 @@ class Model(Fitted):
                 f"a count is over the columns that are not numeric, so it cannot be given {wanted.text}."
                 " Learn that column with --categorical."
             )
-        if self.schema.numeric and not self.schema.discrete:
+        if rule is not self.distribution and self.schema.numeric and not self.schema.discrete:
             raise SatisfitError(
                 "every column of this model is numeric, so it has no number of rows to count."
             )

@@ -12,7 +12,7 @@ from satisfit.base.seeds import stream
 from satisfit.base.text import printable
 from satisfit.data.table import Table
 from satisfit.distributions.fitted import Fitted
-from satisfit.models.covering.factors import Factors
+from satisfit.models.covering.factors import Factors, is_bounded
 from satisfit.models.covering.search import apart, greedy, possible, shrunk
 from satisfit.rules.parts import Progress
 from satisfit.tables import to_array, to_frame, with_fresh_keys
@@ -66,16 +66,14 @@ def cover(
     index = NameIndex([column.name for column in known])
     names = [columns] if isinstance(columns, str) else columns
     chosen = [known[at] for at in sorted({index.require(name, "--column") for name in names})] or known
-    factors, strength = Factors(model, chosen, rng), min(strength, len(chosen))
+    strength = min(strength, len(chosen))
+    # Finding the boundaries is slow, so what is too much without them is refused first.
+    sizes = [1 if is_bounded(column) else len(column.levels) for column in chosen]
+    _require_few(sizes, strength, with_numbers=bool(model.schema.numeric))
+    factors = Factors(model, chosen, rng)
     if not (factors.allows([]) and factors.nearest([], [])):
         raise EmptySetError("the rule accepts no rows, so there is nothing to cover.")
-    if factors.other**strength > MOST_COMBINATIONS:
-        raise TooHardError(f"{factors.other:,} values make too many combinations. {_FEWER}")
-    least = math.prod(np.sort(np.bincount(factors.owner))[-strength:].tolist())
-    if least > (most := MOST_ROWS_WITH_NUMBERS if factors.numbers else MOST_ROWS):
-        raise TooHardError(
-            f"the widest columns make {least:,} combinations, and the limit is {most:,}. {_FEWER}"
-        )
+    _require_few(np.bincount(factors.owner).tolist(), strength, with_numbers=bool(factors.numbers))
     wanted = possible(factors, strength, progress)
     rows = shrunk(factors, wanted, greedy(factors, wanted, progress), progress)
     table = next(with_fresh_keys([Table.concatenate(rows)], rng))
@@ -83,3 +81,14 @@ def cover(
         int(cube.sum()) // math.factorial(strength) for cube in (wanted, apart(factors, strength))
     )
     return Cover(table, strength, covered, every - covered, tuple(factors.bounded))
+
+
+def _require_few(sizes: list[int], strength: int, with_numbers: bool) -> None:
+    """`sizes` counts each column's values."""
+    if sum(sizes) ** strength > MOST_COMBINATIONS:
+        raise TooHardError(f"{sum(sizes):,} values make too many combinations. {_FEWER}")
+    least, most = math.prod(sorted(sizes)[-strength:]), MOST_ROWS_WITH_NUMBERS if with_numbers else MOST_ROWS
+    if least > most:
+        raise TooHardError(
+            f"the widest columns make {least:,} combinations, and the limit is {most:,}. {_FEWER}"
+        )

@@ -21,6 +21,11 @@ _DRAWS = 4000
 """They bound the columns that the rule does not."""
 
 
+def is_bounded(column: Column) -> bool:
+    """Whether only its boundaries are covered."""
+    return column.numeric or len(column.values or ()) > _MOST_LEVELS
+
+
 class Factors:
     """Values are numbered from 0, column by column. A *row* has one for each column, or `other`."""
 
@@ -29,7 +34,7 @@ class Factors:
         certain = [ex.Literal(bit, int(w)) for bit, w in model.rule.space.weights.items() if w in (0, 1)]
         self.clauses = Clauses(ex.And((model.concept.expression(), *certain)), self.schema.space)
         self._model, self.numbers = model, None
-        self.bounded = [own.name for own in columns if own.numeric or len(own.values or ()) > _MOST_LEVELS]
+        self.bounded = [own.name for own in columns if is_bounded(own)]
         if self.schema.numeric or self.schema.large or not self.clauses.exact:
             draws = model.distribution.sampler()(_DRAWS, rng) if self.schema.numeric else None
             self.numbers = Numbers(self.schema, self._constraints, draws or Table.empty(self.schema))

@@ -53,12 +53,12 @@ def edited(table: Table, rows: Ints, cells: dict[str, NDArray[Any]]) -> Table:
 
 
 class Neighbours:
-    """Lists the candidates for rows of `table`, which is the batch as it has been repaired so far."""
+    """Lists the candidates for some of the `rows` of `table`, which is the batch as repaired so far."""
 
-    def __init__(self, batch: Batch, table: Table, laws: Sequence[n.Condition]) -> None:
-        self._batch, self._table, self._laws = batch, table, laws
+    def __init__(self, batch: Batch, table: Table, laws: Sequence[n.Condition], rows: Ints) -> None:
+        self._batch, self._table, self._laws, self._rows = batch, table, laws, rows
         self._bins = cache(lambda column: _bins(batch.table.cells(column.name), column))
-        self._spellings = cache(Spellings)
+        self._spellings, self._moved = cache(Spellings), cache(self._read_as)
 
     def changing(self, name: str, rows: Ints) -> Iterator[Candidates]:
         """Those that change this column."""
@@ -71,18 +71,17 @@ class Neighbours:
             yield from self._levels(rows, column, laws)
 
     def _swaps(self, rows: Ints, column: Column) -> Iterator[Candidates]:
-        own = {name: cells.take(rows) for name, cells in self._batch.cells.items()}
+        places = np.searchsorted(self._rows, rows)
+        for other in map(self._table.schema.column, self._batch.cells):
+            if other is not column:
+                new, others = self._moved(other, column)[places], self._moved(column, other)[places]
+                fits = ~(unfit(new, column) | unfit(others, other))
+                yield Candidates(rows[fits], {column.name: new[fits], other.name: others[fits]})
 
-        def moved(source: str, target: Column) -> NDArray[Any]:
-            cells = own[source]
-            return cells_of(read_values(target, cells), target.name)[cells.index]
-
-        for name in self._batch.cells:
-            if name != column.name:
-                other = self._table.schema.column(name)
-                swapped = {column.name: moved(name, column), name: moved(column.name, other)}
-                fits = ~(unfit(swapped[column.name], column) | unfit(swapped[name], other))
-                yield Candidates(rows[fits], {own: cells[fits] for own, cells in swapped.items()})
+    def _read_as(self, source: Column, target: Column) -> NDArray[Any]:
+        """What the cells of one column would mean in another."""
+        cells = self._batch.cells[source.name].take(self._rows)
+        return cells_of(read_values(target, cells), target.name)[cells.index]
 
     def _levels(self, rows: Ints, column: Column, laws: Sequence[n.Condition]) -> Iterator[Candidates]:
         model = self._batch.model

@@ -47,9 +47,8 @@ class Repairer:
             (name,) = breach.columns
             self.table.cells(name)[breach.rows] = np.nan if table.schema.column(name).numeric else MISSING
         self.laws = laws_of(batch, self.table, bad)
-        conditions = [law.condition for law in self.laws if law.condition is not None]
-        self._computed = {name for law in conditions for name in columns_of(law) if computes(law, name)}
-        self._neighbours = Neighbours(batch, self.table, conditions)
+        self._conditions = [law.condition for law in self.laws if law.condition is not None]
+        self._computed = {name for law in self._conditions for name in columns_of(law) if computes(law, name)}
         # A rule that is uniform on its rows has no preference among them.
         found = batch.model and batch.model.distribution
         self._prior = Prior(found, batch) if found and found is not found.rule else None
@@ -60,9 +59,10 @@ class Repairer:
         for law in self.laws:
             rows = np.setdiff1d(law.rows, list(self.left))
             rows = rows[law.truths(self.table[rows]) == FALSE] if len(rows) else rows
+            neighbours = Neighbours(self.batch, self.table, self._conditions, rows)
             for part in batches(len(rows), 1, _ROWS_AT_ONCE):
                 progress(f"mending row {part.start + 1:,} of the {len(rows):,} that break: {law.words}")
-                edits = self._edits(law, rows[part])
+                edits = self._edits(law, rows[part], neighbours)
                 contested = {
                     row: own for row, own in edits.items() if own[1:] and not all(edit.width for edit in own)
                 }
@@ -71,13 +71,13 @@ class Repairer:
                 for row in rows[part].tolist():
                     self._choose(row, edits.get(row, []), law)
 
-    def _edits(self, law: Law, rows: Ints) -> dict[int, list[Edit]]:
+    def _edits(self, law: Law, rows: Ints, neighbours: Neighbours) -> dict[int, list[Edit]]:
         """Those that make the law true, and are not so unlikely that no prior could save them."""
         found: dict[int, dict[object, Edit]] = defaultdict(dict)
         own = self.table[rows]
         broken = np.array([each.truths(own) == FALSE for each in self.laws])
         for name in (name for name in law.columns if name in self.batch.cells):
-            for offer in self._neighbours.changing(name, rows):
+            for offer in neighbours.changing(name, rows):
                 faults = self._faults_left(law, offer, broken[:, np.searchsorted(rows, offer.rows)])
                 for at in np.flatnonzero(faults >= 0).tolist():
                     row, cells = int(offer.rows[at]), {own: new[at] for own, new in offer.cells.items()}
