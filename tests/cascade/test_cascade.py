@@ -136,3 +136,11 @@ def test_rows_with_the_same_unknown_cell_are_scored_by_the_same_tries(model, row
     partial.cells("size")[:] = np.nan
     first, second = model.log_prob(partial).reshape(2, -1)
     assert np.allclose(first, second)
+
+
+def test_equal_partial_rows_are_completed_apart_and_unequal_ones_by_their_own_cells(model):
+    partial = Table.unknown(model.schema, 600)
+    partial.cells("price")[:] = np.repeat([2.0, 8.0], 3)[np.arange(600) % 6]
+    filled = model.complete(partial, np.random.default_rng(0))
+    assert np.mean(np.abs(filled.cells("size") / 2 - partial.cells("price")) < 1) > 0.95
+    assert np.mean(filled.cells("size")[::3] != filled.cells("size")[1::3]) > 0.3

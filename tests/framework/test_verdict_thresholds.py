@@ -81,7 +81,7 @@ def test_the_screen_needs_more_than_four_standard_errors(ones, noticed):
     assert bool(screen(rows, draws)) == noticed
 
 
-@pytest.mark.parametrize(("chance", "noticed"), [(0.5, False), (0.545, True)])
+@pytest.mark.parametrize(("chance", "noticed"), [(0.5, False), (0.536, True)])
 def test_critics_notice_a_slight_bias_and_not_chance(chance, noticed):
     for seed in range(4):
         rng = np.random.default_rng(seed)

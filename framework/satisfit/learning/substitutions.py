@@ -18,11 +18,16 @@ from satisfit.distributions.catalogues import Grouped, combined
 from satisfit.distributions.recoding import Formula, Lookup, Recoding, Step, addends, has_free_part
 from satisfit.learning.catalogues import completed, discrete_keys, grouped, lookups_in, tabulated
 
-_ROWS, _MOST_LEVELS, _DIGITS = 5000, 100, 13
+_ROWS = 5000
+"""Those on which a choice is made."""
+_MOST_LEVELS = 100
+"""A `Lookup` tries every level on every row, so a wider column is `Tabulated`."""
+_DIGITS = 13
 _BOXES, _EVEN = 30, 1e-3
 """The most that inequalities may shrink a box by, and the p-value below which a column is not even."""
-_SIMPLER, _NEIGHBOURS = 0.35, 3
-"""A difference stands in for a column if it saves so many nats a row."""
+_SIMPLER = 0.35
+"""A difference stands in for a column if it saves so many nats a row: it has 70% of the spread."""
+_NEIGHBOURS = 3
 _TOGETHER = 1.5
 """Two large columns go together if a level of one meets at most so many of the other's, on average."""
 
@@ -176,9 +181,9 @@ def _tables(
     """
     for test in tendencies:
         if isinstance(test, c.Determines) and test.column in table.schema.places:
-            yield from (
-                [tabulated(test.column, keys, table)] if (keys := discrete_keys(test.keys, table)) else []
-            )
+            keys = discrete_keys(test.keys, table)
+            if keys:
+                yield tabulated(test.column, keys, table)
     for test in conditions:
         for _, keys in lookups_in(test.right, table) if isinstance(test, c.Compare) else ():
             yield from (tabulated(keys[place], keys[:place], table) for place in range(1, len(keys)))
@@ -203,7 +208,7 @@ def _conditional(conditions: Sequence[c.Condition], rows: Table) -> Iterator[Ste
     If it is either 0 or a formula, its free part says which.
     """
     cases: dict[Column, list[tuple[int, c.Term]]] = {}
-    taken: dict[Column, list[c.Condition]] = {}
+    premises: dict[Column, list[c.Condition]] = {}
     for test in conditions:
         match test:
             case c.Requires(
@@ -218,7 +223,7 @@ def _conditional(conditions: Sequence[c.Condition], rows: Table) -> Iterator[Ste
             case c.Requires(premise, c.Compare(_, "=") as equality):
                 for column, base in _solutions(equality, rows.schema):
                     if column.name not in c.columns_of(premise):
-                        earlier = taken.setdefault(column, [])
+                        earlier = premises.setdefault(column, [])
                         first = c.AllOf((premise, *map(c.Not, earlier))) if earlier else premise
                         cases.setdefault(column, []).append((1, c.Product(c.Indicator(first), base)))
                         earlier.append(premise)

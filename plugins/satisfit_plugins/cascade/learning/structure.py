@@ -13,11 +13,11 @@ from satisfit_plugins.cascade.learning.layout import COARSE, coarse, fit_margin,
 from satisfit_plugins.cascade.margin import Numbers
 from satisfit_plugins.cascade.stage import Stage
 
-_MOST_PARENTS, _MOST_INPUTS = 24, 700
+_MOST_PARENTS, _MOST_SIGNALS = 24, 700
 """So the time is linear in the columns."""
-_GLANCE, _MOST_PAIRED = 6000, 20_000
+_FORMULA_ROWS, _MOST_PAIRED = 6000, 20_000
 """The rows from which formulas are fitted, and mutual information is measured."""
-_FEW = 2000
+_EXACT_ROWS = 2000
 """Those in which exact formulas and maps are sought."""
 _DOMINANT = 0.15
 """A value with this share of the rows is left to its bin, and takes no part in fitting formulas."""
@@ -35,13 +35,13 @@ def arrange(table: Table, whole: Table | None, rng: Rng) -> list[Stage]:
         lay_out(margin, table, classes[:at] + classes[at + 1 :], whole) for at, margin in enumerate(margins)
     ]
     information = _information([coarse(stage.margin, table[:_MOST_PAIRED]) for stage in stages])
-    glance = _Glance(stages, table[:_GLANCE], information, int(rng.integers(2**63)))
-    order = _order(stages, information, glance)
+    search = _FormulaSearch(stages, table[:_FORMULA_ROWS], information, int(rng.integers(2**63)))
+    order = _order(stages, information, search)
 
     def with_formulas(turn: int) -> tuple[Stage, list[int]]:
         place = order[turn]
-        parents = [] if stages[place].column.given else glance.related(place, order[:turn])[:_MOST_PARENTS]
-        return glance.with_formulas(place, parents), parents
+        parents = [] if stages[place].column.given else search.related(place, order[:turn])[:_MOST_PARENTS]
+        return search.with_formulas(place, parents), parents
 
     found = dict(zip(order, parallel_map(with_formulas, range(len(order))), strict=True))
     arranged = []
@@ -50,7 +50,7 @@ def arrange(table: Table, whole: Table | None, rng: Rng) -> list[Stage]:
         reads = {
             stages[parent].column.name: tuple(range(size))
             for parent, size, before in zip(parents, sizes, np.cumsum([0, *sizes]), strict=False)
-            if size and before < _MOST_INPUTS
+            if size and before < _MOST_SIGNALS
         }
         arranged.append(replace(stage, reads=reads))
     return arranged
@@ -73,7 +73,7 @@ def _information(columns: Sequence[Ints]) -> Floats:
     return pairs - np.diag(pairs.diagonal())
 
 
-def _order(stages: Sequence[Stage], information: Floats, glance: "_Glance") -> list[int]:
+def _order(stages: Sequence[Stage], information: Floats, search: "_FormulaSearch") -> list[int]:
     """Given columns; dates, whose rhythm no network could draw; discrete columns; numbers.
 
     Of each kind, the best foretold comes first. But a column that is plainly computed from others, as by a
@@ -83,10 +83,10 @@ def _order(stages: Sequence[Stage], information: Floats, glance: "_Glance") -> l
     ranks = [
         0 if each.column.given else 1 if each.column.unit else 2 + each.column.numeric for each in stages
     ]
-    last = glance.table.schema.columns[-1]
+    last = search.table.schema.columns[-1]
     if len(last.levels) == 2 and not last.given:
-        ranks[glance.names.index(last.name)] = 4
-    needs = glance.needs()
+        ranks[search.names.index(last.name)] = 4
+    needs = search.needs()
     order: list[int] = []
     while rest := [place for place in range(len(stages)) if place not in order]:
         rest = [place for place in rest if needs.get(place, set()) <= set(order)] or rest
@@ -97,7 +97,7 @@ def _order(stages: Sequence[Stage], information: Floats, glance: "_Glance") -> l
     return order
 
 
-class _Glance:
+class _FormulaSearch:
     """Some of the rows, in which formulas are sought. Columns go by their places among `stages`."""
 
     def __init__(self, stages: Sequence[Stage], table: Table, information: Floats, seed: int) -> None:
@@ -118,7 +118,7 @@ class _Glance:
         return (margin.span(entries)[1] < _DOMINANT) & ~np.isnan(margin.numbers(entries))
 
     def _exact(self, place: int, others: Sequence[int]) -> list[tuple[Forecast, float]]:
-        margin, rows = self.stages[place].margin, np.flatnonzero(self._usual(place)[:_FEW])
+        margin, rows = self.stages[place].margin, np.flatnonzero(self._usual(place)[:_EXACT_ROWS])
         if place not in self.amounts or not isinstance(margin, Numbers):
             return []
         amounts = {
@@ -168,12 +168,18 @@ class _Glance:
 
     def _map(self, place: int, numbers: Sequence[int]) -> set[int]:
         """The two or three numbers whose nearest row nearly always has the same level, if there are such."""
-        codes = self.table.cells(self.names[place])[:_FEW]
-        if len(codes) < _FEW / 2 or len(numbers) < 2 or self.information[place, numbers[:2]].sum() < 0.2:
+        codes = self.table.cells(self.names[place])[:_EXACT_ROWS]
+        if (
+            len(codes) < _EXACT_ROWS / 2
+            or len(numbers) < 2
+            or self.information[place, numbers[:2]].sum() < 0.2
+        ):
             return set()
         probes, unlike = len(codes) // 6, 1 - (np.bincount(codes) ** 2).sum() / len(codes) ** 2
         for chosen in numbers[:2], numbers[:3]:
-            points = np.array([self.shown[self.names[each]].scores[:_FEW] for each in chosen], np.float32)
+            points = np.array(
+                [self.shown[self.names[each]].scores[:_EXACT_ROWS] for each in chosen], np.float32
+            )
             distances = sum((line[:probes, None] - line[probes:]) ** 2 for line in points)
             if np.mean(codes[:probes] != codes[probes:][np.argmin(distances, axis=1)]) < _MAP_ERRORS * unlike:
                 return set(chosen)

@@ -17,10 +17,12 @@ from satisfit_plugins.cascade.mixture import Mixture, Targets
 from satisfit_plugins.cascade.network import Array, Layers, Network, activations
 from satisfit_plugins.cascade.stage import BELLS, Stage
 
-_HIDDEN = (48, 48)
+_HIDDEN = (48, 32)
+"""Wider layers score new rows no higher."""
 _RATE, _MOST_BATCH = 0.02, 256
+"""Faster or smaller steps save a tenth of the time, and lose a tenth of a nat a row on wide tables."""
 _LASSO = 0.4
-"""In standard errors of the gradient over all rows. Halved, scores betray the rows; doubled, draws blur."""
+"""In standard errors of the gradient over all rows. Lower, scores betray the rows; doubled, draws blur."""
 _AMPLE_ROWS = 4000
 """Past so many, a network has little room to memorise, and the penalties ease."""
 _ROUND, _PATIENCE = 20, 60
@@ -32,7 +34,10 @@ _IDLE = 0.02
 _MOST_INPUTS = {20: 360, 40: 260, 80: 180}
 """After so many steps, only so many inputs are kept. With more, new rows score lower; with half as many, rare
 values lose their effects."""
+_LEAST_FINISH = (60, 150)
+"""A finish takes at least one pass over the rows, within these steps. With fewer, sharp relations blur."""
 _RAKED_BATCHES = 80
+"""About 20,000 rows, which hold twenty of a value that one row in a thousand has."""
 COMPARED = 4
 """The held-out rows are compared with others, and these are so many times as many in all."""
 
@@ -138,7 +143,7 @@ class Trainer:
         batches, noise = self._batches(0)
         penalty = training.penalty * (max(penalty, 1) if training.saturated else penalty)
         descent = _Descent(training.network, self._basis, recency=4)
-        steps = int(share * max(training.steps, min(300, 3 * len(batches))))
+        steps = max(int(share * training.steps), int(np.clip(len(batches), *_LEAST_FINISH)))
         self._run(descent, batches, np.linspace(_RATE, 0, steps), noise * penalty)
         self._rake(descent.average, batches[:_RAKED_BATCHES])
         return _pruned(training, descent.average)
@@ -167,19 +172,21 @@ class Trainer:
 
     def _rake(self, network: Network, batches: Sequence[_Batch]) -> None:
         """Give each part as much of the draws as it explains of the rows, so a rare one keeps its rate."""
-        layers, parts, tables = _folded(network, self._basis), self._mixture.parts, []
+        layers, parts = _folded(network, self._basis), self._mixture.parts
+        prior, posterior = [], []
         for batch in batches:
             outputs = activations(layers, batch.inputs)[-1]
-            chances = self._mixture.chances(outputs)
+            prior.append(self._mixture.chances(outputs))
             self._mixture.ratios(outputs, batch.targets, differentiate=True)
-            # A line for each part: its chance, and its chance given the row's value.
-            tables.append((np.stack([chances, chances - outputs[:parts]]), batch.weights))
+            posterior.append(np.maximum(prior[-1] - outputs[:parts], 0))
         factors = np.ones(parts, np.float32)
+
+        def rows_of_parts(chances: list[Array]) -> Array:
+            pairs = zip(chances, batches, strict=True)
+            return factors * sum(own @ (batch.weights / (factors @ own)) for own, batch in pairs) + 0.1
+
         for _ in range(3):
-            drawn, seen = (
-                factors * sum(own @ (each / (factors @ own))[..., None] for own, each in tables)[..., 0]
-            )
-            factors *= (np.maximum(seen, 0) + 0.1) / (drawn + 0.1)
+            factors *= rows_of_parts(posterior) / rows_of_parts(prior)
         network.layers[-1][1][:parts, 0] += np.log(factors) / self._basis.diagonal()[:parts]
 
 
@@ -189,9 +196,8 @@ class _Descent:
     def __init__(self, start: Network, basis: Array, recency: int) -> None:
         self._network, self.average, self.steps = start.copy(), start.copy(), 0
         self._basis, self._recency = basis, recency
-        self._gradient, self._momentum, self._square, self._lasso = (
-            Network.zeros(start.sizes) for _ in "1234"
-        )
+        self._momentum, self._square = Network.zeros(start.sizes), Network.zeros(start.sizes)
+        self._gradient, self._lasso = Network.zeros(start.sizes), Network.zeros(start.sizes)
         for weights, _ in self._lasso.layers:
             weights[:] = _LASSO
 
@@ -204,11 +210,8 @@ class _Descent:
         self._differentiate(batch, mixture)
         self.steps += 1
         rate *= min(1, self.steps / 8)
-        gradient, momentum, square = (
-            self._gradient.parameters,
-            self._momentum.parameters,
-            self._square.parameters,
-        )
+        gradient = self._gradient.parameters
+        momentum, square = self._momentum.parameters, self._square.parameters
         parameters, average = self._network.parameters, self.average.parameters
         momentum += 0.15 * (gradient - momentum)
         square += max(0.02, 1 / self.steps) * (gradient * gradient - square)
