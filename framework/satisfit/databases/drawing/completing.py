@@ -24,8 +24,9 @@ Check = tuple[tuple[str, ...], Callable[[Frame], Bools]]
 """A declared CHECK: the columns that it reads, and which rows pass it."""
 
 _BATCH, _SMALLEST_BATCH = 40_000, 200
-_TRIES = {True: 100, False: 1000}
-"""For one row: inside its windows, and then without them."""
+"""Tries at once. More would only take memory, and fewer would take as long."""
+_TRIES_IN_WINDOWS, _TRIES = 100, 1000
+"""Budgets for one row: inside its windows, and then without them."""
 
 
 @dataclass
@@ -54,16 +55,19 @@ class Completion:
         self.used = {key: dict[bytes, None]() for key in plan.uniques if ours(key)}
 
     def run(self) -> None:
-        plan, work, done = self.plan, self.work, ~self.alive
+        plan, work, done = self.plan, self.work, np.zeros(len(self.alive), bool)
         self.frame |= _drawn(work)
         for rows in self._turns():
+            if plan.sequential:  # A series ends at its first lost row.
+                previous = self.data.siblings[plan.name].previous[rows]
+                self.alive[rows] &= (previous < 0) | self.alive[previous]
             for column in (own for own in work.schema.modelled if own.given):
                 cells = self.data.series(plan.name, plan.feature(column.name), rows)
                 work.cells(column.name)[rows] = cells.cells_as(column)
-            for tries, windows in _attempts(rows, done):
+            for tries, windows in _attempts(rows[self.alive[rows]], done):
                 tried, chosen = self._try(tries, windows)
                 work[tries[chosen]], done[tries[chosen]] = tried[chosen], True
-            lost = rows[~done[rows] | ~self.alive[rows]]
+            lost = rows[~done[rows]]
             self.alive[lost], work.codes[lost], work.numbers[lost] = False, 0, 0
         self.frame |= _drawn(work)
         for link, parents in self._labelled(self.frame).items():
@@ -123,9 +127,10 @@ def _drawn(table: Table) -> Frame:
 def _attempts(rows: Ints, done: Bools) -> Iterator[tuple[Ints, bool]]:
     """Batches of the rows that are not `done` yet, with ever more copies of each; and whether windows bind.
 
-    A parent at the end of the dates may leave its child no room inside them, so windows give way.
+    A parent at the end of the dates may leave its child no room inside them, so windows give way. A few rows
+    get a whole batch of tries: the first rows of a few long series are rare among all, and so among draws.
     """
-    for windows, most in _TRIES.items():
+    for windows, most in ((True, _TRIES_IN_WINDOWS), (False, max(_TRIES, _BATCH // max(1, len(rows))))):
         tries = fruitless = 0
         while len(pending := rows[~done[rows]]) and tries < most and fruitless < _BATCH:
             copies = max(1, min(2 * tries, _BATCH // len(pending)), min(16, _SMALLEST_BATCH // len(pending)))

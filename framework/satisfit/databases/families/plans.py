@@ -10,7 +10,10 @@ from satisfit.databases.families.related import Degrees, Feature, Reach, Sibling
 from satisfit.databases.families.series import Frame
 from satisfit.databases.layout import Link
 from satisfit.models.model import Model
+from satisfit.rules.policy import Policy
 
+POLICY = Policy()
+"""Rules across tables need the same evidence, and bear the same exceptions, as those within one."""
 LAW_ROWS = 100
 """In a shorter table, what holds of every row says little about the next one."""
 NEARLY = 0.98

@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 from satisfit import conditions as c
 from satisfit.conditions.nodes import walk
-from satisfit.databases.families.plans import LAW_ROWS, Plan
+from satisfit.databases.families.plans import LAW_ROWS, POLICY, Plan
 from satisfit.databases.families.related import Feature, Position, Reach, Sibling, Total
-from satisfit.databases.families.series import modelled_in
+from satisfit.databases.families.series import groups, modelled_in
 from satisfit.databases.planning.dependence import most_informative
 from satisfit.databases.planning.fitting import Job
 from satisfit.databases.planning.planner import MOST_LABELS, Planner
 from satisfit.databases.planning.siblings import starting_date
-
-_EVIDENCE = 30
-"""The rows, or the parents, that would have broken a proposer's rule by chance."""
 
 
 def early_job(planner: Planner, plan: Plan, required: list[c.Constraint]) -> Job | None:
@@ -52,7 +51,7 @@ def early_job(planner: Planner, plan: Plan, required: list[c.Constraint]) -> Job
     searched = [] if planner.flat else [name for name in (*given, *drawn) if name not in hints]
     numbers = [name for name in modelled if drawn[name].column.numeric or drawn[name].dated]
     previous = [name for name in hints if name.removeprefix("previous.") in numbers]
-    rows, is_a_rule = planner.table(plan, drawn, given), partial(_is_a_rule, plan)
+    rows, is_a_rule = planner.table(plan, drawn, given), partial(_is_a_rule, planner, plan)
     return Job(plan, "early", rows, required, is_a_rule, searched, previous and [*previous, *numbers])
 
 
@@ -82,26 +81,33 @@ def late_job(planner: Planner, plan: Plan, sums: Sequence[Total]) -> Job | None:
     others = modelled_in(planner.frame(plan, planner.unexplained(plan)))
     given |= {name: others[name] for name in most_informative(others, drawn)}
     rows = planner.table(plan, drawn, given)
-    return Job(plan, "late", rows, [], partial(_is_a_rule, plan), [*drawn, *given])
+    return Job(plan, "late", rows, [], partial(_is_a_rule, planner, plan), [*drawn, *given])
 
 
-def _is_a_rule(plan: Plan, found: c.Constraint) -> bool:
+def _is_a_rule(planner: Planner, plan: Plan, found: c.Constraint) -> bool:
     """If not, it only shapes draws, as a window does.
 
-    The children of one parent are no separate evidence about it, so a rule that picks out some parents needs
-    that much more. An equation or a plain order picks out none.
+    Siblings that share a value are one witness of it, as the children of one parent are of that parent's. So
+    a rule that picks out some values needs that much more evidence. An equation or a plain order picks none.
     """
     condition, read = found.condition, c.columns_of(found.condition)
     features = [plan.features[name] for name in read if name in plan.features]
     bounded = any(isinstance(node, c.Number) and node.value for node in walk(condition))
     if isinstance(condition, c.Compare) and len(read) > 1 and (condition.operator == "=" or not bounded):
         return True
-    family = 1.0
-    for reach in (own for own in features if isinstance(own, Reach) and own not in plan.labels.values()):
-        degrees = plan.degrees[reach.path[0]]
-        family = max(family, (degrees.linked / degrees.used) ** len(reach.path))
-    enough = (found.evidence or 0) / family >= _EVIDENCE and len(read) > 1
-    return enough or (plan.size >= LAW_ROWS and not features)
+    if plan.size >= LAW_ROWS and not features:
+        return True
+    witnesses = min(_share_of_witnesses(planner, plan, plan.feature(name)) for name in read)
+    return len(read) > 1 and (found.evidence or 0) * witnesses >= found.length + POLICY.least_evidence
+
+
+def _share_of_witnesses(planner: Planner, plan: Plan, feature: Feature) -> float:
+    """The share of the rows that tell something new about this feature."""
+    rows = planner.rows(plan.name)
+    if isinstance(feature, Reach) and feature.path and feature not in plan.labels.values():
+        return len(np.unique(planner.data.follow(feature.path, rows))) / len(rows)
+    family = planner.data.parents[plan.owner][rows] if plan.owner else rows
+    return (groups([family, planner.cells(plan.name, feature).numbers], len(rows)).max() + 1) / len(rows)
 
 
 def add_checks(planner: Planner, plan: Plan) -> None:
