@@ -57,3 +57,47 @@ def test_a_learned_pattern_passes_next_years_keys_and_is_kept_by_draws():
     later.loc[[3, 5, 8], "order_id"] = ["ORD-2024-99", "#REF!", "ORD-2024-9001ORD-2024-9002"]
     assert [row.line - 1 for row in model.validate(later).bad] == [3, 5, 8]
     assert model.validate(model.sample(1000, seed=0))
+
+
+def numbered(prefix, count):
+    return [f"{prefix}{text}" for text in drawn("[0-9]{8}", count)]
+
+
+def forms(count, each=100):
+    return [value for sign in "-/:_.+="[:count] for value in numbered(f"A{sign}", each)]
+
+
+def words(letters, each=100):
+    return [
+        f"{letters[at % len(letters)]}-{text}" for at, text in enumerate(numbered("", each * len(letters)))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("within", "beyond"),
+    [
+        (numbered("A-", 20), numbered("A-", 19)),
+        (forms(6), forms(7)),
+        (numbered("A-", 2100) + numbered("A/", 1), numbered("A-", 1900) + numbered("A/", 1)),
+        (
+            numbered("A-", 600) + numbered("A/", 10) + ["A:1"],
+            numbered("A-", 600) + numbered("A/", 9) + ["A:1"],
+        ),
+    ],
+    ids=["enough values", "few forms", "a lone form among many values", "a settled form"],
+)
+def test_values_have_a_pattern_only_if_later_ones_are_unlikely_to_bring_a_new_form(within, beyond):
+    spare = within[-1] == "A:1"
+    assert pattern_for(Counter(within), spare) and not pattern_for(Counter(beyond), spare)
+
+
+def test_words_are_named_if_they_are_few_and_common():
+    assert pattern_for(Counter(words("ABCD"))).startswith("(A|B|C|D)-")
+    assert pattern_for(Counter(words("ABCDE"))).startswith("[A-Z]-")
+    assert pattern_for(Counter(words("A" * 39 + "B", 30))).startswith("(A|B)-")
+    assert pattern_for(Counter(words("A" * 59 + "B", 30))).startswith("[A-Z]-")
+
+
+def test_a_counter_has_room_for_five_million_draws():
+    assert pattern_for(Counter(f"T-{at}" for at in range(4_000_000, 4_000_100))) == "T-[0-9]{7}"
+    assert pattern_for(Counter(f"T-{at}" for at in range(6_000_000, 6_000_100))) == "T-[0-9]{7,}"

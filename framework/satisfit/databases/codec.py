@@ -64,4 +64,6 @@ def decode(data: Any, registry: Registry) -> Any:
             return dict(decode(body, registry))
         case "list":
             return list(decode(body, registry))
+        case "Same" | "Meeting":
+            body = {"stated": body["share"] >= 0.98} | body  # As in files that lack the field.
     return _BY_NAME[name](**{key: decode(value, registry) for key, value in body.items()})

@@ -32,17 +32,18 @@ from satisfit.databases.families.series import Frame, Series, frame_of, groups, 
 from satisfit.databases.layout import Definition, Layout, Link
 from satisfit.databases.planning import plan_tables
 from satisfit.databases.planning.fitting import Fitter
-from satisfit.databases.planning.planner import Planner
+from satisfit.databases.planning.planner import POLICY, Planner
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.models.model import Model
 from satisfit.plugin.registry import cause_of
 from satisfit.rules.parts import Progress
 
 _FEWEST_FAMILIES = 5
+"""Fewer ids say nothing of how ids differ, and new ones would be copies of them."""
 _REPEATS = 1.15
 """Rows for each id. With fewer, the repeats may be slips, or people who share a name."""
-_EXCEPTIONS = 0.02
-"""Of the rows that repeat an id, the share in which one of its attributes may differ."""
+_ALIAS = 0.9
+"""An id that another fixes is its alias if it has this share of that one's values, as a name has."""
 _MOST_ROWS = 10_000
 """To learn families from, which keeps their cost below that of the flat model."""
 
@@ -64,10 +65,10 @@ class _Entity:
         """Whether these cells are the same in all rows of an id, where chance would have them differ."""
         rows = np.flatnonzero(self.ids >= 0)
         rows = rows[self.firsts[self.ids[rows]] != rows]
-        misses = (cells[rows] != cells[self.firsts[self.ids[rows]]]).mean()
+        misses = (cells[rows] != cells[self.firsts[self.ids[rows]]]).sum()
         shares = np.unique(cells, return_counts=True)[1] / len(cells)
-        by_chance = 1 - (shares**2).sum()
-        return bool(misses <= _EXCEPTIONS * by_chance and by_chance * len(rows) >= 10)
+        evidence = len(rows) * (1 - (shares**2).sum())
+        return bool(evidence >= POLICY.least_evidence and POLICY.nearly_holds(misses, len(rows), evidence))
 
 
 def _entities(frame: Frame) -> list[_Entity]:
@@ -84,7 +85,7 @@ def _entities(frame: Frame) -> list[_Entity]:
     found.sort(key=lambda own: (-len(own.firsts) * (0.95 if vague[own.name][0] else 1), vague[own.name]))
     kept: list[_Entity] = []
     for entity in found:
-        alias = any(own.fixes(entity.ids) and len(entity.firsts) > 0.9 * len(own.firsts) for own in kept)
+        alias = any(own.fixes(entity.ids) and len(entity.firsts) > _ALIAS * len(own.firsts) for own in kept)
         if not alias and _names_somebody(entity, frame):
             kept.append(entity)
     return kept[::-1]

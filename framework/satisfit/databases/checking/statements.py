@@ -8,7 +8,7 @@ from satisfit import conditions as c
 from satisfit.base.text import printable
 from satisfit.conditions.constraint import Standing
 from satisfit.data.schema import Schema
-from satisfit.databases.families.plans import LAW_ROWS, NEARLY, Plan, Quota, Same
+from satisfit.databases.families.plans import LAW_ROWS, Plan, Quota, Same
 from satisfit.databases.families.related import Position, Sibling, name_of
 from satisfit.databases.families.series import holds_numbers
 from satisfit.databases.layout import Layout, Link, key_text
@@ -93,7 +93,7 @@ def _across(plan: Plan, layout: Layout) -> Iterator[Rule]:
         yield Rule(plan.name, words, quota, (), quota.standing, "across")
     for same in (*plan.meetings, *plan.copies.values()):
         # Two links that share a column agree by their very definition.
-        if same.share >= NEARLY and (same.left.path or same.left.column not in plan.linked):
+        if same.stated and (same.left.path or same.left.column not in plan.linked):
             columns = same.left.path[0].columns if same.left.path else (same.left.column,)
             standing: Standing = "law" if same.share == 1 else "tendency"
             words = printable(_same_words(same, plan, layout))

@@ -10,14 +10,9 @@ from satisfit.databases.families.related import Degrees, Feature, Reach, Sibling
 from satisfit.databases.families.series import Frame
 from satisfit.databases.layout import Link
 from satisfit.models.model import Model
-from satisfit.rules.policy import Policy
 
-POLICY = Policy()
-"""Rules across tables need the same evidence, and bear the same exceptions, as those within one."""
 LAW_ROWS = 100
 """In a shorter table, what holds of every row says little about the next one."""
-NEARLY = 0.98
-"""What holds of this share of the rows is kept by draws, and stated as a tendency."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +23,8 @@ class Same:
     right: Feature
     share: float = 1.0
     """Of the rows, those in which it does. It is a law if that is all of them."""
+    stated: bool = True
+    """If not, it holds too seldom for a rule, and only shapes draws."""
     within: float = 0.0
     """What rounding may leave between the two."""
     late: bool = False

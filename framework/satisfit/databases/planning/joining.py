@@ -7,12 +7,12 @@ import numpy as np
 
 from satisfit import conditions as c
 from satisfit.conditions.nodes import walk
-from satisfit.databases.families.plans import LAW_ROWS, POLICY, Plan
+from satisfit.databases.families.plans import LAW_ROWS, Plan
 from satisfit.databases.families.related import Feature, Position, Reach, Sibling, Total
 from satisfit.databases.families.series import groups, modelled_in
 from satisfit.databases.planning.dependence import most_informative
 from satisfit.databases.planning.fitting import Job
-from satisfit.databases.planning.planner import MOST_LABELS, Planner
+from satisfit.databases.planning.planner import MOST_LABELS, POLICY, Planner
 from satisfit.databases.planning.siblings import starting_date
 
 

@@ -7,16 +7,18 @@ from itertools import product
 import numpy as np
 
 from satisfit.data.schema import BLANK
-from satisfit.databases.families.plans import LAW_ROWS, NEARLY, Meeting, Plan, Quota, Same
+from satisfit.databases.families.plans import LAW_ROWS, Meeting, Plan, Quota, Same
 from satisfit.databases.families.related import Reach, owners_of, paths
 from satisfit.databases.families.series import Series, determines, groups, repeated
 from satisfit.databases.layout import Link
 from satisfit.databases.planning.dependence import affinity
-from satisfit.databases.planning.planner import EVIDENCE, Planner, agreement
+from satisfit.databases.planning.planner import POLICY, Planner, agreement, is_stated
 from satisfit.databases.planning.references import keep_if_reference
 
 _SCREEN = 300
 """The rows on which most candidates are ruled out."""
+_USUAL = 5
+"""One item twice in an order is so commonly forbidden that its evidence counts this many times."""
 
 
 def sort_links(planner: Planner) -> None:
@@ -84,11 +86,12 @@ def _meetings(planner: Planner, plan: Plan) -> Iterator[Meeting]:
         rows, wanted = some[data.parents[link][some] >= 0], list(ends([link]))
         compared = (*known, *wanted, *(own.left for own in found))
         cells = {end: data.series(plan.name, end, rows).numbers for end in compared}
-        most = (1 - NEARLY) * len(rows)
-        equal = [(a, b) for a, b in product(known, wanted) if (cells[a] != cells[b]).sum() <= most]
+        misses = {(a, b): (cells[a] != cells[b]).sum() for a, b in product(known, wanted)}
+        equal = [pair for pair in misses if is_stated(misses[pair], len(rows), len(rows))]
         for left, right in sorted(equal, key=lambda pair: -len(np.unique(cells[pair[0]]))):
             implied = determines(groups((cells[own.left] for own in found), len(rows)), cells[left])
-            if not implied and (share := agreement(cells[left], cells[right], rng)):
+            share, stated = (0, False) if implied else agreement(cells[left], cells[right], rng)
+            if stated:
                 found.append(Meeting(left, right, share))
         yield from found
         earlier += [link] * (link in plan.shared)
@@ -101,18 +104,21 @@ def find_copies(planner: Planner, plan: Plan) -> None:
     sources = [] if planner.flat else planner.reaches(plan, 3)
     screens = {source: planner.data.series(plan.name, source, some).numbers for source in sources}
     for name in planner.unexplained(plan):
-        own = planner.cells(plan.name, Reach((), name)).numbers
+        own = planner.cells(plan.name, Reach((), name))
         likely = [each for each in sources if (screens[each] == frame[name].numbers[some]).mean() >= 0.5]
-        shares = {each: agreement(own, planner.cells(plan.name, each).numbers, rng) for each in likely}
-        if not any(shares.values()):
+        shares = {one: agreement(own.numbers, planner.cells(plan.name, one).numbers, rng) for one in likely}
+        if not any(share for share, _ in shares.values()):
             continue
         source = max(shares, key=shares.__getitem__)
-        plan.copies[name] = Same(Reach((), name), source, shares[source], late=planner.is_late(source))
+        (share, stated), cells = shares[source], planner.cells(plan.name, source)
+        if stated and own.carried and cells.carried:
+            # The code 7 gives away 007, so it counts as a copy. But `validate` would tell them apart.
+            stated = is_stated((own.cells != cells.cells).sum(), len(own), len(own))
+        plan.copies[name] = Same(Reach((), name), source, share, stated, late=planner.is_late(source))
         # A copy of somebody's details is those details, whatever it looked like alone.
-        cells = planner.cells(plan.name, source)
         if hidden := cells.column.private and cells.carried and not frame[name].column.private:
             frame[name] = Series(cells.column, frame[name].texts())
-        if hidden or shares[source] == 1:
+        if hidden or share == 1:
             plan.columns[name] = replace(cells.column, name=name, dtype=plan.columns[name].dtype)
 
 
@@ -121,7 +127,8 @@ def find_distinct(planner: Planner, plan: Plan) -> None:
     rows, frame = planner.rows(plan.name), planner.data.frames[plan.name]
     sizes = {link: sum(plan.degrees[link].parents) for link in plan.links}
     single = [link for link in plan.links if plan.degrees[link].children[-1:] == (1,)]
-    found = [link.columns for link in single if plan.degrees[link].linked ** 2 / 2 >= EVIDENCE * sizes[link]]
+    least = POLICY.least_evidence
+    found = [link.columns for link in single if plan.degrees[link].linked ** 2 / 2 >= least * sizes[link]]
     if plan.owner and plan.owner not in single:
         pairs = planner.data.siblings[plan.name].before[rows].sum()
         parents = {link.columns: sizes[link] for link in plan.links if link != plan.owner and sizes[link]}
@@ -129,11 +136,10 @@ def find_distinct(planner: Planner, plan: Plan) -> None:
             cells = [frame[name].numbers[rows] for name in names]
             times = np.bincount(groups(cells, len(rows))[cells[0] != BLANK])
             chance = (times * (times - 1)).sum() / len(rows) ** 2
-            # One item twice in an order is so commonly forbidden that a link needs less evidence.
-            evidence = 5 * pairs * max(chance, 1 / parents[names]) if names in parents else pairs * chance
+            evidence = pairs * (_USUAL * max(chance, 1 / parents[names]) if names in parents else chance)
             key = tuple(dict.fromkeys((*plan.owner.columns, *names)))
             keys = (frame[name].numbers[rows] for name in key)
-            if evidence >= EVIDENCE and not repeated(keys, len(rows)).any():
+            if evidence >= least and not repeated(keys, len(rows)).any():
                 found.append(key)
     for key in found:
         if not plan.keyed_by(key):
@@ -153,7 +159,7 @@ def find_affinities(planner: Planner, plan: Plan) -> None:
 
 def quotas(plan: Plan, children: Sequence[Plan]) -> Iterator[Quota]:
     """That every parent has a child is a law where childless ones were to be expected (Chao, 1984)."""
-    for child in children if plan.size >= EVIDENCE and not plan.kept else ():
+    for child in children if plan.size >= POLICY.least_evidence and not plan.kept else ():
         free = set(child.shared) - {meeting.right.path[0] for meeting in child.meetings}
         for link in (link for link in plan.children if link == child.owner or link in free):
             degrees, owned = plan.degrees[link], link == child.owner
@@ -162,7 +168,7 @@ def quotas(plan: Plan, children: Sequence[Plan]) -> Iterator[Quota]:
             if len(degrees.children) == 1 and (owned or degrees.children == (1,)):
                 sure = degrees.children == (1,) or plan.size >= LAW_ROWS
                 yield Quota(link, degrees.children[0], True, "law" if sure else "window")
-            elif degrees.having(1) ** 2 / (degrees.having(2) + 1) >= EVIDENCE:
+            elif degrees.having(1) ** 2 / (degrees.having(2) + 1) >= POLICY.least_evidence:
                 yield Quota(link, 1)
             elif owned:
                 yield Quota(link, 1, standing="window")

@@ -14,9 +14,11 @@ from satisfit.databases.families.plans import Plan
 from satisfit.databases.families.related import Degrees, Feature, Reach, Related, name_of, paths
 from satisfit.databases.families.series import Frame, Series, table_of
 from satisfit.databases.layout import Layout, Link, upward_links
+from satisfit.learning.constraints.offers import is_tendency
+from satisfit.rules.policy import Policy
 
-EVIDENCE = 10
-"""A rule needs this many rows that would have broken it by chance."""
+POLICY = Policy()
+"""Rules across tables need the same evidence, and bear the same exceptions, as those within one."""
 MOST_LABELS = 200
 """Of a column that a model is given, or whose transitions are listed."""
 
@@ -88,8 +90,18 @@ class Planner:
         return reach.column in self.late.get(plan.name, ()) or bool(same and same.late)
 
 
-def agreement(left: Floats, right: Floats, rng: Rng) -> float:
-    """The share of rows in which they are equal; 0 unless that halves the misses that chance would give."""
+def is_stated(exceptions: float, rows: float, evidence: float) -> bool:
+    """Whether what so many rows break, and `evidence` rows would by chance, is a law or a tendency."""
+    return bool(evidence >= POLICY.least_evidence and is_tendency(exceptions, rows, evidence / rows, POLICY))
+
+
+def agreement(left: Floats, right: Floats, rng: Rng) -> tuple[float, bool]:
+    """The share of rows in which they are equal, and whether that is stated.
+
+    The share is 0 unless it halves the misses that chance would give. Then it is worth keeping in draws.
+    """
     filled = left != BLANK
     misses, by_chance = ((left != other)[filled].sum() for other in (right, rng.permutation(right)))
-    return float((left == right).mean()) if by_chance >= max(EVIDENCE, 2 * misses) else 0.0
+    if by_chance < max(POLICY.least_evidence, 2 * misses):
+        return 0.0, False
+    return float((left == right).mean()), is_stated((left != right).sum(), len(left), by_chance)

@@ -8,13 +8,15 @@ import numpy as np
 from satisfit.base.arrays import Floats, Ints, Rng
 from satisfit.conditions import Compare, Constraint, Listed, Value
 from satisfit.data.schema import BLANK
-from satisfit.databases.families.plans import NEARLY, Plan, Same
+from satisfit.databases.families.plans import Plan, Same
 from satisfit.databases.families.related import Position, Reach, Sibling, Siblings
 from satisfit.databases.families.series import determines, ranks
-from satisfit.databases.planning.planner import EVIDENCE, MOST_LABELS, Planner, agreement
+from satisfit.databases.planning.planner import MOST_LABELS, POLICY, Planner, agreement
 
 _NEIGHBOURS = 20
 """Rows that are this close in time count as of one moment."""
+_FOR_A_LIST, _PER_LONE_PAIR = 3, 5
+"""A list of pairs is fitted to the rows, so it needs several rules' evidence; more, if it has gaps."""
 
 
 def find_order(planner: Planner, plan: Plan) -> list[Constraint]:
@@ -50,7 +52,7 @@ def find_order(planner: Planner, plan: Plan) -> list[Constraint]:
     plan.sequential, siblings = most > 0, ordered_by(plan.order)
     later = np.flatnonzero(planner.data.chosen[plan.name] & (siblings.before > 0))
     for name in unexplained if len(later) else ():
-        if agreement(frame[name].numbers[later], frame[name].numbers[siblings.first[later]], rng) == 1:
+        if agreement(frame[name].numbers[later], frame[name].numbers[siblings.first[later]], rng)[0] == 1:
             plan.copies[name] = Same(Reach((), name), Sibling(name, first=True))
     return required
 
@@ -63,7 +65,7 @@ def _numbering(planner: Planner, plan: Plan) -> str:
     for name in (name for name in planner.unexplained(plan) if frame[name].quantity):
         numbers = frame[name].numbers[rows]
         before = Siblings.of(parents[rows], numbers).before
-        if (before > 0).sum() >= EVIDENCE and np.isfinite(numbers).all():
+        if (before > 0).sum() >= POLICY.least_evidence and np.isfinite(numbers).all():
             start, second = (int(numbers[before == turn][0]) for turn in (0, 1))
             if second > start and (numbers == start + (second - start) * before).all():
                 plan.copies[name] = Same(Reach((), name), Position(start, second - start))
@@ -83,7 +85,7 @@ def _in_turn(
         gaps, lengths = (own - starts[previous[rows]] for own in (starts[rows], ends[previous[rows]]))
         # By chance half the dates would go back, or periods of these lengths would not fit these gaps.
         evidence = (gaps > 0).sum() / 2 if start == end else (gaps < rng.permutation(lengths)).sum()
-        if evidence >= EVIDENCE and (gaps >= lengths).all() and (lengths >= 0).all():
+        if evidence >= POLICY.least_evidence and (gaps >= lengths).all() and (lengths >= 0).all():
             strict = start != end and (gaps > lengths).all() and frame[start].column.unit == "day"
             order = Compare(Value(start), ">" if strict else ">=", Value(planner.name(Sibling(end))))
             yield Constraint(order, evidence=float(evidence))
@@ -111,7 +113,7 @@ def _transitions(planner: Planner, plan: Plan, name: str, time: Floats | None, r
     seen, times = np.unique(pairs(own.cells, siblings.previous), return_counts=True)
     evidence = min(int((~np.isin(other, seen)).sum()) for other in by_chance)
     # Pairs that occur once say how many new ones more rows would bring (Good-Turing).
-    if evidence < 3 * EVIDENCE + 5 * (times == 1).sum():
+    if evidence < _FOR_A_LIST * POLICY.least_evidence + _PER_LONE_PAIR * (times == 1).sum():
         return None
     listed = [(("", *levels)[pair // len(levels)], levels[pair % len(levels)]) for pair in seen.tolist()]
     columns = planner.name(Sibling(name)), name
@@ -126,6 +128,6 @@ def starting_date(planner: Planner, plan: Plan, name: str) -> Reach | None:
         other = planner.cells(plan.name, reach)
         if own.column.numeric and other.column.unit == own.column.unit and BLANK not in other.numbers:
             wait = (own.numbers - other.numbers)[first]
-            if (wait >= 0).mean() >= NEARLY and not planner.is_late(reach):
+            if (wait < 0).sum() <= POLICY.most_exceptions(len(wait)) and not planner.is_late(reach):
                 waits[reach] = np.median(wait)
     return min(waits, key=waits.__getitem__, default=None)

@@ -10,12 +10,12 @@ from satisfit import conditions as c
 from satisfit.base.arrays import Floats, Ints
 from satisfit.conditions.nodes import walk
 from satisfit.data.schema import BLANK
-from satisfit.databases.families.plans import NEARLY, Plan, Same
+from satisfit.databases.families.plans import Plan, Same
 from satisfit.databases.families.related import Reach, Total, terms_of
 from satisfit.databases.families.series import determines, modelled_in
 from satisfit.databases.layout import Link
 from satisfit.databases.planning.fitting import Fitter
-from satisfit.databases.planning.planner import EVIDENCE, Planner
+from satisfit.databases.planning.planner import POLICY, Planner, is_stated
 
 _SCREEN = 40
 """The parents on which every candidate is tried."""
@@ -32,7 +32,7 @@ def find_totals(planner: Planner, plan: Plan) -> list[Total]:
         parents = rows[counts[rows] > 0]
         names = [name for name in amounts if name not in plan.copies]
         whole = (data.present(link) == counts)[rows].all()
-        if names and whole and len(parents) >= EVIDENCE and counts.max() > 1:
+        if names and whole and len(parents) >= POLICY.least_evidence and counts.max() > 1:
             near += _screened(planner, plan, link, names, parents[:: len(parents) // _SCREEN + 1])
     return list(dict.fromkeys(near))
 
@@ -88,9 +88,12 @@ def _equal(planner: Planner, name: str, total: Total) -> Same | None:
     misses, size = np.abs(numbers - sums.numbers[known]), float(np.median(np.abs(numbers)))
     unit = 1e-6 * (1 + size) if own.column.precision is None else 10.0**-own.column.precision
     rounded = unit * len(total.factors) * planner.degrees[total.link].children[-1]
-    for least, within in product((1, NEARLY), [0.51 * unit, *[rounded] * (0 < rounded < size / 100)]):
-        if (share := float((misses <= within).mean())) >= least:
-            return Same(Reach((), name), total, share, float(f"{within:.3g}"), late=True)
+    margins = [0.51 * unit, rounded] if 0 < rounded < size / 100 else [0.51 * unit]
+    # A law within rounding says more than an exact tendency.
+    for within in sorted(margins, key=lambda margin: (misses > margin).any()):
+        if is_stated((misses > within).sum(), len(numbers), len(numbers)):
+            share = float((misses <= within).mean())
+            return Same(Reach((), name), total, share, within=float(f"{within:.3g}"), late=True)
     return None
 
 
