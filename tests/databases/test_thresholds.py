@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import satisfit
-from made_up_databases import day
+from made_up_databases import day, to_sqlite
 from satisfit.databases.access.keys import with_keys
 from satisfit.databases.access.sources import open_database
 
@@ -95,6 +95,15 @@ def test_a_few_long_series_are_drawn_whole():
         len(new) == 500
         and (pd.to_datetime(new.day).groupby(new.station_id).diff().dt.days.dropna() == 1).all()
     )
+
+
+@pytest.mark.parametrize(("refused", "warned"), [(7, False), (15, True)])
+def test_a_warning_comes_if_over_a_hundredth_of_a_table_is_discarded(tmp_path, recwarn, refused, warned):
+    """A counter cannot be drawn again, so the rows whose number breaks the CHECK are lost."""
+    table = f"CREATE TABLE t (id INTEGER PRIMARY KEY CHECK (id > {refused}))"
+    source = to_sqlite(tmp_path / "t.sqlite", table, {"t": [(at,) for at in range(101, 1101)]})
+    assert len(satisfit.learn(source, seed=0).sample(seed=0)["t"]) == 1000 - refused
+    assert any("discarded" in str(own.message) for own in recwarn) == warned
 
 
 def links_of(**tables):

@@ -1,7 +1,7 @@
 """A model holds no list of the user's rows, valid or invalid, unless asked to."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -77,6 +77,56 @@ def test_a_density_that_can_only_copy_is_given_shuffled_columns():
     table = satisfit.read_table(PEOPLE, categorical=[*SIZES])
     (kept,) = without_lists(lambda rows: [Entrant(Copier(rows), "copier", "direct")], table, 0)
     assert np.exp(kept.distribution.log_prob(table)).sum() < 0.05
+
+
+@dataclass
+class Peaked(Copier):
+    """It gives its rows this much `mass`, and each other row less than one of those by the factor `fall`."""
+
+    mass: float
+    fall: float
+    length: float
+
+    def log_prob(self, table):
+        return np.log(
+            self.mass / len(self.rows) / np.where(np.isin(table.keys(), self.rows.keys()), 1, self.fall)
+        )
+
+    def description_length(self):
+        return self.length
+
+
+def survives(table, mass, fall):
+    """Whether a long density is kept, where a short one is found in any other rows."""
+    long = Entrant(Peaked(table, mass, fall, 5000), "long", "direct")
+    short = Entrant(Peaked(table, 0.01, 1, 10), "short", "direct")
+    return without_lists(lambda rows: [long if rows is table else short], table, 0)[0] is long
+
+
+def test_rows_are_records_if_they_stand_out_steeply_among_many_possible_ones():
+    people = satisfit.read_table(PEOPLE, categorical=[*SIZES])
+    assert survives(people, 0.9, fall=70) and not survives(people, 0.9, fall=140)
+    for values, kept in ((10, True), (13, False)):
+        rows = pd.DataFrame(np.random.default_rng(0).integers(values, size=(100, 3)), columns=[*"abc"])
+        table = satisfit.read_table(rows.drop_duplicates().map("v{}".format), categorical=[*"abc"])
+        assert survives(table, 0.9, fall=1000) == kept
+
+
+@pytest.mark.parametrize(
+    ("weights", "mass", "kept"),
+    [
+        ([3] * 100, 0.05, False),
+        ([3] * 100, 0.03, True),
+        ([1.3] * 100, 0.05, False),
+        ([1.1] * 100, 0.05, True),
+        ([1] * 20 + [3] * 80, 0.05, False),
+        ([1] * 30 + [3] * 70, 0.05, True),
+    ],
+    ids=["copies", "hardly copies", "repeats", "hardly any repeats", "few new rows", "new rows still come"],
+)
+def test_a_density_gives_way_if_repeats_of_a_closed_set_of_rows_paid_for_it(weights, mass, kept):
+    table = replace(satisfit.read_table(PEOPLE, categorical=[*SIZES]), weights=np.array(weights, float))
+    assert survives(table, mass, fall=1) == kept
 
 
 @pytest.mark.parametrize("concept_class", ["ltf", "histogram"])

@@ -13,8 +13,7 @@ import numpy as np
 from satisfit import conditions as c
 from satisfit.base.arrays import Bools, Floats, Ints, Rng
 from satisfit.base.lengths import log_choose
-from satisfit.conditions.evaluation import OPPOSITE
-from satisfit.conditions.nodes import Operator
+from satisfit.conditions.nodes import OPPOSITE, Operator
 from satisfit.data.schema import Column
 from satisfit.data.table import Table
 from satisfit.engines.bits import Words, pack_lines, unpack

@@ -17,10 +17,8 @@ from satisfit.conditions import AllOf, holds
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.distributions.distribution import Distribution, Uniform
-from satisfit.learning.context import Context, Entrant
+from satisfit.learning.context import Entrant
 from satisfit.learning.tournament import description_cost
-from satisfit.rules.compound import Except
-from satisfit.rules.concept import Concept
 from satisfit.rules.policy import SHORT_LIST
 
 _SPARSE = 2.5
@@ -37,10 +35,6 @@ _STILL_NEW = 0.1
 """New rows still turn up if this share of the rows occur once (Good and Turing's estimate)."""
 _MOST_PROBED = 1000
 """A budget: each probed row is scored once for each column."""
-
-
-def without_invalid(concept: Concept, context: Context) -> Concept:
-    return concept if context.invalid is None else Except.excluding(concept, context.invalid)
 
 
 def without_lists(learn: Callable[[Table], list[Entrant]], table: Table, seed: int) -> list[Entrant]:

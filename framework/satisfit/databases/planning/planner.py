@@ -14,7 +14,6 @@ from satisfit.databases.families.plans import Plan
 from satisfit.databases.families.related import Degrees, Feature, Reach, Related, name_of, paths
 from satisfit.databases.families.series import Frame, Series, table_of
 from satisfit.databases.layout import Layout, Link, upward_links
-from satisfit.learning.constraints.offers import is_tendency
 from satisfit.rules.policy import Policy
 
 POLICY = Policy()
@@ -92,7 +91,7 @@ class Planner:
 
 def is_stated(exceptions: float, rows: float, evidence: float) -> bool:
     """Whether what so many rows break, and `evidence` rows would by chance, is a law or a tendency."""
-    return bool(evidence >= POLICY.least_evidence and is_tendency(exceptions, rows, evidence / rows, POLICY))
+    return bool(evidence >= POLICY.least_evidence and POLICY.is_tendency(exceptions, rows, evidence))
 
 
 def agreement(left: Floats, right: Floats, rng: Rng) -> tuple[float, bool]:

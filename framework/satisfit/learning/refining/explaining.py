@@ -17,7 +17,8 @@ from satisfit.conditions import AllOf, Constraint, columns_of, holds, is_discret
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.engines.counting.solving import draw_roughly
-from satisfit.engines.growing.ledger import Pool, length
+from satisfit.engines.growing.pools import Pool
+from satisfit.engines.growing.scoring import length
 from satisfit.learning.constraints.shuffling import Shuffler
 from satisfit.learning.context import Context
 from satisfit.learning.patterns import Patterns
@@ -75,7 +76,7 @@ class _Facts:
         """The refused rows that no plain constraint explains. A new pattern should match many of them."""
 
     def breaking(self, constraint: Constraint) -> int:
-        return self.pool.everything ^ self.pool.obeying([constraint])
+        return self.pool.breaking([constraint])
 
     def true(self, constraints: Iterable[Constraint]) -> list[Constraint]:
         """The distinct ones that no valid row breaks."""
