@@ -33,6 +33,8 @@ def test_a_folder_in_and_a_folder_out(cli, tmp_path):
     folder = to_folder(tmp_path / "shop", SHOP, shop(60))
     (folder / "products.csv").write_text((folder / "products.csv").read_text().replace(",", ";"))
     assert "order_lines(order_id) -> orders(order_id) *" in cli("learn", folder, "-o", folder / "m.json").out
+    satisfit.load(folder / "m.json").save(folder / "packed.json.gz")
+    assert declared(folder)[0].keys() == shop().keys()
     assert cli("sample", folder / "m.json", "-o", f"{tmp_path}/new/").code == 0
     assert len(pd.read_csv(tmp_path / "new/customers.csv")) == 60
     assert cli("validate", folder / "m.json", tmp_path / "new").code == 0

@@ -45,7 +45,7 @@ def test_what_every_row_shows_is_a_law_only_in_100_rows():
     assert [found[name, "kind is not blank"] for name in ("few", "many")] == ["tendency", "law"]
 
 
-def test_a_copy_and_a_total_are_stated_with_up_to_a_twentieth_of_exceptions():
+def test_a_copy_and_a_total_are_stated_with_up_to_a_twentieth_of_exceptions(tmp_path):
     rng, orders = np.random.default_rng(0), pointing(400, 200)
     amounts, codes = rng.integers(100, 900, 400), rng.permutation(9000)[:200] + 1000
     totals, wrong = np.bincount(orders, amounts)[1:], np.arange(200)
@@ -60,9 +60,14 @@ def test_a_copy_and_a_total_are_stated_with_up_to_a_twentieth_of_exceptions():
             "far": codes[orders - 1] - slips[22],
         },
     )
+    model.save(tmp_path / "model.json")
+    model = satisfit.load(tmp_path / "model.json")
     found = {rule: standing for (_, rule), standing in standings(model).items() if " = " in rule}
     assert found["net = sum(amount) over lines"] == found["near = parts.weight"] == "tendency"
     assert not {"gross = sum(amount) over lines", "far = parts.weight"} & set(found)
+    new = model.sample(seed=0)
+    drawn = new["labels"].merge(new["parts"], left_on="part_id", right_on="id")
+    assert (drawn.far == drawn.weight).mean() == pytest.approx(0.945, abs=0.04)
 
 
 def test_a_pair_that_never_repeats_is_unique_if_chance_would_have_repeated_two():

@@ -20,6 +20,8 @@ _DECLARED = (Layout, Definition, Field, Link)
 _FEATURES = (Reach, Sibling, Position, Total)
 _RECORDS = (*_DECLARED, *_FEATURES, Plan, Same, Meeting, Quota, Affinity, Degrees)
 _BY_NAME: dict[str, Any] = {record.__name__: record for record in _RECORDS}
+_STATED_SHARE = 0.98
+"""Part of the format: an equality that holds of this share is stated, unless the file says otherwise."""
 
 
 def encode(item: Any) -> Any:
@@ -40,7 +42,10 @@ def encode(item: Any) -> Any:
         case tuple():
             return list(map(encode, item))
     if isinstance(item, _RECORDS):
-        return {type(item).__name__: {own.name: encode(getattr(item, own.name)) for own in fields(item)}}
+        body = {own.name: encode(getattr(item, own.name)) for own in fields(item)}
+        if isinstance(item, Same) and item.stated == (item.share >= _STATED_SHARE):
+            del body["stated"]
+        return {type(item).__name__: body}
     return item.item() if isinstance(item, np.generic) else item
 
 
@@ -65,5 +70,5 @@ def decode(data: Any, registry: Registry) -> Any:
         case "list":
             return list(decode(body, registry))
         case "Same" | "Meeting":
-            body = {"stated": body["share"] >= 0.98} | body  # As in files that lack the field.
+            body = {"stated": body["share"] >= _STATED_SHARE} | body
     return _BY_NAME[name](**{key: decode(value, registry) for key, value in body.items()})
