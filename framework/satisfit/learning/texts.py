@@ -1,6 +1,5 @@
 """One run of a class for texts: split -> candidates -> choice -> refit -> verdict -> model."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import NoReturn
 
@@ -15,6 +14,7 @@ from satisfit.distributions.texts import TextDistribution, table_of, texts_in
 from satisfit.judging.verdict import Judge
 from satisfit.learning.context import Context
 from satisfit.learning.plan import DirectPlan, make_plan
+from satisfit.learning.report import run_facts
 from satisfit.models.texts import CharacterView, TextModel, character_columns
 
 _HELD_OUT, _MOST_HELD_OUT, _LEAST_TO_SPLIT = 0.15, 20_000, 30
@@ -45,12 +45,9 @@ def learn_texts(table: Table, name: str, context: Context) -> TextModel:
             raise TooHardError(f"the class '{name}' found no rule for these texts. Try another class.")
         return min(candidates, key=lambda own: own.description_length() - rows.weights @ own.log_prob(rows))
 
-    copies = Counter[str]()
-    for text, weight in zip(texts_in(table), table.weights.tolist(), strict=True):
-        copies[text] += weight
-    distinct = replace(
-        table_of(schema, sorted(copies)), weights=np.array([copies[own] for own in sorted(copies)], float)
-    )
+    texts, places = np.unique(np.array(texts_in(table), object), return_inverse=True)
+    copies = np.bincount(places, table.weights).astype(float)
+    distinct = replace(table_of(schema, texts.tolist()), weights=copies)
     size = min(_HELD_OUT * table.total, _MOST_HELD_OUT) * (table.total >= _LEAST_TO_SPLIT)
     held_out, training = split(distinct, [size], stream(seed, "split"))
     first = fitted(training, "fitting")
@@ -62,27 +59,13 @@ def learn_texts(table: Table, name: str, context: Context) -> TextModel:
         view.spelt(held_out), epsilon=epsilon, delta=delta, refitted=CharacterView(final, view.schema)
     )
     if schema.columns[0].private:
-        verdict = replace(
-            verdict, differences=[replace(own, subject="its characters") for own in verdict.differences]
-        )
+        vague = [replace(own, subject="its characters") for own in verdict.differences]
+        verdict = replace(verdict, differences=vague)
     model = TextModel(final, toolkit.registry)
-    count = {"count": None, "log2_count": None, "exact": False}
-    model.report = {
-        "class": name,
-        **verdict.to_json(),
-        **(count if final.size() is None else model.count().to_json()),
-        "seed": seed,
-        "rows": table.total,
-        "distinct_rows": len(distinct),
-        "columns": 1,
-        "set_aside": [table.line(row) for row in np.flatnonzero(~final.accepts(table)).tolist()],
-        "parts": plan.parts,
-        "settings": {key: str(value) for key, value in toolkit.settings.values.items()},
-        "stage": "direct",
-        "candidate": "",
-        "refitted": final is not first,
-        "ranking": [],
-    }
+    model.report = run_facts(model, table, distinct, verdict, plan, context)
+    model.report |= {"stage": "direct", "candidate": "", "refitted": final is not first, "ranking": []}
+    if final.size() is not None:
+        model.report |= model.count().to_json()
     return model
 
 

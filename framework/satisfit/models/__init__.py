@@ -1,1 +1,1 @@
-"""The user's object, and the ways to get one: from a file, a formula or a random target."""
+"""The user's object, the ways to get one, and what it does: draw, validate, repair, cover and compare."""

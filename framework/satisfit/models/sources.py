@@ -18,10 +18,7 @@ from satisfit.plugin.settings import Settings
 def load(
     path: StrPath, *, settings: Mapping[str, Any] | None = None, registry: Registry | None = None
 ) -> Model:
-    """Open a model file or, by its suffix, a formula file.
-
-    `settings` holds options of the reader, and of the counters and generators for the source's class.
-    """
+    """`satisfit.load` for one table, whose rows it takes to be independent."""
     options = Settings(settings)
     model = open_source(path, options, registry or Registry.installed())
     options.refuse_unused()

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from satisfit.base.arrays import Bools
-from satisfit.base.text import printable
+from satisfit.base.text import printable, show
 from satisfit.data.table import Table
 from satisfit.models.checking.batch import Batch, Breach
 from satisfit.models.checking.shifts import shifts
 from satisfit.models.validation import BadRow, Cause, Validation
-from satisfit.tables.spelling import show
 
 _EXAMPLES, _CELLS_SHOWN = 2, 6
 """Of each broken rule in the summary, so that ten rules fit on a screen."""

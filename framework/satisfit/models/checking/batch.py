@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bools, Ints, batches
 from satisfit.base.errors import SatisfitError, TooHardError
+from satisfit.base.text import show
 from satisfit.conditions import Constraint, columns_of, holds, is_batch_rule
 from satisfit.conditions.wording import reason_text
 from satisfit.data.schema import BLANK, Column
@@ -19,7 +20,7 @@ from satisfit.models.checking.typos import Spellings
 from satisfit.tables import Data, encode, encode_column, open_like
 from satisfit.tables.columns.quantities import numbers_like
 from satisfit.tables.sheet import Cells, Sheet
-from satisfit.tables.spelling import NO_VALUES, show
+from satisfit.tables.spelling import NO_VALUES
 
 MODEL_RULE = "the model's rule"
 _BLOCK_ROWS = 1 << 17
@@ -29,7 +30,7 @@ _UNKNOWN_NOVELTY = 0.5
 
 
 @dataclass(frozen=True)
-class Rule:
+class NamedConstraint:
     """A constraint, and the words by which the user knows it."""
 
     words: str
@@ -62,7 +63,7 @@ class Batch:
 
     sheet: Sheet
     table: Table
-    rules: list[Rule]
+    rules: list[NamedConstraint]
     model: Fitted | None = None
     stated: bool = True
     """False if the model's class cannot state its rule, though it can judge a row."""
@@ -208,7 +209,7 @@ def _batch(model: Fitted, sheet: Sheet) -> Batch:
     except TooHardError:  # The class cannot state its rule, or not at a bearable length.
         constraints = list(model.checks)
     absent = {column.name for column in schema.carried} - set(table.texts)
-    rules = [Rule(reason_text(each.condition, model.schema), each) for each in constraints]
+    rules = [NamedConstraint(reason_text(each.condition, model.schema), each) for each in constraints]
     rules = [rule for rule in rules if absent.isdisjoint(rule.columns)]
     return Batch(sheet, table, rules, model, len(constraints) > len(model.checks), typos)
 

@@ -19,7 +19,7 @@ from satisfit.conditions.wording import one_line
 from satisfit.data import amounts, dates
 from satisfit.data.schema import Column, Schema
 from satisfit.data.table import Table
-from satisfit.models.checking.batch import Batch, Rule
+from satisfit.models.checking.batch import Batch, NamedConstraint
 from satisfit.plugin.registry import Registry
 from satisfit.tables import Data, encode, open_sheet, spelling, tidied
 from satisfit.tables.columns.labels import KEY_NAME, identifies
@@ -58,7 +58,7 @@ def batch_for_rules(
     table = _typed_table(file, found, Conventions(decimal, dates))
     constraints = file.constraints(table.schema, open_columns=True, registry=registry)
     words = (one_line(printable(tree.text)) for tree in file.trees.values())
-    return Batch(found, table, list(map(Rule, words, constraints)))
+    return Batch(found, table, list(map(NamedConstraint, words, constraints)))
 
 
 def _typed_table(rules: RulesFile, sheet: Sheet, conventions: Conventions) -> Table:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from satisfit.base.arrays import Bools, Floats
+from satisfit.base.text import show
 from satisfit.conditions import Value, values
 from satisfit.data.schema import BLANK, Column
 from satisfit.data.table import Table
 from satisfit.models.validation import Shift
-from satisfit.tables.spelling import show
 
 Profile = dict[str, dict[str, Any]]
 _DECILES = np.linspace(0.1, 0.9, 9)

@@ -9,14 +9,18 @@ import numpy as np
 
 from satisfit.base.errors import EmptySetError, SatisfitError, TooHardError
 from satisfit.base.seeds import stream
-from satisfit.base.text import printable
+from satisfit.base.text import NameIndex, printable
 from satisfit.data.table import Table
 from satisfit.distributions.fitted import Fitted
 from satisfit.models.covering.factors import Factors, is_bounded
-from satisfit.models.covering.search import apart, greedy, possible, shrunk
+from satisfit.models.covering.search import (
+    allowed_combinations,
+    every_combination,
+    greedy_rows,
+    with_fewer_rows,
+)
 from satisfit.rules.parts import Progress
 from satisfit.tables import to_array, to_frame, with_fresh_keys
-from satisfit.tables.spelling import NameIndex
 
 MOST_COMBINATIONS = 10**8
 """Each takes a byte in a few arrays."""
@@ -74,12 +78,11 @@ def cover(
     if not (factors.allows([]) and factors.nearest([], [])):
         raise EmptySetError("the rule accepts no rows, so there is nothing to cover.")
     _require_few(np.bincount(factors.owner).tolist(), strength, with_numbers=bool(factors.numbers))
-    wanted = possible(factors, strength, progress)
-    rows = shrunk(factors, wanted, greedy(factors, wanted, progress), progress)
+    wanted = allowed_combinations(factors, strength, progress)
+    rows = with_fewer_rows(factors, wanted, greedy_rows(factors, wanted, progress), progress)
     table = next(with_fresh_keys([Table.concatenate(rows)], rng))
-    covered, every = (
-        int(cube.sum()) // math.factorial(strength) for cube in (wanted, apart(factors, strength))
-    )
+    orders = math.factorial(strength)
+    covered, every = int(wanted.sum()) // orders, int(every_combination(factors, strength).sum()) // orders
     return Cover(table, strength, covered, every - covered, tuple(factors.bounded))
 
 

@@ -12,7 +12,7 @@ from satisfit.data.schema import BLANK, Column
 from satisfit.data.table import Table
 from satisfit.distributions.fitted import Fitted
 from satisfit.engines.counting.clauses import Clauses
-from satisfit.models.covering.numbers import Numbers, thresholds
+from satisfit.models.covering.numbers import NumberSolver, thresholds
 
 Values = Sequence[int] | Ints
 _MOST_LEVELS = 32
@@ -37,7 +37,7 @@ class Factors:
         self.bounded = [own.name for own in columns if is_bounded(own)]
         if self.schema.numeric or self.schema.large or not self.clauses.exact:
             draws = model.distribution.sampler()(_DRAWS, rng) if self.schema.numeric else None
-            self.numbers = Numbers(self.schema, self._constraints, draws or Table.empty(self.schema))
+            self.numbers = NumberSolver(self.schema, self._constraints, draws or Table.empty(self.schema))
         cells = [self._cells(column) for column in columns]
         self.owner = np.repeat(np.arange(len(columns)), list(map(len, cells)))
         self.cells = np.array([cell for own in cells for cell in own], float)

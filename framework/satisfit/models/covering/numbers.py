@@ -47,14 +47,14 @@ def thresholds(column: Column, constraints: Sequence[Constraint]) -> set[float]:
     return found
 
 
-class Numbers:
+class NumberSolver:
     """Where a rule leaves a column unbounded, the draws bound it. A column in which a rule is not linear
     takes only values that were drawn."""
 
     def __init__(self, schema: Schema, constraints: Sequence[Constraint], draws: Table) -> None:
         self.schema, self.constraints = schema, constraints
-        curved = {name for node in _nodes(constraints) for name in self._curved(node)}
-        self.grids = {name: self._grid(draws.cells(name)) for name in curved}
+        nonlinear = {name for node in _nodes(constraints) for name in self._nonlinear(node)}
+        self.grids = {name: self._grid(draws.cells(name)) for name in nonlinear}
         """The numbers of each column that is listed, as if it were discrete."""
         own = Schema(tuple(self._listed(column) for column in schema.modelled))
         loose, limits = Program(own, []), []
@@ -71,7 +71,7 @@ class Numbers:
         self.program = Program(own, [*map(Constraint, limits), *constraints])
         self._matrix: tuple[int, LinearConstraint, Bounds, list[bool]] | None = None
 
-    def _curved(self, node: n.Condition | n.Term) -> list[str]:
+    def _nonlinear(self, node: n.Condition | n.Term) -> list[str]:
         def numeric(term: n.Term) -> list[str]:
             return [name for name in columns_of(term) if self.schema.column(name).numeric]
 

@@ -28,7 +28,7 @@ def _erase(cube: Bools, values: Ints) -> None:
         cube[order] = False
 
 
-def apart(factors: Factors, strength: int) -> Bools:
+def every_combination(factors: Factors, strength: int) -> Bools:
     """Which combinations are of different columns, in every order. `other` is in none."""
     owner = np.append(factors.owner, -1)
     cube = np.ones((len(owner),) * strength, bool)
@@ -39,11 +39,11 @@ def apart(factors: Factors, strength: int) -> Bools:
     return cube
 
 
-def possible(factors: Factors, strength: int, progress: Progress) -> Bools:
+def allowed_combinations(factors: Factors, strength: int, progress: Progress) -> Bools:
     """The combinations that the solver of clauses allows."""
-    allowed = apart(factors, strength)
+    allowed = every_combination(factors, strength)
     if strength > 1:
-        fewer = possible(factors, strength - 1, progress)
+        fewer = allowed_combinations(factors, strength - 1, progress)
         for axis in range(strength):
             allowed &= np.expand_dims(fewer, axis)
     unseen = allowed.copy()
@@ -61,7 +61,7 @@ def possible(factors: Factors, strength: int, progress: Progress) -> Bools:
     return allowed
 
 
-def greedy(factors: Factors, wanted: Bools, progress: Progress) -> list[Table]:
+def greedy_rows(factors: Factors, wanted: Bools, progress: Progress) -> list[Table]:
     """Rows that cover `wanted`. A combination that no row can hold is erased from it."""
     left, rows, strength = wanted.copy(), list[Table](), wanted.ndim
     while (weights := left.reshape(len(left), -1).sum(axis=1)).any():
@@ -69,7 +69,7 @@ def greedy(factors: Factors, wanted: Bools, progress: Progress) -> list[Table]:
         first = int(weights.argmax())
         partners = np.argwhere(left[first]) if strength > 1 else np.empty((1, 0), int)
         seed = np.append(first, partners[weights[partners].sum(axis=1).argmax()])
-        row = factors.nearest(seed, _wish(factors, seed, left, weights))
+        row = factors.nearest(seed, _best_values(factors, seed, left, weights))
         if row is None:
             _erase(wanted, seed)
             _erase(left, seed)
@@ -81,7 +81,7 @@ def greedy(factors: Factors, wanted: Bools, progress: Progress) -> list[Table]:
     return rows
 
 
-def _wish(factors: Factors, seed: Ints, left: Bools, weights: Ints) -> list[int]:
+def _best_values(factors: Factors, seed: Ints, left: Bools, weights: Ints) -> list[int]:
     """The seed, then each time the value that covers most with those before it, and can expect most later."""
     chosen: list[int] = []
     sizes = np.bincount(factors.owner)
@@ -106,7 +106,7 @@ def _wish(factors: Factors, seed: Ints, left: Bools, weights: Ints) -> list[int]
     return chosen
 
 
-def shrunk(factors: Factors, wanted: Bools, tables: list[Table], progress: Progress) -> list[Table]:
+def with_fewer_rows(factors: Factors, wanted: Bools, tables: list[Table], progress: Progress) -> list[Table]:
     """Drop the least needed row, and move what it alone covered into the others, while that works.
 
     A combination weighs more for each step that it stays uncovered, and a changed cell rests a few steps.

@@ -9,7 +9,7 @@ import numpy as np
 from satisfit.base.arrays import Ints
 from satisfit.base.errors import SatisfitError
 from satisfit.base.files import StrPath
-from satisfit.base.text import printable
+from satisfit.base.text import listing, printable, show
 from satisfit.conditions import holds, is_batch_rule
 from satisfit.models.checking import check
 from satisfit.models.checking.batch import Batch
@@ -17,7 +17,6 @@ from satisfit.models.repairing.repairer import Repairer
 from satisfit.models.validation import BadRow
 from satisfit.rules.parts import Progress, silent
 from satisfit.tables import write_columns, write_edited
-from satisfit.tables.spelling import listing, show
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bools, Ints, batches
+from satisfit.base.text import show
 from satisfit.conditions import columns_of
 from satisfit.conditions.evaluation import FALSE, TRUE
 from satisfit.data.table import MISSING
@@ -21,7 +22,6 @@ from satisfit.models.repairing.error_model import Mistake
 from satisfit.models.repairing.laws import Law, laws_of
 from satisfit.models.repairing.prior import MOST_PENALTY, Edit, Prior
 from satisfit.rules.parts import Progress
-from satisfit.tables.spelling import show
 
 _DOUBT = 0.2
 """The most probability that its rivals may have for an edit to be made: one in five is then a new error."""
