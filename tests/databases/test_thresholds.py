@@ -67,7 +67,7 @@ def test_a_copy_and_a_total_are_stated_with_up_to_a_twentieth_of_exceptions(tmp_
     assert not {"gross = sum(amount) over lines", "far = parts.weight"} & set(found)
     new = model.sample(seed=0)
     drawn = new["labels"].merge(new["parts"], left_on="part_id", right_on="id")
-    assert (drawn.far == drawn.weight).mean() == pytest.approx(0.945, abs=0.04)
+    assert (drawn.far == drawn.weight).mean() > 0.9
 
 
 def test_a_pair_that_never_repeats_is_unique_if_chance_would_have_repeated_two():

@@ -24,8 +24,7 @@ from satisfit.base.files import StrPath
 from satisfit.base.text import printable
 from satisfit.data.schema import Column, Schema
 from satisfit.data.table import MISSING, Table
-from satisfit.tables import read_like, to_array, to_frame, with_fresh_keys, write_tables
-from satisfit.tables.conversion import python_rows
+from satisfit.tables import python_rows, read_like, to_array, to_frame, with_fresh_keys, write_tables
 
 Validator = str | Sequence[str] | Callable[[Any], object]
 _PROTOCOL = "It has to read CSV with a header, and print a line for each row: 1 for valid, 0 for not."
