@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from satisfit import SatisfitError, TooHardError
 from satisfit.base import files
-from satisfit.tables import limits, read_like, read_table, write_tables
+from satisfit.tables import limits, read_like, read_table, read_texts, write_tables
 from satisfit.tables.sources.delimited import parsers
 from satisfit.tables.sources.delimited.parsers import arrow, stdlib
 from satisfit.tables.sources.text import Text, blocks, joined
@@ -299,3 +299,8 @@ def test_the_fast_path_reads_keys_and_timestamps_as_the_slow_one(saved, monkeypa
     monkeypatch.setattr(parsers, "ARROW_CELLS", 0)
     monkeypatch.setattr(arrow, "CHUNK_BYTES", 2000)
     assert read() == slow
+
+
+def test_a_row_of_totals_is_no_text_to_learn_from(saved):
+    path = saved("code,n\n" + "".join(f"A-{row},2\n" for row in range(6)) + "Total,12\n")
+    assert len(read_texts(path, drop=["n"])) == 6

@@ -66,14 +66,7 @@ def read_table(
     if isinstance(data, Table) and not options and missing == "value" and len(data) and data.complete().all():
         return data
 
-    found = fill_free_bits(open_sheet(data, header, encoding, sheet, largest=True).read_only())
-    if (found.unit == "line" or found.by_hand) and len(found.columns) > 1:
-        found = found.keep(~found.blank_rows())
-    if not len(found):
-        raise found.error("it has no rows. Give at least one row of values.")
-    if weight is None or isinstance(weight, str):
-        found = without_margins(found)
-    found, spent = select(found, drop, where, weight)
+    found, spent = _chosen_rows(open_sheet(data, header, encoding, sheet, largest=True), drop, where, weight)
     overrides = _overrides(found, named, only)
     found = found.without(spent)
     if not found.columns:
@@ -85,6 +78,18 @@ def read_table(
     schema = _with_layout(infer_schema(found, overrides, conventions, registry), found, data)
     check_size(found.source, 0, schema.space.n, "bits (one per value of a categorical column)")
     return encode(found, schema)
+
+
+def _chosen_rows(sheet: Sheet, drop: Sequence[str], where: Where, weight: Weight) -> tuple[Sheet, set[int]]:
+    """As `select`. Weights that come as numbers are one for each row, so no total is then left out."""
+    sheet = fill_free_bits(sheet.read_only())
+    if (sheet.unit == "line" or sheet.by_hand) and len(sheet.columns) > 1:
+        sheet = sheet.keep(~sheet.blank_rows())
+    if not len(sheet):
+        raise sheet.error("it has no rows. Give at least one row of values.")
+    if weight is None or isinstance(weight, str):
+        sheet = without_margins(sheet)
+    return select(sheet, drop, where, weight)
 
 
 def _overrides(sheet: Sheet, named: Mapping[str, Sequence[str]], only: Collection[str] | None) -> Overrides:
@@ -134,7 +139,7 @@ def read_texts(
         return data
     if isinstance(data, list | tuple) and all(isinstance(text, str) for text in data):
         data = [[text] for text in data]
-    found, spent = select(open_sheet(data, header, encoding, sheet, largest=True), drop, where, weight)
+    found, spent = _chosen_rows(open_sheet(data, header, encoding, sheet, largest=True), drop, where, weight)
     found = found.without(spent)
     if len(found.columns) != 1:
         raise found.error(

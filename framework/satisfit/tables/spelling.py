@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from satisfit.base.text import NameIndex, listing, show, visible  # noqa: F401
+from satisfit.base.text import visible
 from satisfit.data.amounts import CURRENCIES
 from satisfit.data.schema import Column
 
