@@ -1,7 +1,7 @@
 """Fit each form of histogram by a recipe, within a budget of work. No budget is a time."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
@@ -86,6 +86,8 @@ class RecipeFitter:
     def __post_init__(self) -> None:
         self.cell_rule = CellRule(self.rule.concept, self.grid) if self.rule else None
         self.rows = self.grid.rows(self.table)
+        # Trials share their random structures, so that a lucky one is not credited to another setting.
+        self._trial_structure = cache(self._structure)
 
     def _sample(self, rows: Rows) -> Rows:
         return rows.at_most(max(1000, MOST_CELLS // len(self.grid.sizes)), self.rng)
@@ -110,21 +112,24 @@ class RecipeFitter:
     def _bundler(self) -> Bundler | None:
         return None if self._scores is None else Bundler(self._discrete, self.rows, self._scores)
 
-    def _structure(self, recipe: Recipe) -> tuple[list[Variable], Design]:
+    def _structure(
+        self, parents: int, bundle_states: int | None, resolution: int
+    ) -> tuple[list[Variable], Design]:
         variables, scores = self._discrete, self._scores
-        if recipe.bundle_states is not None and self._bundler is not None:
-            variables = self._bundler.bundle(recipe.bundle_states, self.rng)
+        if bundle_states is not None and self._bundler is not None:
+            variables = self._bundler.bundle(bundle_states, self.rng)
             self.spent += 150 * len(self.rows) * (len(self._discrete) - len(variables))
-        variables = variables + self._numeric(recipe.resolution)
+        variables = variables + self._numeric(resolution)
         self.spent += 1e6 * len(variables)
-        if recipe.parents and len(variables) < len(self.grid.sizes):
+        if parents and len(variables) < len(self.grid.sizes):
             scores = information(variables, self.rows, self.rng)
             self.spent += 300 * sum(variable.size for variable in variables) ** 2
-        return arrange(variables, scores, recipe.parents, self.rng)
+        return arrange(variables, scores, parents, self.rng)
 
-    def _partition(self, rows: Rows, recipe: Recipe, rounds: int, work: float) -> Partition:
+    def _partition(self, rows: Rows, recipe: Recipe, work: float, final: bool) -> Partition:
         """It gets fewer pieces than the recipe asks if they would cost over `work`."""
-        variables, design = self._structure(recipe)
+        structure, rounds = (self._structure, _ROUNDS) if final else (self._trial_structure, _TRIAL_ROUNDS)
+        variables, design = structure(recipe.parents, recipe.bundle_states, recipe.resolution)
         nonzero = sum(variable.nonzero_share for variable in variables)
         features = 1 + nonzero * (1 + recipe.parents * min(1, 0.2 + nonzero / len(variables)))
         rows = self._sample(rows).at_most(int(min(_MOST_FEATURES / features, 100_000)), self.rng)
@@ -140,14 +145,14 @@ class RecipeFitter:
 
     def _trees(self, rows: Rows, recipe: Recipe, work: float, final: bool) -> Blend:
         before = self.spent
-        first = self._partition(rows, recipe, _ROUNDS if final else _TRIAL_ROUNDS, work / (1 + final))
+        first = self._partition(rows, recipe, work / (1 + final), final)
         saved_entries = (first.piece.max() + 1) * first.design.areas.max(axis=1).sum()
         # Without these sources of chance, further partitions would only repeat the first.
         varied = recipe.pieces > 1 or (recipe.parents and (self.grid.axes or recipe.bundle_states))
         most = min(_MOST_MEMBERS, _MOST_SAVED_ENTRIES // saved_entries) if final and varied else 1
         members, cost = [first], self.spent - before
         while len(members) < most and self.spent + cost < before + work:
-            members.append(self._partition(rows, recipe, _ROUNDS, work / 2))
+            members.append(self._partition(rows, recipe, work / 2, final))
         return Blend(parallel_map(Partition.fit, members), np.full(len(members), 1 / len(members)))
 
     def _tilted(self, rows: Rows, recipe: Recipe, work: float, final: bool) -> Tilted:
@@ -177,9 +182,8 @@ class RecipeFitter:
 
     @cached_property
     def _fallback(self) -> Trees:
-        return self._partition(
-            self.rows, Recipe("trees", bundle_states=None, shrinkage=10, parents=1), 1, 0
-        ).fit()
+        one_tree = Recipe("trees", bundle_states=None, shrinkage=10, parents=1)
+        return self._partition(self.rows, one_tree, 0, final=True).fit()
 
     def _within_rule(self, density: Adjustable, rows: Rows, grid: Grid, final: bool) -> Density | None:
         """With the rows' column frequencies. None if the rule would cut away too much of it."""
