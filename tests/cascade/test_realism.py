@@ -76,8 +76,9 @@ def test_rare_labels_keep_what_goes_with_their_family():
     assert means == pytest.approx([10, 13, 16, 19], abs=0.4)
 
 
-def test_the_private_numbers_of_people_who_recur_are_neither_held_nor_drawn():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", [0, 4])
+def test_the_private_numbers_of_people_who_recur_are_neither_held_nor_drawn(seed):
+    rng = np.random.default_rng(seed)
     people = (
         np.column_stack([rng.integers(100_000, 900_000, 150), rng.integers(3_000_000, 9_000_000, 150)]) / 100
     )

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from satisfit import Column, DirectTask, Floats, Rng, Schema, Table, TooHardError, parallel_map
+from satisfit import Column, DirectTask, Floats, Ints, Rng, Schema, Table, TooHardError, parallel_map
 from satisfit.base.jobs import in_helper
 from satisfit.rules.parts import Progress, silent
 from satisfit_plugins.cascade.distribution import Cascade
@@ -107,14 +107,14 @@ def _each(
 def _begun(table: Table, whole: Table | None, rng: Rng, quick: bool, progress: Progress) -> Checkpoint:
     progress("ordering the columns")
     stages = arrange(table, whole, rng)
-    table, held = _with_held_out_first(table, rng)
-    shown = show(stages, table)
+    table, people = _with_held_out_first(table, rng)
+    shown, held = show(stages, table), len(people)
     most = int(np.clip(0.8 * len(table) / len(stages), *_STEPS)) if held and not quick else _FEW_STEPS
 
     def begin(stage: Stage, rng: Rng) -> tuple[Training, Floats]:
         if not stage.reads or stage.mixture.outputs < 2:
             return Training(stage), np.zeros(COMPARED * held)
-        return Trainer(stage, table, shown, rng).begin(held, most)
+        return Trainer(stage, table, shown, rng).begin(people, most)
 
     trainings, gains = zip(*_each(begin, stages, rng, progress, "learning"), strict=True)
     if not held:
@@ -136,8 +136,8 @@ def _penalty(gains: Floats, alone: Floats, held: int) -> float:
     return float(np.clip((max(advantage, 0) / allowed) ** (2 / 3), 1 / _MOST_PENALTY, _MOST_PENALTY))
 
 
-def _with_held_out_first(table: Table, rng: Rng) -> tuple[Table, int]:
-    """The rows in random order, and how many to hold out.
+def _with_held_out_first(table: Table, rng: Rng) -> tuple[Table, Ints]:
+    """The rows in random order, and for each of those to hold out, the person whose it is.
 
     The rows that share a private number are held out together. To recall a person then gains nothing, so the
     training stops before it does.
@@ -148,7 +148,7 @@ def _with_held_out_first(table: Table, rng: Rng) -> tuple[Table, int]:
     people = max(groups, key=np.max, default=np.arange(len(table)))
     order = np.lexsort((rng.random(len(table)), rng.permutation(people.max() + 1)[people]))
     order[held:] = rng.permutation(order[held:])
-    return table[order], held * (held >= _LEAST_HELD)
+    return table[order], people[order[: held * (held >= _LEAST_HELD)]]
 
 
 def _resumed(checkpoint: Checkpoint, table: Table) -> Checkpoint | None:

@@ -106,12 +106,14 @@ class Trainer:
         self._targets = stage.targets(entries, stage.margin.span(entries), expected, np.float32)
         self._weights = (table.weights / table.weights.mean()).astype(np.float32)
 
-    def begin(self, held: int, most: int) -> tuple[Training, Floats]:
-        """Train on all but the first `held` rows for as long as those gain, and at most `most` steps.
+    def begin(self, people: Ints, most: int) -> tuple[Training, Floats]:
+        """Train for as long as the held-out rows gain, and at most `most` steps.
 
-        Also gives the nats that each of the first `COMPARED * held` rows gains.
+        Those are the first rows, and `people` says whose each is. Also gives the nats that `COMPARED` times
+        as many rows gain.
         """
-        stage, (batches, noise) = self._stage, self._batches(held)
+        stage, held = self._stage, len(people)
+        batches, noise = self._batches(held)
         test = self._batch(stage, slice(held))
         start = _untrained(len(test.inputs), self._basis.shape[1], self._mixture, self._rng)
         descent, best, gain = _Descent(start, self._basis, recency=6), Training(stage), _WORTHWHILE
@@ -124,7 +126,7 @@ class Trainer:
                 test, *batches = (replace(batch, inputs=batch.inputs[kept]) for batch in (test, *batches))
                 descent.keep_inputs(kept)
             self._run(descent, batches, np.full(_ROUND, _RATE), noise * best.penalty)
-            score = float(self._gains(descent.average, test) @ test.weights) / held if held else np.inf
+            score = _sure_mean(self._gains(descent.average, test) * test.weights, people) if held else np.inf
             if score >= gain:
                 # A label that the others nearly determine has little to memorise, and needs sharp borders.
                 unexplained = 1 - score / entropy if held and not stage.ramps else 1
@@ -236,6 +238,13 @@ class _Descent:
             if place:
                 slopes = layers[place][0].T @ slopes
                 slopes *= units[place] > 0
+
+
+def _sure_mean(gains: Floats, people: Ints) -> float:
+    """Less two of the standard errors that come of people recurring. A few may well gain by chance."""
+    errors = gains.astype(float) - gains.mean()
+    excess = np.square(np.bincount(people, errors)).sum() - np.square(errors).sum()
+    return float(gains.mean() - 2 * max(excess, 0) ** 0.5 / len(gains))
 
 
 def _sizes(network: Network) -> Array:
