@@ -3,24 +3,24 @@
 from satisfit import Part, hookimpl
 
 _PROPOSERS = {
-    "range": ("ranges", "the least and the most that a numeric column can hold"),
-    "limit": ("limits", "bounds so far out that only a slip, such as a lost sign, passes them"),
-    "step": ("steps", "a column is a multiple of a number, or of another column"),
-    "formula": ("formulas", "a column is a sum of others or of their products, up to rounding"),
-    "price": ("prices", "an amount is a quantity times a unit price that a catalogue gives"),
-    "order": ("orders", "one column is at most another, or a sum, difference, product or ratio is bounded"),
-    "edge": ("halfspaces", "a weighted sum of numbers is bounded"),
-    "case": ("implications", "a blank, a zero or a bound that depends on a category"),
-    "corner": ("corners", "a bound on one number that holds where another is past a bound"),
-    "threshold": ("thresholds", "a category, a blank or a zero occurs exactly within some bounds"),
-    "calendar": ("calendar", "a column follows from a part of a date, or dates keep to some days"),
-    "clock": ("clocks", "a number is a time as HHMM, or one time of day is another plus a duration"),
+    "range": ("ranges:propose_ranges", "the least and the most that a numeric column can hold"),
+    "limit": ("ranges:propose_limits", "bounds that only a slip, such as a lost sign, passes"),
+    "step": ("steps:propose", "a column is a multiple of a number, or of another column"),
+    "formula": ("formulas:propose", "a column is a sum of others or of their products, up to rounding"),
+    "price": ("prices:propose", "an amount is a quantity times a unit price that a catalogue gives"),
+    "order": ("orders:propose", "one column is at most another, or a sum, gap, product or ratio is bounded"),
+    "edge": ("halfspaces:propose", "a weighted sum of numbers is bounded"),
+    "case": ("implications:propose", "a blank, a zero or a bound that depends on a category"),
+    "corner": ("corners:propose", "a bound on one number that holds where another is past a bound"),
+    "threshold": ("thresholds:propose", "a category, a blank or a zero occurs exactly within bounds"),
+    "calendar": ("calendar:propose", "a column follows from a part of a date, or dates keep to some days"),
+    "clock": ("clocks:propose", "a number is a time as HHMM, or one time is another plus a duration"),
 }
 
 
 @hookimpl
 def satisfit_proposers() -> list[Part]:
     return [
-        Part(name, f"{__name__}.{module}:propose", concept="*", summary=summary)
-        for name, (module, summary) in _PROPOSERS.items()
+        Part(name, f"{__name__}.{target}", concept="*", summary=summary)
+        for name, (target, summary) in _PROPOSERS.items()
     ]

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,13 +24,15 @@ from satisfit.conditions import (
     holds,
     meets,
 )
-from satisfit_plugins.arithmetic.sample import RANKED_ROWS, Sample, Search, is_quantity
+from satisfit_plugins.arithmetic.sample import MANY_ROWS, Sample, Search, is_quantity
 from satisfit_plugins.arithmetic.writing import between, exact
 
 FEW_CASES = 12
 """A column with more levels is searched only for blanks, zeros and constants."""
 _MOST_LEVELS, _MOST_CASES = 100, 800
+"""Budgets. What the values of a wider column rule out is left to tables of pairs."""
 _FEWEST_ROWS = 20
+"""A case needs so many rows, inside and outside, for a search of its own."""
 _USUAL_ZERO, _USUAL_OTHER = 0.02, 0.2
 """The share of the rows that makes a case of 0, and of another number."""
 _TAILS = (0.03, 0.1, 0.3)
@@ -57,6 +59,9 @@ class Split:
         """How many of these rows each case has."""
         return np.bincount(self.codes[rows] + 1, minlength=self.size + 1)[1:].astype(float)
 
+    def only(self, code: int) -> Bools:
+        return np.arange(self.size) == code
+
     def length(self, chosen: Bools) -> float:
         """The nats that it takes to name these cases."""
         return subset_length(self.size, int(chosen.sum()))
@@ -74,7 +79,9 @@ class Split:
         """True in these cases and false in the others."""
         name, levels, numbers = self.column.name, np.array(self.column.levels, object), self.column.values
         if test := self.test or (Truth(name) if self.column.kind == "boolean" else None):
-            return test if chosen[1] else opposite(test)
+            if isinstance(test, Compare) and not chosen[1]:
+                return replace(test, operator="!=")
+            return test if chosen[1] else Not(test)
         if numbers and BLANK not in numbers and chosen.sum() > 1:
             inside, outside = np.array(numbers)[chosen], np.array(numbers)[~chosen]
             below, above = outside < inside.min(), outside > inside.max()
@@ -86,12 +93,6 @@ class Split:
         return Blank(name) if list(levels[chosen]) == [""] else Among(name, tuple(levels[chosen]))
 
 
-def opposite(test: Condition) -> Condition:
-    if isinstance(test, Compare) and test.operator == "=":
-        return Compare(test.left, "!=", test.right)
-    return test.condition if isinstance(test, Not) else Not(test)
-
-
 @dataclass(frozen=True)
 class Case:
     split: Split
@@ -99,7 +100,7 @@ class Case:
 
     @cached_property
     def rows(self) -> Ints:
-        return np.flatnonzero(self.split.codes == self.code)[:RANKED_ROWS]
+        return np.flatnonzero(self.split.codes == self.code)[:MANY_ROWS]
 
 
 class Cases:
@@ -107,19 +108,17 @@ class Cases:
 
     def __init__(self, sample: Sample) -> None:
         self.sample, self._stated = sample, set[tuple[Split, Condition]]()
-        schema = sample.rows.schema
-        found = [split for column in schema.numeric for split in self._of_number(column)]
-        narrow = [column for column in schema.discrete if len(column.levels) <= _MOST_LEVELS]
+        found = [split for column in sample.schema.numeric for split in self._of_number(column)]
+        narrow = [column for column in sample.schema.discrete if len(column.levels) <= _MOST_LEVELS]
         found += [Split(column, sample.rows.cells(column.name).astype(np.int64)) for column in narrow]
         found = [split for split in found if np.count_nonzero(split.totals) > 1]
         found.sort(key=lambda split: split.size)
-        sizes = np.cumsum([split.size for split in found])
-        self.splits = found[: np.searchsorted(sizes, _MOST_CASES, "right")]
-        sample.skipped("rules within the cases of {} columns", len(found) - len(self.splits), len(found))
+        most = int(np.searchsorted(np.cumsum([split.size for split in found]), _MOST_CASES, "right"))
+        self.splits = sample.first(most, found, "rules within the cases of {} columns")
         self.every = [Case(split, code) for split in self.splits for code in range(split.size)]
 
     def _of_number(self, column: Column) -> Iterator[Split]:
-        cells, head = self.sample.rows.cells(column.name), self.sample.known(Value(column.name))[:RANKED_ROWS]
+        cells, head = self.sample.rows.cells(column.name), self.sample.known(column)[:MANY_ROWS]
         if column.blanks:
             yield Split(column, np.where(np.isnan(cells), -1, cells == BLANK), Blank(column.name))
         if len(head) and not column.unit:
@@ -130,7 +129,7 @@ class Cases:
                 yield self._at(column, distinct[counts.argmax()])
 
     def _at(self, column: Column, number: float) -> Split:
-        numbers, test = self.sample.numbers(column), Compare(Value(column.name), "=", Number(exact(number)))
+        numbers, test = self.sample.values(column), Compare(Value(column.name), "=", Number(exact(number)))
         return Split(column, np.where(np.isnan(numbers), -1, numbers == number), test)
 
     @cached_property
@@ -144,7 +143,7 @@ class Cases:
         found, tests = [], {split.test for split in self.splits}
         for column in () if self.sample.contrast.quick else self.sample.amounts:
             if column.precision == 0 and not 0 < len(column.levels) <= FEW_CASES and not column.private:
-                distinct, counts = np.unique(self.sample.known(Value(column.name)), return_counts=True)
+                distinct, counts = np.unique(self.sample.known(column), return_counts=True)
                 notable = np.isin(distinct, [1, distinct[0], distinct[-1], distinct[counts.argmax()]])
                 found += [
                     Case(self._at(column, own), 1) for own in distinct[notable & (counts >= _FEWEST_ROWS)]
@@ -152,13 +151,12 @@ class Cases:
         return [case for case in found if case.split.test not in tests and self._is_searchable(case)]
 
     def _is_searchable(self, case: Case) -> bool:
-        plain = self.sample.uniform or case.split.is_plain(np.arange(case.split.size) == case.code)
+        plain = self.sample.uniform or case.split.is_plain(case.split.only(case.code))
         return bool(plain and _FEWEST_ROWS <= case.split.totals[case.code] <= len(self.sample) - _FEWEST_ROWS)
 
     def members(self, cases: list[Case], rows: int) -> NDArray[np.float32]:
         """A line for each case: 1 in those of the first rows that it has."""
-        lines = [case.split.codes[:rows] == case.code for case in cases]
-        return np.array(lines, np.float32).reshape(len(cases), min(rows, len(self.sample)))
+        return np.array([case.split.codes[:rows] == case.code for case in cases], np.float32)
 
     def may_be_bounded(self, cases: list[Case], terms: Floats) -> Bools:
         """For each case and each line of `terms`, whether the case keeps out of the top of its numbers."""
@@ -166,23 +164,23 @@ class Cases:
         members = self.members(cases, terms.shape[1])
         for batch in () if self.sample.uniform else batches(len(terms), 12 * terms.shape[1]):
             known = np.isfinite(numbers := terms[batch])
-            sizes, rows = known.sum(axis=1), members @ known.T.astype(np.float32)
-            head = np.sort(numbers[:, : RANKED_ROWS // 3], axis=1)
+            sizes = np.count_nonzero(known, axis=1)
+            rows = members.sum(axis=1)[:, None] if known.all() else members @ known.T.astype(np.float32)
+            head = np.sort(numbers[:, : MANY_ROWS // 3], axis=1)
             last = np.isfinite(head).sum(axis=1, keepdims=True) - 1
             for share in _TAILS:
                 limits = np.take_along_axis(head, (last * (1 - share)).astype(int).clip(0), axis=1)
-                tail = numbers > limits
-                tied = np.count_nonzero(tail, axis=1) < sizes * share / 3
+                tail = (numbers > limits).astype(np.float32)
+                tied = tail.sum(axis=1) < sizes * share / 3
                 tail[tied] = numbers[tied] >= limits[tied]
-                expected = rows * (np.count_nonzero(tail, axis=1) / np.maximum(sizes, 1))
-                seen = members @ tail.T.astype(np.float32)
-                found[:, batch] |= (expected >= 4) & (seen <= expected / 8)
+                expected = rows * tail.sum(axis=1) / np.maximum(sizes, 1)
+                found[:, batch] |= (expected >= 4) & (members @ tail.T <= expected / 8)
         return found
 
     def search(self, case: Case, names: Iterable[str], search: Search) -> Iterator[Constraint]:
         """What it finds in these columns of a case and not in all rows, with every case where it holds."""
         sample, split = self.sample, case.split
-        part = sample.within(split.condition(np.arange(split.size) == case.code), case.rows, names)
+        part = sample.within(split.condition(split.only(case.code)), case.rows, names)
         for found in search(part):
             own = columns_of(found.condition)
             if (split, found.condition) in self._stated or (split.test is None and split.column.name in own):
@@ -211,7 +209,7 @@ def strongest(offers: Iterable[Constraint], sample: Sample) -> list[Constraint]:
         if isinstance(condition := offer.condition, Requires) and not sample.uniform:
             (cause,), effect = columns_of(condition.premise), columns_of(condition.consequence)
             about_blanks = isinstance(condition.consequence, Blank | Not)
-            if is_quantity(sample.rows.schema.column(cause)) and not about_blanks:
+            if is_quantity(sample.schema.column(cause)) and not about_blanks:
                 causes[offer] = cause, effect
                 weights[effect][cause] += int(sample.evidence(condition))
     best = {(cause, effect) for effect, own in weights.items() for cause, _ in own.most_common(2)}

@@ -8,9 +8,9 @@ import math
 import numpy as np
 from scipy.special import kolmogorov, ndtri
 
-from satisfit import Constraint, Floats, Ints
+from satisfit import Constraint, Floats, Ints, Policy
 from satisfit.conditions import Value, columns_of, holds
-from satisfit_plugins.arithmetic.sample import DRAWS, RANKED_ROWS, Sample, midranks
+from satisfit_plugins.arithmetic.sample import DRAWS, MANY_ROWS, Sample, finite, midranks
 from satisfit_plugins.arithmetic.writing import Exact, exact, is_round, roundest
 
 SHARP = 6.0
@@ -22,8 +22,8 @@ _JUNK_SPARSITY = 4.0
 """Junk is at least e to this power times as sparse as the rows at the edge."""
 _JUNK_DEPTH = 0.3
 """Junk lies at least this far beyond an edge, beside the draws that do."""
-_LEAST_EVIDENCE = 8
-"""The rows that chance must put beyond a bound; and so many on one number are no coincidence."""
+_TIES = 8
+"""So many rows on one number are no coincidence."""
 _BEYOND_DOUBT = 6.0
 """An edge that is so many times as sharp as it need be may lie at any number."""
 _ROUND = 60
@@ -37,7 +37,7 @@ _SPREAD = 0.6
 _FILLED = 0.8
 """Of the draws that a bound on two columns of few values allows, the share whose pair must occur in rows."""
 _OFTEN, _NEARLY = 0.06, 0.4
-"""A share of a copula's draws; and a share of what independent draws give."""
+"""A copula's draws break a bound that wraps no mere cloud this often, or this share as often as chance."""
 
 
 def upper_bound(
@@ -48,43 +48,42 @@ def upper_bound(
     Rows that are uniform on their rule need no sharp edge. Where it should be `rounded`, an edge at an
     odd number has to be far sharper.
     """
-    numbers, drawn = numbers[np.isfinite(numbers)], drawn[np.isfinite(drawn)]
-    if not len(numbers) or not len(drawn):
+    numbers, drawn = finite(numbers), finite(drawn)
+    if not len(numbers):
         return None
-    price = sample.policy.evidence_per_exception
-    allowed = min(sample.most_exceptions(1.5 * len(numbers)), int(len(numbers) / price))
+    policy = sample.policy
+    # A bound that is found in a case, or on two cells, meets more junk than the table's share.
+    allowed = int(policy.bearable(1.5 * len(numbers), len(numbers)))
     # Past the middle of a cloud its density falls again, which would look flatter than flat.
     kept = min(len(numbers), allowed + 1 + max(NEAR + 1, min(_WINDOWS[-1], len(numbers) // 2)))
     top = np.sort(np.partition(numbers, -kept)[-kept:])[::-1]
     beyond = np.sort(drawn[drawn > top[allowed]])
     share = (len(beyond) - np.searchsorted(beyond, top[: allowed + 1], side="right")) / (len(drawn) + 1)
     exceptions = np.searchsorted(-top, -top[: allowed + 1])
-    possible = len(numbers) * share >= np.maximum(_LEAST_EVIDENCE, price * exceptions)
-    if not possible.any():
+    needed = np.maximum(policy.least_evidence, policy.evidence_per_exception * exceptions)
+    if not (possible := len(numbers) * share >= needed).any():
         return None
     if sample.uniform:
-        return exact(top[np.argmax(np.where(possible, gain(len(numbers), exceptions, share), -np.inf))])
-    inner = numbers[numbers < top[-1]]
-    if not len(inner) and top[allowed] == top[-1]:
-        return exact(top[-1])
-    edge = _edge(top, floor := inner.max() if len(inner) else top[-1], allowed)
+        return exact(top[np.where(possible, gain(len(numbers), exceptions, share, policy), -np.inf).argmax()])
+    floor = numbers.max(where=numbers < top[-1], initial=numbers.min())
+    if floor == top[allowed]:
+        return exact(floor)
+    edge = _edge(top, floor, allowed)
     if edge and 0 < edge[0] <= 2 and 3 * (top[0] - top[edge[0]]) < top[edge[0]] - top[edge[0] + NEAR]:
-        edge = _edge(top, floor, 0)
+        edge = _edge(top, floor, 0)  # A row or two just past an edge are no junk.
     if edge is None or not possible[edge[0]] or edge[1] < nats + 2 * min(edge[0], 5):
         return None
     first, sharpness = edge
-    if first and not _is_junk(
-        top[:first] - top[first], beyond[beyond > top[first]] - top[first], top[first:]
-    ):
+    end = top[first]
+    if first and not _is_junk(top[:first] - end, beyond[beyond > end] - end, top[first:]):
         return None
     certain = not rounded or sharpness > nats * (_BEYOND_DOUBT + 2 * math.sqrt(first))
-    return _rounded(top[first:], certain, not rounded or (numbers == top[first]).mean() >= _CAPPED)
+    return _rounded(top[first:], certain, not rounded or (numbers == end).mean() >= _CAPPED)
 
 
-def gain(rows: int, exceptions: np.ndarray | int, share: Floats | float) -> Floats:
+def gain(rows: int, exceptions: np.ndarray | int, share: Floats | float, policy: Policy) -> Floats:
     """The nats that a constraint saves if it rules out this share of the draws."""
-    naming = exceptions * (1 + np.log(rows / np.maximum(exceptions, 1)))
-    return -(rows - exceptions) * np.log1p(-share) - naming
+    return -(rows - exceptions) * np.log1p(-share) - policy.exceptions_length(exceptions, rows)
 
 
 def _edge(top: Floats, floor: float, allowed: int) -> tuple[int, float] | None:
@@ -105,7 +104,7 @@ def _edge(top: Floats, floor: float, allowed: int) -> tuple[int, float] | None:
     first = int(np.searchsorted(-top, -top[first]))
     depths = depths - depths[first]
     scores = [
-        flatness(depths[first + 1 : first + 1 + window])
+        _flatness(depths[first + 1 : first + 1 + window])
         for window in sorted({min(window, len(depths) - first - 1) for window in _WINDOWS})
         if (depths[:first] > -depths[first + window]).sum() <= 1 + window / 20
     ]
@@ -123,7 +122,7 @@ def _rounded(top: Floats, certain: bool, capped: bool) -> Exact | None:
 
     Any will do for a `certain` edge, or among whole numbers that each occur a few times.
     """
-    if (top == top[0]).sum() >= _LEAST_EVIDENCE:
+    if (top == top[0]).sum() >= _TIES:
         bound, step = roundest(top[0] - 1e-12 * abs(top[0]), top[0] + 1e-12 * abs(top[0]))
         chosen = is_round(bound) and (bound == int(bound) or step > abs(top[0]) / 20)
         return bound if step > 1e-5 * abs(top[0]) and (capped or chosen) else None
@@ -135,41 +134,41 @@ def _rounded(top: Floats, certain: bool, capped: bool) -> Exact | None:
 
 def _spread(rising: Floats, beyond: float) -> Floats:
     """Sorted numbers, with each run of equal ones spread evenly up to the next value."""
-    distinct, starts, counts = np.unique(rising, return_index=True, return_counts=True)
-    return np.interp(np.arange(len(rising)), [*starts, starts[-1] + counts[-1]], [*distinct, beyond])
+    ends = np.append(rising, beyond)
+    starts = np.flatnonzero(np.concatenate([[True], rising[1:] != rising[:-1], [True]]))
+    return np.interp(np.arange(len(rising)), starts, ends[starts])
 
 
-def flatness(depths: Floats) -> float:
+def _flatness(depths: Floats) -> float:
     """The log likelihood ratio of a flat density against one that rises from zero, for sorted depths."""
     if depths[-1] <= 0:
         return math.inf
     return -float(np.log(2 * np.maximum(depths[:-1] / depths[-1], 0.5 / len(depths))).sum())
 
 
-def cut_off_at(numbers: Floats, others: Floats) -> Exact | None:
+def cut_off_at(numbers: Floats, others: Floats, policy: Policy) -> Exact | None:
     """A round bound, if the numbers are like those of the `others` that keep to it, and many others do not.
 
     That shows an edge in fewer rows than its sharpness does.
     """
-    if len(numbers) <= NEAR or not len(others):
-        return None
-    if (others > numbers.max()).mean() * len(numbers) < 2 * _LEAST_EVIDENCE:
+    evidence = len(numbers) * (others > numbers.max()).sum() / max(1, len(others))
+    if len(numbers) <= NEAR or evidence < 1.5 * policy.least_evidence:
         return None
     numbers, others = np.sort(numbers), np.sort(others)
     spacing = (numbers[-1] - numbers[-NEAR]) / NEAR
     bound, step = roundest(numbers[-1], numbers[-1] + 6 * spacing)
     inside = others[others <= float(bound)]
-    if len(inside) <= NEAR or step < _ROUND / 3 * spacing or not is_round(bound):
+    if len(inside) <= NEAR or step < _ROUND / 3 * spacing:
         return None
     own, theirs = (side.searchsorted(numbers, "right") / len(side) for side in (numbers, inside))
     alike = kolmogorov(np.abs(own - theirs).max() / math.sqrt(1 / len(numbers) + 1 / len(inside))) > 0.02
-    return bound if alike and flatness(numbers[-1] - numbers[-2 : -NEAR - 2 : -1]) > 0 else None
+    return bound if alike and _flatness(numbers[-1] - numbers[-2 : -NEAR - 2 : -1]) > 0 else None
 
 
-def recurs(slack: Floats, periods: Ints | None) -> bool:
+def recurs(slack: Floats, periods: Ints) -> bool:
     """Whether the rows nearest an edge are spread over time. Drifting readings make an edge in an hour."""
     rows = np.flatnonzero(slack >= 0)
-    if periods is None or len(rows) <= NEAR:
+    if len(rows) <= NEAR:
         return True
     nearest = rows[slack[rows] <= np.partition(slack[rows], NEAR)[NEAR]][:NEAR]
     return len(np.unique(periods[nearest])) >= _SPREAD * len(np.unique(periods[rows[:NEAR]]))
@@ -183,15 +182,15 @@ def beats_correlation(bound: Constraint, sample: Sample, often: float = _OFTEN) 
     if sample.uniform:
         return True
     names = columns_of(bound.condition)
-    numbers = np.array([sample.values(Value(name)) for name in names])
+    numbers = sample.matrix([Value(name) for name in names]).T
     known = np.flatnonzero(np.isfinite(numbers.sum(axis=0)))
-    if len(rows := known[:RANKED_ROWS]) < _LEAST_EVIDENCE:
+    if len(rows := known[:MANY_ROWS]) < max(len(names), sample.policy.least_evidence):
         return False
     order = np.argsort(numbers[:, rows], axis=1)
     scores = ndtri(np.clip([midranks(own) for own in numbers[:, rows]], 0.01, 0.99))
     normal, ranks = sample.rng.normal(size=(len(names), DRAWS)), np.arange(DRAWS) * len(rows) // DRAWS
     drawn, shares = sample.within(bound.condition, np.zeros(DRAWS, np.int64), names).rows, []
-    for points in (np.transpose(np.linalg.qr(scores.T, "r")) @ normal[: len(rows)], normal):
+    for points in (np.transpose(np.linalg.qr(scores.T, "r")) @ normal, normal):
         for name, rising, own in zip(names, order, points.argsort(axis=1), strict=True):
             drawn.cells(name)[own] = sample.rows.cells(name)[rows[rising[ranks]]]
         shares.append(1 - float(holds(bound.condition, drawn).mean()))
@@ -201,7 +200,7 @@ def beats_correlation(bound: Constraint, sample: Sample, often: float = _OFTEN) 
 
 def is_filled(bound: Constraint, sample: Sample) -> bool:
     """Two columns of few values that keep to a narrow band, as month and season do, are better tabulated."""
-    columns = [sample.rows.schema.column(name) for name in columns_of(bound.condition)]
+    columns = [sample.schema.column(name) for name in columns_of(bound.condition)]
     if len(columns) != 2 or any(column.numeric for column in columns) or sample.uniform:
         return True
     seen, drawn = (
@@ -223,6 +222,11 @@ def runs_along(slack: Floats, columns: list[Floats], most: float = 0.75) -> bool
     counts = [np.unique(numbers[near], return_counts=True)[1] for numbers in columns]
     varied = [len(own) > 2 for own in counts]
     return sum(varied) >= 2 and all(own.max() < most * own.sum() for own in counts)
+
+
+def is_edge(slack: Floats, columns: list[Floats], sample: Sample, most: float = 0.75) -> bool:
+    """Whether the rows with no slack are spread along each of the columns, and over time."""
+    return sample.uniform or (runs_along(slack, columns, most) and recurs(slack, sample.periods))
 
 
 def only_junk_is_below_zero(slack: Floats, sample: Sample) -> bool:

@@ -13,12 +13,15 @@ import numpy as np
 from satisfit import Floats
 from satisfit.conditions import Compare, Number, Product, Sum, Term, Value, columns_of
 from satisfit_plugins.arithmetic.regression import Fit, Monomial, design, least_squares, residuals
-from satisfit_plugins.arithmetic.sample import Sample, unit_of
-from satisfit_plugins.arithmetic.writing import Exact, digits_length, exact, roundest, total
+from satisfit_plugins.arithmetic.sample import FEW_ROWS, Sample, finite, unit_of
+from satisfit_plugins.arithmetic.writing import Exact, digits_length, digits_of, exact, roundest, total
 
-_GLANCE, _ROWS, _MANY_VALUES = 100, 1500, 20
+_ROWS = 1500
+_MANY_VALUES = 20
+"""A column with fewer values, such as a rate, is taken to be exact. One with more may have been rounded."""
 _DIVISORS = (*range(3, 13), 24, 30, 60, 360, 365, 1200, 3600, 86_400)
 _SPREAD_PER_SLACK = 8
+"""The computed column must vary by so many times the slack, or any rough fit would pass for a formula."""
 _LATER = 3.0
 """The nats by which a column is likelier to be computed if it comes after its inputs."""
 _LAST_DIGIT = 1e-6
@@ -57,21 +60,21 @@ class Equation:
 
 
 class Variables:
-    """The terms that an equation can read, with their values in the sample."""
+    """The terms that an equation can read, with their values: durations, then amounts, then flags."""
 
     def __init__(self, terms: Sequence[Term], sample: Sample) -> None:
         self.terms, self.sample = terms, sample
-        self.numbers = np.asfortranarray(np.column_stack([sample.values(term) for term in terms]))
-        columns = [sample.rows.schema.column(columns_of(term)[0]) for term in terms]
-        heads = [own[np.isfinite(own)][:_ROWS] for own in self.numbers.T]
+        self.numbers = sample.matrix(terms)
+        columns = [sample.schema.column(columns_of(term)[0]) for term in terms]
+        self.durations = sum(isinstance(term, Sum) for term in terms)
+        self.quantities = sum(column.kind != "boolean" for column in columns)
+        """How many are no flags."""
+        heads = [finite(own)[:_ROWS] for own in self.numbers.T]
         self.fixed = np.array([column.precision is not None for column in columns])
-        self.units = np.array(
-            [
-                unit_of(column)
-                or _LAST_DIGIT * float(np.median(np.abs(head[head != 0])) if head.any() else 1)
-                for column, head in zip(columns, heads, strict=True)
-            ]
-        )
+        self.units = np.array([unit_of(column) for column in columns])
+        for place in np.flatnonzero(~self.fixed):
+            sizes = np.abs(heads[place][heads[place] != 0])
+            self.units[place] = _LAST_DIGIT * (np.median(sizes) if len(sizes) else 1)
         # An equation reads several cells, so a junk row breaks it more often than it does a bound.
         self.most_wrong = 2 * sample.policy.most_exceptions(rows := min(len(sample), _ROWS)) / rows
         self.measured = np.array([len(np.unique(head)) >= _MANY_VALUES for head in heads])
@@ -80,15 +83,16 @@ class Variables:
         """The equation that the fit comes close to, if nearly all the rows obey one."""
         places = [target, *(place for monomial in fit.monomials for place in monomial)]
         known = np.flatnonzero(np.isfinite(self.numbers[:, places].sum(axis=1)))
-        glance = self._refitted(self.numbers[known[:_GLANCE]], target, fit, rough=True)
-        if not (refitted := glance and self._refitted(self.numbers[known[:_ROWS]], target, fit, rough=False)):
+        rough = self._refitted(self.numbers[known[:FEW_ROWS]], target, fit, rough=True)
+        if not (refitted := rough and self._refitted(self.numbers[known[:_ROWS]], target, fit, rough=False)):
             return None
         fit, numbers = refitted, self.numbers[known]
         scale, weights = self._shortened(numbers[:_ROWS], target, fit)
         if not all(weights[:-1]):
             return None
         terms: list[tuple[Exact, Term]] = [(scale, self.terms[target])]
-        terms += [(-w, self._product(monomial)) for w, monomial in zip(weights, fit.monomials, strict=False)]
+        for weight, monomial in zip(weights, fit.monomials, strict=False):
+            terms.append((-weight, reduce(Product, (self.terms[place] for place in monomial))))
         flat = tuple(part for weight, term in terms for part in _flattened(weight, term))
         gaps = np.abs(self.sample.known(Sum((*flat, (-1, Number(weights[-1]))))))
         within = self._slack(gaps, scale * self._rounding(numbers, target, fit), scale, target)
@@ -101,18 +105,14 @@ class Variables:
         loose = within > (0 if self.sample.case else scale * self.units[target])
         if loose and self.fixed[target] and _is_series(fit.monomials, weights):
             return None
-        length = (
-            len(columns_of(Sum(flat))) * math.log(len(self.terms) + 1)
-            + len(places)
-            + digits_length(weights[-1])
-        )
+        names = columns_of(Sum(flat))
+        length = len(names) * math.log(len(self.terms) + 1) + len(places) + digits_length(weights[-1])
         length += sum(map(digits_length, {scale, *(max(w, -w) for w in weights[:-1])} - {1}))
         if rounded := bool(within and self.fixed[target]):
             # The column that was rounded last is the one whose own rounding is the slack.
             length += 3 * abs(math.log(2 * float(within) / (scale * self.units[target]))) + math.log(scale)
-        order = self.sample.rows.schema.columns.index
-        last = max(map(self.sample.rows.schema.column, columns_of(Sum(flat))), key=order)
-        length += _LATER * (last.name not in columns_of(self.terms[target]))
+        last = [column.name for column in self.sample.schema.columns if column.name in names][-1]
+        length += _LATER * (last not in columns_of(self.terms[target]))
         return Equation(flat, -weights[-1], within, length, int((gaps > float(within)).sum()), rounded)
 
     def follow(self, target: int, fit: Fit) -> bool:
@@ -120,9 +120,6 @@ class Variables:
         numbers = self.numbers[: _ROWS // 5]
         gaps = np.abs(numbers[:, target] - design(numbers, fit.monomials) @ fit.weights)
         return bool((gaps > 3 * self.units[target]).mean() <= self.most_wrong)
-
-    def _product(self, monomial: Monomial) -> Term:
-        return reduce(Product, (self.terms[place] for place in monomial))
 
     def _rounding(self, numbers: Floats, target: int, fit: Fit) -> Floats:
         """In each row, the error that rounding the target and the measured inputs can give."""
@@ -159,20 +156,20 @@ class Variables:
             off = np.abs(residual) > self._rounding(numbers, target, fit)
             if rough or off.mean() > 0.2:
                 return fit if rough and off.mean() < 0.3 else None
-            mended = {}
+            explained = {}
             seldom = (numbers[off] != 0).sum(axis=0) > (numbers[~off] != 0).sum(axis=0)
             for place in np.flatnonzero(seldom).tolist():
                 used = off & (np.abs(numbers[:, place]) > 0)
                 if place != target and (place,) not in fit.monomials and used.any():
                     weight = float(np.median(residual[used] / numbers[used, place]))
                     left = np.abs(residual - weight * numbers[:, place])[used]
-                    if (count := (left <= self.units[target]).sum()) > max(
-                        used.sum() / 2, abs(abs(weight) - 1) > 1e-6
-                    ):
-                        mended[int(place), weight] = count
-            if not mended:
+                    count = (left <= self.units[target]).sum()
+                    # One row is fitted by any weight, so it vouches only for 1 or -1.
+                    if count > max(used.sum() / 2, abs(abs(weight) - 1) > 1e-6):
+                        explained[place, weight] = count
+            if not explained:
                 return fit if off.mean() <= 2 * self.most_wrong else None
-            place, weight = max(mended, key=mended.__getitem__)
+            place, weight = max(explained, key=explained.__getitem__)
             fit = Fit(((place,), *fit.monomials), np.append(weight, weights))
 
     def _shortened(self, numbers: Floats, target: int, fit: Fit) -> tuple[int, list[Exact]]:
@@ -195,13 +192,9 @@ class Variables:
         if max(map(digits_length, decimals[:-1]), default=0) > digits_length(99):
             for scale in _DIVISORS:
                 whole = np.round(scale * fit.weights[:-1])
-                if (np.abs(whole / scale - fit.weights[:-1]) <= doubts[:-1]).all() and scale * doubts[
-                    :-1
-                ].max() < 0.02:
-                    constant, margin = (
-                        float((scale * wanted - terms[:, :-1] @ whole).mean()),
-                        scale * bias[-1],
-                    )
+                fits = (np.abs(whole / scale - fit.weights[:-1]) <= doubts[:-1]).all()
+                if fits and scale * doubts[:-1].max() < 0.02:
+                    constant, margin = (scale * wanted - terms[:, :-1] @ whole).mean(), scale * bias[-1]
                     return scale, [*map(exact, whole), roundest(constant - margin, constant + margin)[0]]
         return 1, decimals
 
@@ -213,10 +206,8 @@ class Variables:
         seen, unit = float(rounded.max()), scale * self.units[target]
         if not self.fixed[target] or 0 < seen < 1e-4 * unit:
             return exact(Decimal(1).scaleb(math.ceil(math.log10(max(4 * seen, 1e-6 * unit)))))
-        if (
-            np.count_nonzero(rounded) <= self.sample.most_exceptions(len(gaps))
-            and rounded[rounded > 0].min(initial=unit) > 0.99 * unit
-        ):
+        misses = rounded[rounded > 0]
+        if len(misses) <= self.sample.most_exceptions(len(gaps)) and (misses > 0.99 * unit).all():
             return 0
         if 0.3 * unit < seen <= 0.5001 * unit:
             return roundest(0.4999 * unit, 0.5001 * unit)[0]
@@ -242,8 +233,7 @@ def _factors(term: Term) -> list[Term]:
 
 def _is_series(monomials: Sequence[Monomial], weights: list[Exact]) -> bool:
     """Whether a column recurs with unrelated weights, as in the Taylor series of some other formula."""
-    digits = [Decimal(weight).normalize().as_tuple().digits for weight in weights]
-    pairs = combinations(zip(monomials, digits, strict=False), 2)
+    pairs = combinations(zip(monomials, map(digits_of, weights), strict=False), 2)
     return any(own != theirs and set(one) & set(other) for (one, own), (other, theirs) in pairs)
 
 

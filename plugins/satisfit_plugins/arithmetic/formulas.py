@@ -1,12 +1,12 @@
 """Columns that are sums of others, or of their products, up to rounding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from satisfit import Constraint, Floats, Ints, Schema
+from satisfit import Bools, Constraint, Floats, Ints, Schema
 from satisfit.conditions import Compare, Product, Sum, Term, Value, columns_of
 from satisfit_plugins.arithmetic.calendar import spans
 from satisfit_plugins.arithmetic.cases import Case, Cases
@@ -21,11 +21,13 @@ from satisfit_plugins.arithmetic.regression import (
     products,
     unexplained,
 )
-from satisfit_plugins.arithmetic.sample import Sample, is_quantity, proposer
+from satisfit_plugins.arithmetic.sample import MANY_ROWS, Sample, is_quantity, proposer
 from satisfit_plugins.arithmetic.writing import Exact
 
-_TRIES, _PEELS = 4, 4
+_TRIES, _RESTARTS = 4, 4
+"""Budgets: the handfuls of rows that are tried, and the searches for one column in each."""
 _ROWS, _SPARE_ROWS, _SCREENED_ROWS = 60, 12, 150
+"""A handful has so many more rows than variables: few enough to hold little junk, and at least the spare."""
 _MOST_VARIABLES, _MOST_FLAGS, _MOST_FACTORS = 200, 20, 40
 _EXPLAINED = 0.3
 """A column is worth a search if a plain regression misses it by under this share of its spread."""
@@ -38,37 +40,34 @@ _FURTHER_SEARCHES = 24
 @proposer
 def propose(sample: Sample) -> Iterator[Constraint]:
     """Equations of which none follows from the others, each solved for the column that it computes."""
-    schema = sample.rows.schema
+    schema = sample.schema
     terms: list[Term] = [*sample.durations, *(Value(c.name) for c in sample.quantities if not c.unit)]
-    sample.skipped("formulas for {} columns", len(terms) - _MOST_VARIABLES, len(terms))
-    del terms[_MOST_VARIABLES:]
+    terms = sample.first(_MOST_VARIABLES, terms, "formulas for {} columns")
     flags = [Value(column.name) for column in schema.discrete if column.kind == "boolean" and schema.numeric]
     if len(terms) + len(flags) < 2 and not sample.durations:
         return
     whole = Variables([*terms, *flags[:_MOST_FLAGS]], sample)
     # A line through an age and its two dates comes close, but the calendar says it exactly.
     counted = [set(columns_of(found.condition)) for found in spans(sample)]
-    always = list(_formulas(whole, len(terms), range(len(terms)), None))
+    always = list(_formulas(whole, range(whole.quantities), None))
     yield from (found for found in always if set(columns_of(found.condition)) not in counted)
     tied = [*counted, *(set(columns_of(found.condition)) for found in always)]
 
     def in_case(case: Case, targets: list[int], part: Sample) -> Iterator[Constraint]:
-        for found in _formulas(Variables(whole.terms, part), len(terms), targets, whole):
+        for found in _formulas(Variables(whole.terms, part), targets, whole):
             names = set(columns_of(found.condition))
-            if not names & {column.name for column in sample.hhmm} and not any(
-                own == names or own >= {*names, case.split.column.name} for own in tied
-            ):
+            implied = any(own == names or own >= {*names, case.split.column.name} for own in tied)
+            if not implied and names.isdisjoint(column.name for column in sample.hhmm):
                 yield found
 
     cases, names = Cases(sample), [name for term in whole.terms for name in columns_of(term)]
-    for case, targets in _suspects([*cases.searched, *cases.notable_values()], whole, len(terms)):
+    for case, targets in _promising([*cases.searched, *cases.notable_values()], whole):
         yield from cases.search(case, names, partial(in_case, case, targets))
 
 
-def _suspects(cases: list[Case], whole: Variables, count: int) -> Iterator[tuple[Case, list[int]]]:
+def _promising(cases: list[Case], whole: Variables) -> Iterator[tuple[Case, list[int]]]:
     """The cases that may have formulas of their own, with the variables that those would compute."""
-    places, further = _unrelated(whole, count), _FURTHER_SEARCHES
-    durations = whole.numbers[:, : sum(isinstance(term, Sum) for term in whole.terms)]
+    places, further = _unrelated(whole), _FURTHER_SEARCHES
     if not cases or not len(places):
         return
     plain = np.ascontiguousarray(np.nan_to_num(whole.numbers[:, places]))
@@ -81,91 +80,92 @@ def _suspects(cases: list[Case], whole: Variables, count: int) -> Iterator[tuple
         labelled = case.split.test is None and not is_quantity(case.split.column)
         others = np.flatnonzero((shares < _EXPLAINED).any(axis=0) & ~closer & labelled)[::-1][:further]
         further -= len(others)
-        gaps = durations[case.rows[:_ROWS]]
+        gaps = whole.numbers[case.rows[:_ROWS], : whole.durations]
         fixed = np.flatnonzero((gaps[1:] == gaps[:-1]).mean(axis=0) > 0.7).tolist()
-        if targets := sorted({*fixed, *places[closer][-_PEELS:].tolist(), *places[others].tolist()}):
+        if targets := sorted({*fixed, *places[closer][-_RESTARTS:].tolist(), *places[others].tolist()}):
             yield case, targets
 
 
-def _unrelated(whole: Variables, count: int) -> Ints:
+def _unrelated(whole: Variables) -> Ints:
     """The amounts that are no sums of others, and the durations that close no circle of dates."""
     joined, places = dict[str, set[str]](), []
-    for place in np.argsort(np.isnan(whole.numbers[:_SCREENED_ROWS, :count]).any(axis=0), kind="stable"):
+    for place in np.argsort(_have_blanks(whole)[: whole.quantities], kind="stable"):
         first, *second = names = columns_of(whole.terms[place])
         if second and second[0] not in joined.get(first, ()):
             group = {other for name in names for other in joined.get(name, {name})}
             joined |= dict.fromkeys(group, group)
             places.append(place)
-        elif not second and whole.sample.rows.schema.column(first) in whole.sample.free:
+        elif not second and whole.sample.schema.column(first) in whole.sample.free:
             places.append(place)
     own = np.sort(np.array(places, int))
-    return own[~dependent(whole.numbers[: 5 * _SCREENED_ROWS, own])] if places else own
+    return own[~dependent(whole.numbers[: 5 * _SCREENED_ROWS, own])]
 
 
-def _formulas(
-    variables: Variables, count: int, targets: Sequence[int], whole: Variables | None
-) -> Iterator[Constraint]:
-    """For the `targets`, among `count` variables that are no flags. What fits the `whole` too is left out."""
+def _have_blanks(variables: Variables) -> Bools:
+    return np.isnan(variables.numbers[:_SCREENED_ROWS]).any(axis=0)
+
+
+def _formulas(variables: Variables, targets: Sequence[int], whole: Variables | None) -> Iterator[Constraint]:
+    """For the `targets`. What fits the `whole` table too is left out."""
     sample, found = variables.sample, dict[tuple[int, tuple[Monomial, ...]], Equation | None]()
+
+    def is_exact(target: int, fit: Fit) -> bool:
+        if (target, fit.monomials) not in found:
+            if whole and whole.follow(target, fit):
+                return True
+            found[target, fit.monomials] = variables.equation(target, fit)
+        return found[target, fit.monomials] is not None
+
     for turn in range(_TRIES // 2 if sample.case or sample.contrast.quick else _TRIES):
-        close = set()
-        for target, fit in _fits(variables, count, targets):
-            close.add(target)
-            if (target, fit.monomials) not in found and not (whole and whole.follow(target, fit)):
-                found[target, fit.monomials] = variables.equation(target, fit)
+        inexact = {target for target, exact in _fit_handful(variables, targets, is_exact) if not exact}
         # Junk can spoil one handful of rows, and blanks keep a variable out of it.
         if turn:
-            blanks = np.isnan(variables.numbers[:_SCREENED_ROWS]).sum(axis=0)
-            targets = [target for target in targets if target in close or blanks[target]]
+            targets = [target for target in targets if target in inexact or _have_blanks(variables)[target]]
     equations = [equation for equation in found.values() if equation and not _is_jitter(equation, sample)]
     sources: dict[str, set[str]] = {}
     for equation in sorted(_independent(equations, sample), key=lambda equation: len(equation.subjects())):
-        yield Constraint(_solved(equation, sources, sample.rows.schema), equation.length)
+        yield Constraint(_solved(equation, sources, sample.schema), equation.length)
 
 
 def _is_jitter(equation: Equation, sample: Sample) -> bool:
     """Whether it has two timestamps a fraction of a second apart, which says only how they were stored."""
-    units = {sample.rows.schema.column(name).unit for name in columns_of(Sum(equation.terms))}
+    units = {sample.schema.column(name).unit for name in columns_of(Sum(equation.terms))}
     return units == {"second"} and bool(equation.constant % 1)
 
 
-def _fits(variables: Variables, count: int, targets: Sequence[int]) -> Iterator[tuple[int, Fit]]:
-    """The close fits in one handful of rows."""
+def _fit_handful(
+    variables: Variables, targets: Sequence[int], is_exact: Callable[[int, Fit], bool]
+) -> Iterator[tuple[int, bool]]:
+    """Each time that a target has close fits in one handful of rows: whether any of them `is_exact`."""
     rows, places = _handful(variables)
-    numbers = np.nan_to_num(variables.numbers[rows])
-    durations = sum(isinstance(term, Sum) for term in variables.terms)
     if len(rows) < _SPARE_ROWS:
         return
+    numbers, durations = np.nan_to_num(variables.numbers[rows]), variables.durations
     for target in (place for place in places if place < durations and place in targets):
         if (numbers[:, target] == (middle := np.median(numbers[:, target]))).mean() > 0.9:
-            yield target, Fit((), np.array([middle]))
+            yield target, is_exact(target, Fit((), np.array([middle])))
     places = [place for place in places if np.ptp(numbers[:, place])]
-    sure = nearly_linear(numbers[:, places]) & (len(rows) > len(places) + _SPARE_ROWS)
-    skipped = set(places).difference(targets)
-    for target, linear in zip(places, sure.tolist(), strict=True):
-        others = (
-            [] if target in skipped else [p for p in places if p != target and max(p, target) >= durations]
-        )
-        if not others:
+    linear = nearly_linear(numbers[:, places]) & (len(rows) > len(places) + _SPARE_ROWS)
+    for target, sure in zip(places, linear, strict=True):
+        others = [place for place in places if place != target and max(place, target) >= durations]
+        if target not in targets or not others:
             continue
-        factors = [place for place in others if place < count]
+        factors, fits = [place for place in others if place < variables.quantities], list[Fit]()
         if target >= durations:
-            yield from ((target, fit) for fit in products(numbers, target, factors[-_MOST_FACTORS:]))
-        for _ in range(_PEELS):
-            fits = (
-                [*explanations(numbers, target, others, factors=[], sure=True)]
-                if linear and target >= durations
-                else []
-            )
+            for fit in products(numbers, target, factors[-_MOST_FACTORS:]):
+                yield target, is_exact(target, fit)
+            fits += explanations(numbers, target, others, factors=[], sure=True) if sure else ()
+        for _ in range(_RESTARTS):
             fits += explanations(numbers, target, others, factors=factors, sure=False)
-            yield from ((target, fit) for fit in fits)
-            if not fits:
+            if verdicts := [is_exact(target, fit) for fit in fits]:
+                yield target, any(verdicts)
+            if not any(verdicts):
                 break
             # A column that is computed from the target hides those from which the target is computed.
             terms = design(numbers, fits[0].monomials)[:, :-1]
             hiding = fits[0].monomials[np.argmax(np.abs(fits[0].weights[:-1]) * terms.std(axis=0))][0]
-            others, linear = [place for place in others if place != hiding], False
-            factors = [place for place in factors if place != hiding]
+            others, factors = ([place for place in own if place != hiding] for own in (others, factors))
+            fits = []
 
 
 def _handful(variables: Variables) -> tuple[Ints, list[int]]:
@@ -184,16 +184,13 @@ def _independent(equations: list[Equation], sample: Sample) -> Iterator[Equation
     names = list(dict.fromkeys(name for e in equations for _, term in e.terms for name in columns_of(term)))
     if not names:
         return
-    numbers = np.column_stack([sample.values(Value(name)) for name in names])
+    numbers = sample.matrix([Value(name) for name in names], MANY_ROWS)
     low, high = np.nanquantile(numbers, [0.02, 0.98], axis=0)
     usual = np.where((numbers < low) | (numbers > high), np.nan, numbers)
     clean = np.isfinite(usual).sum(axis=1) + np.count_nonzero(np.nan_to_num(usual), axis=1)
     points = [np.where(np.isnan(numbers[row]), high, numbers[row]) for row in np.argsort(-clean)[:3]]
-    spreads, chosen = (
-        np.maximum(high - low, 1e-3 * np.abs(high) + 1e-9),
-        [np.empty((0, len(names)))] * len(points),
-    )
-    fewest = min(equation.wrong for equation in equations)
+    spreads = np.maximum(high - low, 1e-3 * np.abs(high) + 1e-9)
+    chosen, fewest = [np.empty((0, len(names)))] * len(points), min(equation.wrong for equation in equations)
     for equation in sorted(equations, key=lambda e: (e.rounded, e.length + 3 * (e.wrong - fewest) ** 0.5)):
         gradients = [_gradient(Sum(equation.terms), dict(zip(names, at, strict=True)))[1] for at in points]
         gradients = [own * spreads / (np.linalg.norm(own * spreads) + 1e-300) for own in gradients]
@@ -233,14 +230,8 @@ def _solved(equation: Equation, sources: dict[str, set[str]], schema: Schema) ->
         alone = sum((weight > 0) == sign for weight, _ in terms) == 1 and len(terms) > 2
         column = schema.column(name)
         whole = alone and (part in (terms[0], terms[-1]) or bool(column.unit))
-        return (
-            name not in sources,
-            name not in needed,
-            column.kind != "boolean",
-            whole,
-            column.numeric,
-            order[name],
-        )
+        available = (name not in sources, name not in needed, column.kind != "boolean")
+        return *available, whole, column.numeric, order[name]
 
     subject = max(equation.subjects(), key=merit)
     (name,) = columns_of(subject[1])

@@ -13,24 +13,20 @@ from scipy.special import expit
 
 from satisfit import Column, Constraint, Floats, subset_length
 from satisfit.conditions import Compare, Number, Value
-from satisfit_plugins.arithmetic.edges import (
-    SHARP,
-    beats_correlation,
-    gain,
-    is_filled,
-    recurs,
-    runs_along,
-    upper_bound,
-)
+from satisfit_plugins.arithmetic.edges import SHARP, beats_correlation, gain, is_edge, is_filled, upper_bound
 from satisfit_plugins.arithmetic.regression import least_squares, residuals
-from satisfit_plugins.arithmetic.sample import Sample, proposer
+from satisfit_plugins.arithmetic.sample import MANY_ROWS, Sample, budget, proposer
 from satisfit_plugins.arithmetic.writing import Exact, digits_length, exact, total
 
-_ROWS, _FEWEST_ROWS, _MOST_COLUMNS = 3000, 100, 24
-_FITS, _QUICK_FITS, _PATIENCE, _STARTS = 12, 2, 4, 100
+_FEWEST_ROWS = 100
+"""With fewer, too few lie along an edge to show that it is sharp."""
+_MOST_COLUMNS, _FITS, _PATIENCE, _STARTS = 24, 12, 4, 100
+"""Budgets. Each halfspace that is found earns `_PATIENCE` more fits."""
 _OUTLYING, _LEAST_CUT = 0.01, 0.025
-"""The share of the rows that a fit may leave outside, and of the draws that it must."""
-_COLLINEAR = 1e-3
+"""The share of the rows that a soft fit leaves outside, whether or not any is junk; and of the draws."""
+_COLLINEAR, _SCALES = 1e-3, (*range(1, 11), 20, 25, 50, 100, 300)
+_PARALLEL = math.cos(0.06)
+"""Rounding may turn a plane by this angle, which is about the error of a fit."""
 
 
 @proposer
@@ -39,15 +35,13 @@ def propose(sample: Sample) -> Iterator[Constraint]:
     names = _columns(sample)
     if len(names) < 2:
         return
-    rows, draws = (
-        np.column_stack([sample.values(Value(n), drawn) for n in names]) for drawn in (False, True)
-    )
+    rows, draws = (sample.matrix([Value(name) for name in names], drawn=own) for own in (False, True))
     sums = _sums(names, rows, sample)
     for name, (weights, constant) in sums.items():
         computed, own = draws @ weights + constant, sample.known(Value(name))
         order = np.argsort(computed)
         draws = draws[order[computed[order].searchsorted(own[: len(draws)]).clip(max=len(draws) - 1)]]
-    head, alive = rows[np.isfinite(rows.sum(axis=1))][:_ROWS], draws[np.isfinite(draws.sum(axis=1))]
+    head, alive = rows[np.isfinite(rows.sum(axis=1))][:MANY_ROWS], draws[np.isfinite(draws.sum(axis=1))]
     if min(len(head), len(alive)) < _FEWEST_ROWS:
         return
     low, high = np.quantile(head, [0.02, 0.98], axis=0)
@@ -58,14 +52,14 @@ def propose(sample: Sample) -> Iterator[Constraint]:
     sizes, axes = np.linalg.eigh(np.cov((usual - centre) / spreads, rowvar=False))
     whitening = axes / np.sqrt(sizes.clip(min=_COLLINEAR)) / spreads[:, None]
     white, drawn, seen = (usual - centre) @ whitening, (alive - centre) @ whitening, set[object]()
-    for turn in range(_QUICK_FITS if sample.contrast.quick else _FITS):
+    for turn in range(budget(_FITS, sample.contrast)):
         if turn >= _PATIENCE * (1 + len(seen)) or (start := _start(white, drawn)) is None:
             return
         direction = _fitted(white, drawn, start)
         cut = drawn @ direction > np.quantile(white @ direction, 1 - _OUTLYING / 2)
-        drawn = drawn[
-            ~(cut if cut.mean() > _LEAST_CUT else drawn @ start > np.quantile(white @ start, 1 - _OUTLYING))
-        ]
+        if cut.mean() <= _LEAST_CUT:
+            cut = drawn @ start > np.quantile(white @ start, 1 - _OUTLYING)
+        drawn = drawn[~cut]
         found = _shortest(whitening @ direction, spreads, names, rows, draws, sample)
         if found and found not in seen:
             seen.add(found)
@@ -82,9 +76,9 @@ def _sums(names: list[str], rows: Floats, sample: Sample) -> dict[str, tuple[Flo
     """
     found = {}
     for column in sample.amounts:
-        known = np.flatnonzero(np.isfinite(rows.sum(axis=1) + sample.numbers(column)))[:_FEWEST_ROWS]
+        known = np.flatnonzero(np.isfinite(rows.sum(axis=1) + sample.values(column)))[:_FEWEST_ROWS]
         if column not in sample.free and len(known) == _FEWEST_ROWS:
-            terms, wanted = np.column_stack([rows[known], np.ones(len(known))]), sample.numbers(column)[known]
+            terms, wanted = np.column_stack([rows[known], np.ones(len(known))]), sample.values(column)[known]
             misses = np.abs(residuals(wanted, list(rows[known].T)))
             close = misses <= np.median(misses)
             *weights, constant = least_squares(terms[close], wanted[close])[0]
@@ -110,15 +104,14 @@ def _restated(
 
 def _columns(sample: Sample) -> list[str]:
     """The free amounts that are most correlated with others, while enough rows have them all."""
-    linked = [
-        own for own in sample.linked(_MOST_COLUMNS, "weighted sums of {} columns") if own in sample.free
-    ]
+    ranked = sample.most_correlated(_MOST_COLUMNS, "weighted sums of {} columns")
+    free = [column for column in ranked if column in sample.free]
     chosen, complete = set[Column](), np.ones(len(sample), bool)
-    for column in sorted(linked, key=lambda column: np.isnan(sample.numbers(column)).sum()):
-        known = complete & np.isfinite(sample.numbers(column))
+    for column in sorted(free, key=lambda column: np.isnan(sample.values(column)).sum()):
+        known = complete & np.isfinite(sample.values(column))
         if known.sum() >= max(_FEWEST_ROWS, len(sample) / 5):
             chosen, complete = chosen | {column}, known
-    return [column.name for column in linked if column in chosen]
+    return [column.name for column in free if column in chosen]
 
 
 def _start(white: Floats, drawn: Floats) -> Floats | None:
@@ -126,9 +119,8 @@ def _start(white: Floats, drawn: Floats) -> Floats | None:
     if len(drawn) < _FEWEST_ROWS:
         return None
     axes = np.linalg.eigh(drawn.T @ drawn)[1].T
-    far = drawn[
-        np.argsort(-np.square(drawn).sum(axis=1))[: len(drawn) // 4 : max(1, len(drawn) // 4 // _STARTS)]
-    ]
+    outermost = np.argsort(-np.square(drawn).sum(axis=1))[: len(drawn) // 4]
+    far = drawn[outermost[:: max(1, len(outermost) // _STARTS)]]
     directions = np.vstack([axes, -axes, far / (np.linalg.norm(far, axis=1, keepdims=True) + 1e-300)])
     rank = int(1.5 * _OUTLYING * len(white)) + 3
     edges = np.partition(directions @ white.T, -rank, axis=1)[:, -rank]
@@ -149,9 +141,8 @@ def _fitted(white: Floats, drawn: Floats, start: Floats) -> Floats:
         share = passing.mean() + 1e-12
         density = (1 - _OUTLYING) * kept / share + _OUTLYING
         credit = 1 - _OUTLYING / density
-        slope = (credit * (1 - kept)) @ rows - credit.sum() * ((passing * (1 - passing)) @ draws) / len(
-            draws
-        ) / share
+        growth = (passing * (1 - passing)) @ draws / len(draws) / share
+        slope = (credit * (1 - kept)) @ rows - credit.sum() * growth
         return -float(np.log(density).mean()), -slope / len(rows)
 
     plane = 2 * np.append(start, np.quantile(white @ start, 1 - 2 * _OUTLYING))
@@ -173,34 +164,32 @@ def _shortest(
         bound = upper_bound(numbers, drawn, sample, SHARP + 2 * len(places) + spelling, rounded=False)
         if bound is None:
             continue
-        measures = all(sample.rows.schema.column(names[place]).numeric for place in places)
-        varied = runs_along(float(bound) - numbers, list(rows[:, places].T), 0.35 if measures else 0.75)
-        if not (sample.uniform or (varied and recurs(float(bound) - numbers, sample.periods))):
+        measures = all(sample.schema.column(names[place]).numeric for place in places)
+        if not is_edge(float(bound) - numbers, list(rows[:, places].T), sample, 0.35 if measures else 0.75):
             continue
         length = subset_length(len(sample.quantities), len(places)) + digits_length(bound) + spelling + 3
         share = (drawn > float(bound)).sum() / (len(drawn) + 1)
-        if (worth := gain(len(rows), int((numbers > float(bound)).sum()), share) - 2 * length) > most:
+        worth = gain(len(rows), int((numbers > float(bound)).sum()), share, sample.policy) - 2 * length
+        if worth > most:
             best, most = (tuple(short.tolist()), bound, length), float(worth)
     return best
 
 
-def _roundings(weights: Floats, spreads: Floats) -> Iterator[Floats]:
-    """Whole weights, with the smallest that matters scaled to 1, 2, 3 and on."""
-    shares, seen = np.abs(weights * spreads), set()
+def _roundings(weights: Floats, spreads: Floats) -> list[Floats]:
+    """Whole weights of up to three digits, with the smallest that matters scaled to 1, 2, 3 and on."""
+    shares, found = np.abs(weights * spreads), dict[object, Floats]()
     for least in (0.15, 0.04):
         kept = np.where(shares > least * shares.max(), weights, 0)
         if np.count_nonzero(kept) < 2:
             continue
-        for scale in (*range(1, 11), 20, 25, 50, 100, 300):
-            scaled = kept * scale / np.abs(kept[kept != 0]).min()
-            for digits in (1, 2, 3):
-                short = np.round([float(f"{weight:.{digits}g}") for weight in scaled])
-                short /= np.gcd.reduce(short.clip(-1e15, 1e15).astype(np.int64))
-                fitted = short * (short @ (kept * spreads**2)) / (short @ (short * spreads**2))
-                near = np.linalg.norm((fitted - kept) * spreads) < 0.06 * np.linalg.norm(kept * spreads)
-                if near and tuple(short) not in seen:
-                    seen.add(tuple(short))
-                    yield short
+        scaled = np.outer(np.repeat(_SCALES, 3), kept / np.abs(kept[kept != 0]).min())
+        digits = np.tile([[1], [2], [3]], (len(_SCALES), 1))
+        steps = 10 ** (np.floor(np.log10(np.abs(scaled).clip(1))) + 1 - digits).clip(0)
+        shorts = np.round(scaled / steps) * steps
+        shorts /= np.gcd.reduce(shorts.clip(-1e15, 1e15).astype(np.int64), axis=1, keepdims=True)
+        cosines = (shorts * spreads) @ (kept * spreads) / np.linalg.norm(shorts * spreads, axis=1)
+        found |= {tuple(own): own for own in shorts[cosines > _PARALLEL * np.linalg.norm(kept * spreads)]}
+    return list(found.values())
 
 
 def _written(terms: list[tuple[Exact, Value]], bound: Exact) -> Compare:

@@ -10,17 +10,18 @@ from satisfit import Column, Constraint, Floats
 from satisfit.conditions import Blank, Iff, Requires, Value
 from satisfit_plugins.arithmetic.cases import FEW_CASES, Cases, Split, obeying, strongest
 from satisfit_plugins.arithmetic.edges import SHARP, cut_off_at, recurs, upper_bound
-from satisfit_plugins.arithmetic.sample import RANKED_ROWS, Sample, proposer, unit_of
+from satisfit_plugins.arithmetic.sample import MANY_ROWS, Sample, budget, is_steady, proposer, unit_of
 from satisfit_plugins.arithmetic.writing import Exact, between, digits_length, is_round
 
-_LEAST_EXPECTED, _LEAST_EVIDENCE, _LEAST_CHANCE = 6.0, 20.0, 0.1
-_MOST_BOUNDS, _QUICK_BOUNDS = 3000, 400
-_FEWEST_ROWS = 8
+_LEAST_EXPECTED = 6.0
+"""A case joins a rule if chance would break it in so many of its rows. It spares them 1 time in 400."""
+_LEAST_CHANCE = 0.1
+"""That a rarer blank or zero is missing from a case is too often mere correlation."""
+_MOST_BOUNDS, _FEWEST_ROWS = 3000, 8
 _MOST_CONSTANTS = 4
 """If more cases have a number of their own, a lookup says it better."""
 _INDIRECT = 3.0
 """The nats by which a category is a likelier cause than a blank or a zero."""
-_TRUE, _FALSE = np.array([False, True]), np.array([True, False])
 
 Bounds = tuple[Exact | None, Exact | None]
 
@@ -46,12 +47,15 @@ def _implications(cases: Cases, sample: Sample) -> Iterator[Constraint]:
         return
     numbers, choice = sample.matrix(columns).T, math.log(len(lines) * len(columns))
     bounded = cases.may_be_bounded(cases.every, numbers) | cases.may_be_bounded(cases.every, -numbers)
-    effort, wanted = _QUICK_BOUNDS if sample.contrast.quick else _MOST_BOUNDS, int(bounded.sum())
-    for split, line in lines.items():
-        for column, suspects in zip(columns, bounded[line].T, strict=True):
-            if column != split.column and suspects.any() and (effort := effort - suspects.sum()) >= 0:
-                yield from _bounds(split, np.flatnonzero(suspects).tolist(), column, sample, choice)
-    sample.skipped("{} bounds on one column in one case", int(-effort), wanted)
+    tasks = [
+        (split, np.flatnonzero(codes).tolist(), column)
+        for split, line in lines.items()
+        for column, codes in zip(columns, bounded[line].T, strict=True)
+        if column != split.column and codes.any()
+    ]
+    most = (np.cumsum([len(task[1]) for task in tasks]) <= budget(_MOST_BOUNDS, sample.contrast)).sum()
+    for task in sample.first(most, tasks, "{} bounds on one column in the cases of another"):
+        yield from _bounds(*task, sample, choice)
 
 
 def _tests(
@@ -71,44 +75,44 @@ def _tests(
             yield Constraint(Iff(effect.test, cause.condition(chosen)), length)
         if not errors:
             return
-    for outcome, other, share in ((_TRUE, 0, 1 - chance), (_FALSE, 1, chance)):
+    for other, share in enumerate((1 - chance, chance)):
         chosen = obeying(outcomes[:, other], totals, share, _LEAST_EXPECTED, sample.policy)
         # If a case keeps to it without exception, one with exceptions must not make it a mere tendency.
         flawless = chosen & (outcomes[:, other] == 0)
         chosen = flawless if 2 * totals[flawless].sum() > totals[chosen].sum() else chosen
-        if (
-            share >= _LEAST_CHANCE
-            and totals[chosen].sum() * share >= _LEAST_EVIDENCE
-            and cause.is_plain(chosen)
-        ):
-            condition = Requires(cause.condition(chosen), effect.condition(outcome))
-            yield Constraint(condition, choice + cause.length(chosen) + (not outcome[1]))
+        evident = totals[chosen].sum() * share >= 2 * sample.policy.least_evidence
+        if share >= _LEAST_CHANCE and evident and cause.is_plain(chosen):
+            condition = Requires(cause.condition(chosen), effect.condition(~effect.only(other)))
+            yield Constraint(condition, choice + cause.length(chosen) + other)
 
 
 def _bounds(
     split: Split, codes: list[int], column: Column, sample: Sample, choice: float
 ) -> Iterator[Constraint]:
     """A column's bounds in these cases, stated once for the cases that share them."""
-    numbers, drawn = sample.numbers(column), sample.values(Value(column.name), drawn=True)
+    numbers, drawn = sample.values(column), sample.values(column, drawn=True)
     known, groups = np.isfinite(numbers), dict[Bounds, list[int]]()
     nats, few = SHARP if unit_of(column) == 1 else 2 * SHARP, split.size <= FEW_CASES or sample.uniform
     for code in codes:
         own = numbers[rows := np.flatnonzero(known & (split.codes == code))]
-        if len(own) < (1 if sample.uniform else _FEWEST_ROWS) or not (few or np.mean(own == own[0]) > 0.9):
+        if len(own) < (1 if sample.uniform else _FEWEST_ROWS) or not (few or is_steady(own)):
             continue
         if sample.uniform:
             # A rare case has few rows because its bound is tight, so it is owed its share of all the rows.
             own = np.tile(own, max(1, len(sample) // split.size // len(own)))
-        ends: list[Exact | None] = []
+        ends: dict[int, Exact] = {}
         for sign in (-1, 1):
             end = upper_bound(sign * own, sign * drawn, sample, nats)
-            if end is None and len(own) < RANKED_ROWS / 10 and column.numeric:
-                end = cut_off_at(sign * own, sign * numbers[known & (split.codes != code)][:RANKED_ROWS])
-            if end is not None and sample.periods is not None and not sample.uniform:
-                end = end if recurs(float(end) - sign * own, sample.periods[rows]) else None
-            ends.append(None if end is None else sign * end)
-        low, high = _closed(ends[0], ends[1], own, sample)
-        if (low, high) != (None, None) and (few or (low == high and is_round(low or 0))):
+            if end is None and len(own) < MANY_ROWS / 10 and column.numeric:
+                others = numbers[known & (split.codes != code)][:MANY_ROWS]
+                end = cut_off_at(sign * own, sign * others, sample.policy)
+            if end is not None and (sample.uniform or recurs(float(end) - sign * own, sample.periods[rows])):
+                ends[sign] = sign * end
+        low, high = ends.get(-1), ends.get(1)
+        for end in ends.values():
+            if sample.policy.nearly_holds((own != float(end)).sum(), len(own), len(own)):
+                low = high = end
+        if ends and (few or (low == high and is_round(low or 0))):
             groups.setdefault((low, high), []).append(code)
     lookup = sum(low == high for low, high in groups) > _MOST_CONSTANTS
     for (low, high), alike in groups.items():
@@ -117,11 +121,3 @@ def _bounds(
             length = choice + split.length(chosen) + sum(digits_length(end or 0) for end in {low, high})
             bound = between(low, Value(column.name), high, column.unit)
             yield Constraint(Requires(split.condition(chosen), bound), length)
-
-
-def _closed(low: Exact | None, high: Exact | None, own: Floats, sample: Sample) -> Bounds:
-    """A bound on which all the rows lie is an equality."""
-    for end in (low, high):
-        if end is not None and sample.policy.nearly_holds((own != float(end)).sum(), len(own), len(own)):
-            return end, end
-    return low, high

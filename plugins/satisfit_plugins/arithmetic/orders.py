@@ -13,19 +13,35 @@ from satisfit_plugins.arithmetic.cases import Cases, strongest
 from satisfit_plugins.arithmetic.edges import (
     SHARP,
     beats_correlation,
+    is_edge,
     is_filled,
     only_junk_is_below_zero,
     recurs,
-    runs_along,
     upper_bound,
 )
-from satisfit_plugins.arithmetic.sample import CORRELATED, Sample, difference, is_quantity, proposer, unit_of
-from satisfit_plugins.arithmetic.wholes import bounds_by_wholes, comes_near
-from satisfit_plugins.arithmetic.writing import Exact, between, digits_length, exact, is_round, total
+from satisfit_plugins.arithmetic.sample import (
+    CORRELATED,
+    MANY_ROWS,
+    Sample,
+    finite,
+    is_quantity,
+    proposer,
+    unit_of,
+)
+from satisfit_plugins.arithmetic.wholes import LEAST_SHARE, bounds_by_wholes, comes_near
+from satisfit_plugins.arithmetic.writing import (
+    Exact,
+    between,
+    difference,
+    digits_length,
+    exact,
+    is_round,
+    total,
+)
 
-_ROWS, _SCREENED_CELLS = 3000, 2_000_000
-_LEAST_SHARE, _PLAIN_SHARE = 0.05, 0.16
-"""The share of the draws that an order must rule out; and if correlation explains it, with few ties."""
+_SCREENED_CELLS = 2_000_000
+_PLAIN_SHARE = 0.16
+"""An order that rules out this share of the draws is stated even if correlation would explain it."""
 _FLAT_BAND = 0.03
 """A normal curve with the spread of a flat band has only 4% beyond each of its ends."""
 
@@ -37,7 +53,7 @@ Pair = tuple[Column, Column, float]
 def propose(sample: Sample) -> Iterator[Constraint]:
     """`a <= b` and `a + b <= c` need no sharp edge, for they have no constant that could be an accident."""
     pairs = [pair for pair in sample.correlated() if sample.comparable(*pair[:2])]
-    spans = [tuple(map(sample.rows.schema.column, columns_of(duration))) for duration in sample.durations]
+    spans = [tuple(map(sample.schema.column, columns_of(duration))) for duration in sample.durations]
     listed = {frozenset(pair[:2]) for pair in pairs}
     pairs += [(end, start, CORRELATED) for end, start in spans if frozenset((end, start)) not in listed]
     for pair in pairs:
@@ -52,15 +68,15 @@ def _in_cases(pairs: list[Pair], sample: Sample) -> Iterator[Constraint]:
     cases = Cases(sample)
     if not pairs or not cases.searched:
         return
-    rows = max(_ROWS, _SCREENED_CELLS // len(pairs))
+    rows = max(MANY_ROWS, _SCREENED_CELLS // len(pairs))
     lines = [(pair, *line) for pair in pairs for line in _combinations(pair, sample, rows)]
     searched = set()
     for place, line in np.argwhere(cases.may_be_bounded(cases.searched, np.array([own[1] for own in lines]))):
-        case, (pair, numbers, signed) = cases.searched[place], lines[line]
+        case, (pair, numbers, is_gap) = cases.searched[place], lines[line]
         graded = is_quantity(case.split.column) and not (pair[0].numeric or pair[1].numeric)
         if (place, pair) in searched or case.split.column in pair[:2] or (graded and not sample.uniform):
             continue
-        if sample.uniform or _ends_abruptly(numbers[case.rows[case.rows < rows]], signed):
+        if sample.uniform or _ends_abruptly(numbers[case.rows[case.rows < rows]], is_gap):
             searched.add((place, pair))
             yield from cases.search(case, (pair[0].name, pair[1].name), partial(_of_pair, pair, 2 * SHARP))
 
@@ -75,17 +91,17 @@ def _combinations(pair: Pair, sample: Sample, rows: int) -> Iterator[tuple[Float
     if pair[0] in sample.amounts:
         one = np.where((one == 0) | (other == 0), np.nan, one)
         lines.append((one / other if pair[2] > 0 else one * other, False))
-    return ((sign * numbers, signed) for numbers, signed in lines for sign in (1, -1))
+    return ((sign * numbers, is_gap) for numbers, is_gap in lines for sign in (1, -1))
 
 
-def _ends_abruptly(numbers: Floats, signed: bool) -> bool:
-    """A quick look at whether the largest are as dense as the next, or if `signed` stop just short of 0."""
-    falling = -np.sort(-numbers[np.isfinite(numbers)])
+def _ends_abruptly(numbers: Floats, is_gap: bool) -> bool:
+    """A quick look at whether the largest are as dense as the next, or a gap stops just short of 0."""
+    falling = np.sort(finite(numbers))[::-1]
     skip, step = len(falling) // 60, max(5, min(100, len(falling) // 6))
     if len(falling) < skip + 3 * step:
         return False
     first, near, far = falling[[skip, skip + step, skip + 3 * step - 1]]
-    return bool(first - near <= 0.75 * (near - far) or (signed and far - first <= first <= 0))
+    return bool(first - near <= 0.75 * (near - far) or (is_gap and far - first <= first <= 0))
 
 
 def _of_pair(pair: Pair, nats: float, sample: Sample) -> Iterator[Constraint]:
@@ -123,9 +139,8 @@ def _bound(
     bound = upper_bound(sign * numbers, sign * drawn, sample, nats)
     if bound is None:
         return None
-    slack, cells = float(bound) - sign * numbers, [sample.numbers(column) for column in columns]
-    real = sample.uniform or (runs_along(slack, cells) and recurs(slack, sample.periods))
-    return sign * bound if real else None
+    slack, cells = float(bound) - sign * numbers, [sample.values(column) for column in columns]
+    return sign * bound if is_edge(slack, cells, sample) else None
 
 
 def _stated(low: Exact | None, term: Term, high: Exact | None, choice: float) -> Iterator[Constraint]:
@@ -146,7 +161,7 @@ def _differences(
         low, high = (_timely(*end, gaps, drawn, sample, nats) for end in ((-1, low), (1, high)))
     natural = low is not None and low in (0, Decimal(repr(unit)))
     alike = (unit_of(small) == 1) == (unit_of(large) == 1)
-    near = alike and comes_near(sample.numbers(small), sample.numbers(large), 0.5)
+    near = alike and comes_near(sample.values(small), sample.values(large), 0.5)
     plausible = only_junk_is_below_zero(gaps, sample) and (
         sample.uniform or (near and recurs(gaps, sample.periods))
     )
@@ -158,9 +173,9 @@ def _differences(
         found, rows = Constraint(order, choice), int(np.isfinite(gaps).sum())
         if sample.bears_out(order, choice) and np.nanmax(gaps) > 0:
             share = sample.evidence(order) / rows
-            tied = int(((gaps == 0) & (sample.numbers(small) != 0)).sum()) / rows
-            plain = small.unit or sample.uniform or share >= _PLAIN_SHARE or min(share, tied) >= _LEAST_SHARE
-            if plain or ((natural or share >= _LEAST_SHARE) and beats_correlation(found, sample)):
+            tied = int(((gaps == 0) & (sample.values(small) != 0)).sum()) / rows
+            plain = small.unit or sample.uniform or share >= _PLAIN_SHARE or min(share, tied) >= LEAST_SHARE
+            if plain or ((natural or share >= LEAST_SHARE) and beats_correlation(found, sample)):
                 yield found
     ends = _stated(None if natural else low, term, high, choice + 2)
     yield from (end for end in ends if beats_correlation(end, sample, _FLAT_BAND))
@@ -180,24 +195,18 @@ def _timely(
 def _is_strict(gaps: Floats, sample: Sample) -> bool:
     """Whether ties are missing, to judge by the gaps of a few units."""
     ties, one, three, ten = (((gaps > -0.5) & (gaps < units + 0.5)).sum() for units in (0, 1, 3, 10))
-    flat = (three - ties) / 3 >= 0.7 * (ten - three) / 7
-    return bool(
-        max(flat * (ten - ties) / 10, (one - ties) / 4) >= 10 * ties + 3
-        and ties <= sample.most_exceptions(len(gaps))
-    )
+    flat, allowed = (three - ties) / 3 >= 0.7 * (ten - three) / 7, sample.most_exceptions(len(gaps))
+    return bool(max(flat * (ten - ties) / 10, (one - ties) / 4) >= 10 * ties + 3 and ties <= allowed)
 
 
 def _ratios(small: Column, large: Column, sample: Sample, choice: float, nats: float) -> Iterator[Constraint]:
     """Each bound is stated so that its factor is round: `rent <= 0.3*income`, but `loan <= 7*income`."""
-    if any((sample.numbers(c) < 0).sum() > sample.most_exceptions(len(sample)) for c in (small, large)):
+    if any((sample.values(c) < 0).sum() > sample.most_exceptions(len(sample)) for c in (small, large)):
         return
 
-    def ratios(top: Column, bottom: Column, slack: float) -> tuple[Floats, Floats]:
-        above, below = (
-            [sample.values(Value(c.name), drawn) for drawn in (False, True)] for c in (top, bottom)
-        )
+    def ratios(top: Column, bottom: Column, slack: float) -> list[Floats]:
         with np.errstate(divide="ignore", invalid="ignore"):
-            return (above[0] - slack) / below[0], (above[1] - slack) / below[1]
+            return [(sample.values(top, own) - slack) / sample.values(bottom, own) for own in (False, True)]
 
     # The smaller column may have been rounded after it was capped.
     half = unit_of(small) / 2 * small.numeric
@@ -208,7 +217,8 @@ def _ratios(small: Column, large: Column, sample: Sample, choice: float, nats: f
         found = []
         ways = [(small, large, side, 0.0), (small, large, side, side * half), (large, small, -side, 0.0)]
         for top, bottom, sign, slack in ways:
-            factor = _bound(sign, *ratios(top, bottom, slack), (top, bottom), sample, nats)
+            own, drawn = ratios(top, bottom, slack)
+            factor = _bound(sign, own, drawn, (top, bottom), sample, nats)
             if factor and 0 < factor != 1 and is_round(factor):
                 scaled = total([(factor, Value(bottom.name))], exact(slack))
                 bound = Compare(Value(top.name), "<=" if sign > 0 else ">=", scaled)

@@ -24,13 +24,13 @@ from satisfit.conditions import (
     columns_of,
     values,
 )
-from satisfit_plugins.arithmetic.sample import Sample, proposer, unit_of
+from satisfit_plugins.arithmetic.sample import Sample, finite, proposer, unit_of
 from satisfit_plugins.arithmetic.writing import exact
 
 _FEWEST_PRODUCTS = 5
 """Fewer are better stated as a formula for each."""
 _PAIRS, _MOST_FACTORS, _MOST_PAIRED = 200, 60, 5
-_MOST_DIGITS, _MOST_WRONG = 5, 0.04
+_MOST_DIGITS = 5
 _AGREEING = 0.85
 """Of the pairs. A few products may have two prices, which a second key may tell apart."""
 
@@ -40,7 +40,7 @@ Key = tuple[Column, ...]
 @proposer
 def propose(sample: Sample) -> Iterator[Constraint]:
     """`total = quantity * lookup(product, ...)`, perhaps times `1 - discount`, by one column or by two."""
-    labels = [c for c in sample.rows.schema.discrete if len(c.levels) > 1 and not c.private]
+    labels = [c for c in sample.schema.discrete if len(c.levels) > 1 and not c.private]
     labels.sort(key=lambda column: -len(column.levels))
     keys: list[Key] = [*zip(labels), *combinations(labels[:_MOST_PAIRED], 2)]
     keys = [key for key in keys if len(key[0].levels) >= _FEWEST_PRODUCTS]
@@ -50,28 +50,28 @@ def propose(sample: Sample) -> Iterator[Constraint]:
     amounts, found = sample.matrix(targets), defaultdict[Column, list[tuple[float, Constraint]]](list)
     choice = math.log(len(keys) * len(targets) * len(factors))
     for key in keys:
-        for place, factor in _suspects(key, amounts, targets, factors, sample):
+        for place, factor in _candidates(key, amounts, targets, factors, sample):
             target, read = targets[place], {column.name for column in (*key, targets[place])}
             if read.isdisjoint(columns_of(factor)) and not _is_said_otherwise(target, factor, sample):
                 found[target] += _priced(target, factor, key, sample, choice)
     yield from (min(own, key=lambda pair: pair[0])[1] for own in found.values() if own)
 
 
-def _suspects(
+def _candidates(
     key: Key, amounts: Floats, targets: list[Column], factors: list[Term], sample: Sample
 ) -> Iterator[tuple[int, Term]]:
     """The places of the targets, with the factors, that are in proportion in rows with the same key."""
     codes, units = _codes(key, sample.rows), np.array([unit_of(column) for column in targets])
-    order = np.argsort(codes, kind="stable")
-    twins = sample.rng.permutation(np.flatnonzero(np.diff(codes[order]) == 0))[:_PAIRS]
-    one, other = order[twins], order[twins + 1]
-    left, right = amounts[one], amounts[other]
+    order = np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable")
+    pairs = sample.rng.permutation(np.flatnonzero(np.diff(codes[order]) == 0))[:_PAIRS]
+    one, other = order[pairs], order[pairs + 1]
+    left, right, least = amounts[one], amounts[other], sample.policy.least_evidence
     for factor in factors:
         first, second = (sample.values(factor)[rows, None] for rows in (one, other))
         telling = (first != second) & (first * second > 0) & (left * right > 0)
         slack = 0.51 * units * np.abs(first + second) + 1e-6 * np.abs(left * second)
         agreeing = (telling & (np.abs(left * second - right * first) <= slack)).sum(axis=0)
-        places = np.flatnonzero((agreeing >= 10) & (agreeing >= _AGREEING * telling.sum(axis=0)))
+        places = np.flatnonzero((agreeing >= least) & (agreeing >= _AGREEING * telling.sum(axis=0)))
         yield from ((place, factor) for place in places.tolist())
 
 
@@ -94,20 +94,13 @@ def _factors(sample: Sample) -> list[Term]:
 
 def _is_said_otherwise(target: Column, factor: Term, sample: Sample) -> bool:
     """Whether a column holds the price, or it is the same in all rows, or the factor is the true total."""
-    amounts, own = sample.numbers(target)[:_PAIRS], sample.values(factor)[:_PAIRS]
+    if isinstance(factor, Value) and target.precision == 0 != sample.schema.column(factor.column).precision:
+        return True
+    others = sample.matrix([Number(1), *sample.amounts], _PAIRS).T
     with np.errstate(divide="ignore", invalid="ignore"):
-        prices = amounts / own
-        if (
-            isinstance(factor, Value)
-            and target.precision == 0 != sample.rows.schema.column(factor.column).precision
-        ):
-            return True
-        for other in (np.ones(len(own)), *sample.matrix(sample.amounts, _PAIRS).T):
-            for ratios in (prices / other, prices * other):
-                ratios = ratios[np.isfinite(ratios)]
-                if len(ratios) and np.isclose(ratios, np.median(ratios), rtol=0.005).mean() > 0.8:
-                    return True
-    return False
+        prices = np.divide(*sample.matrix([target, factor], _PAIRS).T)
+        ratios = map(finite, (*(prices / others), *(prices * others)))
+    return any(len(own) and np.isclose(own, np.median(own), rtol=0.005).mean() > 0.8 for own in ratios)
 
 
 def _priced(
@@ -128,11 +121,10 @@ def _priced(
     tries = [_tried(middles, digits, amounts, factors, codes, slack) for digits in range(_MOST_DIGITS + 1)]
     fewest = min(wrong.min(axis=0).sum() for _, wrong in tries)
     options, wrong = next(own for own in tries if own[1].min(axis=0).sum() <= 1.5 * fewest)
-    if (exceptions := wrong.min(axis=0)).sum() > _MOST_WRONG * len(codes):
-        return
+    exceptions = wrong.min(axis=0)
     prices = options[wrong.argmin(axis=0), np.arange(len(seen))]
     listed = ((wrong == exceptions).sum(axis=0) == 1) & ((exceptions == 0) | (sample.policy.junk_rate > 0))
-    if listed.mean() < 0.5:
+    if listed.mean() < 0.5 or not sample.policy.is_tendency(exceptions.sum(), len(codes), len(codes) / 2):
         return
     places = np.unravel_index(seen[listed], [len(column.levels) for column in key])
     cells = [[column.levels[code] for code in own.tolist()] for column, own in zip(key, places, strict=True)]

@@ -15,8 +15,11 @@ from satisfit import Bools, Floats
 Monomial = tuple[int, ...]
 """The places of the columns that are multiplied."""
 _EXACT, _ROUNDING, _CLOSE = 1e-10, 0.01, 0.1
-"""The residual's spread, as a share of the column's."""
+"""The residual's spread, as a share of the column's, where a fit is exact, rounded, or worth refining."""
 _MOST_FACTORS, _MOST_STEPS, _MOST_LEFT_OUT = 3, 14, 5
+"""Budgets: `price * quantity * rate` is the longest product that is sought."""
+_NEEDED = 6
+"""A term stays if its weight is so many standard errors from 0. It was the best of hundreds."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,20 @@ def design(numbers: Floats, monomials: tuple[Monomial, ...]) -> Floats:
     return terms.T
 
 
-def least_squares(terms: Floats, target: Floats) -> tuple[Floats, Floats]:
-    """The weights, and what each one's standard error is for a residual of spread 1."""
+def _pseudo_inverse(terms: Floats) -> Floats:
     sizes = np.linalg.norm(terms, axis=0)
     sizes[sizes == 0] = 1
-    inverse = np.linalg.pinv(terms / sizes, 1e-13) / sizes[:, None]
+    return np.linalg.pinv(terms / sizes, 1e-13) / sizes[:, None]
+
+
+def least_squares(terms: Floats, target: Floats) -> tuple[Floats, Floats]:
+    """The weights, and what each one's standard error is for a residual of spread 1."""
+    inverse = _pseudo_inverse(terms)
     return inverse @ target, np.linalg.norm(inverse, axis=1)
+
+
+def standardised(numbers: Floats) -> Floats:
+    return (numbers - numbers.mean(axis=0)) / (numbers.std(axis=0) + 1e-300)
 
 
 def _precision(scaled: Floats) -> Floats:
@@ -49,8 +60,7 @@ def _precision(scaled: Floats) -> Floats:
 
 def nearly_linear(numbers: Floats) -> Bools:
     """Which columns the others together explain closely."""
-    scaled = (numbers - numbers.mean(axis=0)) / (numbers.std(axis=0) + 1e-300)
-    return np.diag(_precision(scaled)) > _CLOSE**-2
+    return np.diag(_precision(standardised(numbers))) > _CLOSE**-2
 
 
 def residuals(wanted: Floats, others: list[Floats]) -> Floats:
@@ -64,21 +74,21 @@ def residuals(wanted: Floats, others: list[Floats]) -> Floats:
     return gaps
 
 
-def _without_outliers(numbers: Floats) -> tuple[Floats, Floats]:
-    """Centred and scaled, with 0 for a blank, and without the rows that lie farthest out; and the scales."""
+def _without_outliers(numbers: Floats) -> Floats:
+    """With 0 for a blank, and without the rows that lie farthest out."""
     numbers = np.nan_to_num(numbers)
     for _ in range(2):
-        scaled = (numbers - numbers.mean(axis=0)) / (numbers.std(axis=0) + 1e-300)
+        scaled = standardised(numbers)
         distances = ((scaled @ _precision(scaled)) * scaled).sum(axis=1)
         numbers = numbers[np.argsort(distances)[: len(numbers) - len(numbers) // 25]]
-    return (numbers - numbers.mean(axis=0)) / (scales := numbers.std(axis=0) + 1e-300), scales
+    return numbers
 
 
 def dependent(numbers: Floats) -> Bools:
     """Which columns are weighted sums of earlier ones and a constant, but for rounding and junk."""
-    if len(numbers) < 2 * numbers.shape[1] + 10:
+    if not numbers.size or len(numbers) < 2 * numbers.shape[1] + 10:
         return np.zeros(numbers.shape[1], bool)
-    scaled, _ = _without_outliers(numbers)
+    scaled = standardised(_without_outliers(numbers))
     left = np.abs(np.diag(np.linalg.qr(scaled, "r"))) / math.sqrt(len(scaled))
     return (left <= _ROUNDING) & (np.ptp(scaled, axis=0) > 0)
 
@@ -89,16 +99,15 @@ def unexplained(numbers: Floats) -> tuple[Floats, Floats]:
     Where the rows are too few for that, it is on the one other column that is most like it.
     """
     if len(numbers) < 2 * numbers.shape[1]:
-        scales = numbers.std(axis=0) + 1e-300
-        scaled = (numbers - numbers.mean(axis=0)) / scales
-        alike = np.square(scaled.T @ scaled / len(scaled) * ~np.eye(len(scales), dtype=bool)).max(axis=0)
+        scaled = standardised(numbers)
+        alike = np.square(scaled.T @ scaled / len(scaled) * ~np.eye(len(scaled.T), dtype=bool)).max(axis=0)
         shares = np.where(alike > 1 - _CLOSE**2, np.sqrt(np.abs(1 - alike)), 1)
     else:
-        scaled, scales = _without_outliers(numbers)
+        scaled = standardised(numbers := _without_outliers(numbers))
         precision = _precision(scaled)
         shares = np.median(np.abs(scaled @ precision / np.diag(precision)), axis=0)
         shares *= math.sqrt(len(scaled) / max(1, len(scaled) - scaled.shape[1]))
-    return shares * scales, np.where(np.ptp(scaled, axis=0) > 1e-3, shares, np.inf)
+    return shares * numbers.std(axis=0), np.where(np.ptp(scaled, axis=0) > 1e-3, shares, np.inf)
 
 
 def products(numbers: Floats, target: int, factors: list[int]) -> Iterator[Fit]:
@@ -106,18 +115,16 @@ def products(numbers: Floats, target: int, factors: list[int]) -> Iterator[Fit]:
     rows = numbers[numbers[:, target] != 0]
     if len(rows) < len(numbers) / 4 or len(factors) < 2:
         return
-    logs, (one, other) = (
-        np.log(np.abs(rows) + 1e-300),
-        np.array(factors)[np.array(np.triu_indices(len(factors), 1))],
-    )
+    logs = np.log(np.abs(rows) + 1e-300)
+    one, other = np.array(factors)[np.argwhere(~np.tri(len(factors), dtype=bool)).T]
     ratios = logs[:, [target]] - logs[:, one] - logs[:, other]
     spreads, misses = (
         np.sort(np.abs(own - np.median(own, axis=0)), axis=0)[len(rows) * 4 // 5] for own in (logs, ratios)
     )
     for pair in np.flatnonzero(misses < _CLOSE / 2 * np.minimum(spreads[one], spreads[other])):
         monomials = ((int(one[pair]), int(other[pair])),)
-        product = design(rows, monomials)[:, 0]
-        yield Fit(monomials, np.array([np.median(rows[product != 0, target] / product[product != 0]), 0]))
+        if (used := (product := design(rows, monomials)[:, 0]) != 0).any():
+            yield Fit(monomials, np.array([np.median(rows[used, target] / product[used]), 0]))
 
 
 def explanations(
@@ -130,7 +137,7 @@ def explanations(
     basis = np.full((count, 1), count**-0.5)
     sizes, pool = np.square(pool).sum(axis=0), pool - pool.mean(axis=0)
     residual = wanted - wanted.mean()
-    spread, error = float(residual @ residual), float(residual @ residual)
+    spread = error = float(residual @ residual)
     taken: list[Monomial] = []
     kept, fresh = np.ones(count, bool), False
     for _ in range(len(others) + _MOST_LEFT_OUT if sure else _MOST_STEPS):
@@ -140,10 +147,12 @@ def explanations(
         best = int(gains.argmax())
         if error <= _EXACT**2 * spread or not gains[best]:
             break
-        if not sure and _nats(error, error - gains[best], count) < math.log(len(gains)) + 1:
+        nats = -count / 2 * math.log(max(1 - gains[best] / error, 1e-30))
+        if not sure and nats < math.log(len(gains)) + 1:
             break
         direction = pool[:, best] / math.sqrt(norms[best])
-        basis, pool = np.column_stack([basis, direction]), pool - np.outer(direction, direction @ pool)
+        basis = np.column_stack([basis, direction])
+        pool -= direction[:, None] * (direction @ pool)
         residual = residual - direction * (direction @ residual)
         before, error, fresh = error, float(residual @ residual), True
         if best < count:
@@ -153,7 +162,7 @@ def explanations(
             taken.append(monomials[best - count])
             if taken[-1][0] in factors and len(taken[-1]) < _MOST_FACTORS:
                 more = sorted({tuple(sorted((*taken[-1], place))) for place in factors}.difference(monomials))
-                added = design(numbers, tuple(more))[:, :-1]
+                added = numbers[:, np.array(more, int).reshape(-1, len(taken[-1]) + 1)].prod(axis=2)
                 monomials, sizes = monomials + more, np.append(sizes, np.square(added).sum(axis=0))
                 pool = np.hstack([pool, added - basis @ (basis.T @ added)])
         if taken and error < min(before / 10, _CLOSE**2 * spread):
@@ -163,20 +172,18 @@ def explanations(
         yield from _pruned(numbers[kept], target, taken)
 
 
-def _nats(before: float, after: float, count: int) -> float:
-    return count / 2 * math.log(before / max(after, 1e-30 * before))
-
-
 def _pruned(numbers: Floats, target: int, taken: list[Monomial]) -> Iterator[Fit]:
     """Without the terms whose weight could well be 0, if any are left."""
-    monomials, wanted = tuple(sorted(taken)), numbers[:, target]
-    while monomials:
-        terms = design(numbers, monomials)
-        weights, errors = least_squares(terms, wanted)
-        noise = max(float((wanted - terms @ weights).std()), 10 * _EXACT * float(wanted.std()))
-        strengths = np.abs(weights[:-1]) / (errors[:-1] * noise + 1e-300)
-        if strengths.min() > 6:
-            yield Fit(monomials, weights)
+    monomials, wanted = sorted(taken), numbers[:, target]
+    terms, least_noise = design(numbers, tuple(monomials)), 10 * _EXACT * wanted.std()
+    inverse, places = _pseudo_inverse(terms), list(range(len(monomials)))
+    while places:
+        weights, errors = inverse @ wanted, np.linalg.norm(inverse[places], axis=1)
+        noise = max(np.linalg.norm(wanted - terms @ weights) / math.sqrt(len(wanted)), least_noise)
+        strengths = np.abs(weights[places]) / (errors * noise + 1e-300)
+        if strengths.min() > _NEEDED:
+            yield Fit(tuple(monomials[place] for place in places), weights[[*places, -1]])
             return
-        weakest = int(strengths.argmin())
-        monomials = monomials[:weakest] + monomials[weakest + 1 :]
+        # Without a term, the inverse's other lines are what is left of them at right angles to its own.
+        weakest = inverse[places.pop(strengths.argmin())] / (errors[strengths.argmin()] + 1e-300)
+        inverse = inverse - np.outer(inverse @ weakest, weakest)

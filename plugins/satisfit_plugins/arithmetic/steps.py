@@ -12,11 +12,11 @@ from satisfit import Column, Constraint, Ints
 from satisfit.conditions import Compare, Number, Remainder, Value
 from satisfit_plugins.arithmetic.cases import Cases
 from satisfit_plugins.arithmetic.sample import Sample, proposer
-from satisfit_plugins.arithmetic.writing import exact
+from satisfit_plugins.arithmetic.writing import digits_of, exact
 
 _GROUPS, _GROUP = 30, 12
 """So many rows are seldom spoilt by junk, and seldom share a step by chance."""
-_GLANCE, _FEW = 64, 4
+_SCREENED_ROWS, _FEW = 64, 4
 _LEAST_IN_CASE = 4
 """There are many cases, and some have only even numbers by chance."""
 
@@ -31,18 +31,20 @@ def propose(sample: Sample) -> Iterator[Constraint]:
     columns = [column for column in sample.free if column.precision is not None]
     whole, cases = np.array([_whole(column, sample) for column in columns]), Cases(sample)
     for case in cases.searched if columns else ():
-        if len(case.rows) >= _GLANCE:
-            glance = whole[:, case.rows[:_GLANCE]]
-            groups = glance.reshape(len(columns), 4, -1)
+        if len(case.rows) >= _SCREENED_ROWS:
+            head = whole[:, case.rows[:_SCREENED_ROWS]]
+            groups = head.reshape(len(columns), 4, -1)
             steps = np.gcd.reduce(np.diff(groups), axis=2).max(axis=1)
-            for place in np.flatnonzero(steps >= _LEAST_IN_CASE * np.gcd.reduce(whole[:, :_GLANCE], axis=1)):
-                if steps[place] and len(np.unique(glance[place])) > _FEW:
+            for place in np.flatnonzero(
+                steps >= _LEAST_IN_CASE * np.gcd.reduce(whole[:, :_SCREENED_ROWS], axis=1)
+            ):
+                if steps[place] and len(np.unique(head[place])) > _FEW:
                     yield from cases.search(case, [columns[place].name], partial(_steps, columns[place]))
 
 
 def _whole(column: Column, sample: Sample) -> Ints:
     """In units of its last digit, with 0 for a blank."""
-    scaled = np.nan_to_num(sample.numbers(column)) * 10.0 ** (column.precision or 0)
+    scaled = np.nan_to_num(sample.values(column)) * 10.0 ** (column.precision or 0)
     return np.round(scaled).clip(-(2.0**53), 2.0**53).astype(np.int64)
 
 
@@ -51,7 +53,7 @@ def _steps(column: Column, sample: Sample) -> Iterator[Constraint]:
     places = column.precision
     if places is None or column.unit in ("day", "month"):
         return
-    whole = _whole(column, sample)[np.isfinite(sample.numbers(column))]
+    whole = _whole(column, sample)[np.isfinite(sample.values(column))]
     if len(whole) < _GROUP or np.abs(whole).max() >= 2**53:
         return
     distinct, counts = np.unique(whole, return_counts=True)
@@ -61,11 +63,8 @@ def _steps(column: Column, sample: Sample) -> Iterator[Constraint]:
     ((usual, _),) = Counter(np.gcd.reduce(groups - groups[:, :1], axis=1).tolist()).most_common(1)
     certain = int(np.gcd.reduce(distinct - distinct[0]))
     # What a few odd values leave of the usual step is an accident, but for its powers of ten.
-    certain = (
-        certain
-        if certain == usual
-        else math.gcd(certain, 10 ** (len(str(certain)) - len(str(certain).rstrip("0"))))
-    )
+    if certain != usual:
+        certain = 10 ** (len(str(certain)) - len(digits_of(certain)))
     for step in sorted({usual, certain} - {0, 1}):
         rest = int(np.median(whole % step))
         length = math.log(len(sample.quantities)) + math.log(step) * (3 if rest else 2)
@@ -90,20 +89,18 @@ def _is_natural(step: int, column: Column, partly: bool) -> bool:
     one = 10 ** (column.precision or 0)
     if column.unit:
         return step % one == 0 and (step % (60 * one) == 0 or 60 * one % step == 0)
-    if 4 * step % one == 0:
-        return True
-    return one % step == 0 and str(step).rstrip("0") in (
-        ("5", "25") if partly else ("1", "2", "5", "25", "125")
-    )
+    parts = ("5", "25") if partly else ("1", "2", "5", "25", "125")
+    return 4 * step % one == 0 or (one % step == 0 and digits_of(step) in parts)
 
 
 def _multiples(sample: Sample) -> Iterator[Constraint]:
     columns = [column for column in sample.amounts if column.precision is not None]
-    glance = sample.matrix(columns, _GLANCE) if columns else np.empty((0, 0))
+    head = sample.matrix(columns, _SCREENED_ROWS)
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = glance[:, :, None] / glance[:, None, :]
+        ratios = head[:, :, None] / head[:, None, :]
         whole = (np.abs(ratios - np.round(ratios)) > 1e-6).sum(axis=0) <= _FEW
     for multiple, divisor in np.argwhere(whole & (np.abs(ratios) > 1).any(axis=0)):
         remainder = Remainder(Value(columns[multiple].name), Value(columns[divisor].name))
-        if sample.bears_out(condition := Compare(remainder, "=", Number(0)), 2 * math.log(len(columns)) + 3):
-            yield Constraint(condition, 2 * math.log(len(columns)) + 3)
+        condition, length = Compare(remainder, "=", Number(0)), 2 * math.log(len(columns)) + 3
+        if sample.bears_out(condition, length):
+            yield Constraint(condition, length)

@@ -6,12 +6,13 @@ such tests are taken greedily, until no other row passes them all.
 
 import math
 from collections.abc import Iterator
-from itertools import combinations, islice
+from functools import cache
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
 
-from satisfit import Bools, Column, Constraint, Floats, Ints
+from satisfit import Bools, Constraint, Floats, Ints
 from satisfit.conditions import (
     AllOf,
     Compare,
@@ -29,66 +30,65 @@ from satisfit.conditions import (
 )
 from satisfit_plugins.arithmetic.cases import FEW_CASES, Cases, Split
 from satisfit_plugins.arithmetic.edges import NEAR
-from satisfit_plugins.arithmetic.sample import Sample, proposer
-from satisfit_plugins.arithmetic.writing import Exact, digits_length, exact, roundest, total
+from satisfit_plugins.arithmetic.regression import standardised
+from satisfit_plugins.arithmetic.sample import FEW_ROWS, Sample, budget, proposer
+from satisfit_plugins.arithmetic.writing import Exact, difference, digits_length, exact, roundest, total
 
-_ROWS, _GLANCE, _FEWEST_ROWS = 1000, 100, 8
-_MOST_TESTS, _MOST_PAIRED, _MOST_ADDED = 3, 24, 8
-_MOST_CASES, _QUICK_CASES = 400, 30
+_ROWS, _MOST_TESTS, _MOST_PAIRED, _MOST_ADDED, _MOST_CASES, _RIVALS = 1000, 3, 24, 8, 400, 4
+"""Budgets. At each step, the best few rivals are tried as the last test."""
+_FEWEST_ROWS = 8
+"""Inside a case and outside it. With fewer, some sum or product parts them by chance."""
 _PRICE = 8.0
 """A test that shuts out one row of the case must shut out this many others for it."""
-_LEAST_CUT, _RIVALS = 0.3, 4
+_LEAST_CUT = 0.3
+"""Each test must shut out this share of the other rows that are left, or three would not shut out all."""
 
 _Option = tuple[float, Term | Split, Bools]
 """What a test saves, what it reads, and the rows that pass it."""
 
 
 class _Terms:
-    """Terms, and their numbers in the first rows of a sample."""
+    """Terms, and the ranks of their numbers in the first rows of a sample: from 1, with 0 for a blank."""
 
     def __init__(self, terms: list[Term], sample: Sample) -> None:
-        head = sample.rows[:_ROWS]
-        self.terms, self.columns = terms, [columns_of(term) for term in terms]
+        head, self.terms = sample.rows[:_ROWS], terms
         self.numbers = np.array([values(term, head) for term in terms]).reshape(len(terms), len(head))
+        self.columns = [columns_of(term) for term in terms]
+        self._ranks = cache(lambda place: _ranks(self.numbers[place]))
 
     def passing(self, inside: Bools, outside: Bools) -> Floats:
         """For each term, about how many rows `outside` lie among those `inside`, and so pass any test."""
-        own = np.sort(self.numbers[:, np.flatnonzero(inside)[:_GLANCE]], axis=1)
+        own = np.sort(self.numbers[:, np.flatnonzero(inside)[:FEW_ROWS]], axis=1)
         skip = max(1, own.shape[1] // 30)
         last = np.isfinite(own).sum(axis=1, keepdims=True) - 1 - skip
         low, high = own[:, [min(skip, own.shape[1] - 1)]], np.take_along_axis(own, last.clip(0), axis=1)
-        others = self.numbers[:, np.flatnonzero(outside)[:_GLANCE]]
+        others = self.numbers[:, np.flatnonzero(outside)[:FEW_ROWS]]
         among = np.count_nonzero((low <= others) & (others <= high), axis=1)
         return (among - 2 * np.sqrt(among)) * (outside.sum() / max(1, others.shape[1]))
 
-    def best_intervals(self, worth: Floats, usable: Bools) -> Iterator[_Option]:
+    def best_intervals(self, worth: Floats, places: Ints) -> Iterator[_Option]:
         """The terms with the intervals outside which most worth lies."""
-        places = np.flatnonzero(usable)
-        order = np.argsort(self.numbers[places], axis=1)
-        rising = np.take_along_axis(self.numbers[places], order, axis=1)
-        breaks = np.diff(rising, prepend=-np.inf, append=np.nan) != 0
-        savings, starts, ends = _intervals(np.where(np.isfinite(rising), worth[order], 0), breaks)
+        lines = [np.bincount(self._ranks(place), worth, len(worth) + 1)[1:] for place in places.tolist()]
+        savings, starts, ends = _intervals(np.reshape(lines, (-1, len(worth))))
         for best in np.argsort(-savings, kind="stable")[:_RIVALS]:
-            passing = np.zeros(len(worth), bool)
-            passing[order[best, starts[best] : ends[best]]] = True
-            yield float(savings[best]), self.terms[places[best]], passing
+            ranks = self._ranks(int(places[best]))
+            yield (
+                float(savings[best]),
+                self.terms[places[best]],
+                (starts[best] < ranks) & (ranks <= ends[best]),
+            )
 
 
-class _Splits:
-    """The splits that a test may read, with the cases of the first rows of a sample."""
+def _ranks(numbers: Floats) -> Ints:
+    return np.where(np.isnan(numbers), 0, np.unique(numbers, return_inverse=True)[1] + 1)
 
-    def __init__(self, splits: list[Split], rows: int) -> None:
-        self.splits, self.starts = splits, np.cumsum([0, *(split.size + 1 for split in splits)])
-        self.codes = np.array([split.codes[:rows] + 1 for split in splits]) + self.starts[:-1, None]
 
-    def best_cases(self, worth: Floats, without: Column) -> Iterator[_Option]:
-        """The splits with the cases in which most worth lies."""
-        savings = np.bincount(self.codes.ravel(), np.tile(worth, len(self.codes)), self.starts[-1])
-        savings[self.starts[:-1]] = 0
-        totals = np.add.reduceat(savings.clip(min=0), self.starts[:-1]) - 0.5
-        ranked = (at for at in np.argsort(-totals, kind="stable") if self.splits[at].column != without)
-        for at in islice(ranked, _RIVALS):
-            yield float(totals[at]), self.splits[at], savings[self.codes[at]] <= 0
+def _best_cases(splits: list[Split], worth: Floats) -> Iterator[_Option]:
+    """The splits with the cases in which most worth lies."""
+    for split in splits:
+        savings = np.bincount(codes := split.codes[:_ROWS] + 1, worth)
+        savings[0] = 0
+        yield float(savings.clip(min=0).sum()) - 0.5, split, savings[codes] <= 0
 
 
 @proposer
@@ -97,30 +97,29 @@ def propose(sample: Sample) -> Iterator[Constraint]:
     every, quick = [split for split in Cases(sample).splits if split.size <= FEW_CASES], sample.contrast.quick
     if not every:
         return
-    singles: list[Term] = [
-        Value(c.name) for c in sample.quantities if c.unit in ("", "clock") and not c.private
-    ]
-    singles += sample.durations
+    public = [column for column in sample.quantities if column.unit in ("", "clock") and not column.private]
+    singles: list[Term] = [*(Value(column.name) for column in public), *sample.durations]
     for column in sample.quantities:
         singles += [DatePart("weekday", column.name)] if column.unit in ("day", "second") else []
         singles += [DatePart("hour", column.name)] if column.unit == "second" else []
     pairs: list[Term] = []
-    paired = [] if quick else sample.linked(_MOST_PAIRED, "thresholds on sums and products of {} columns")
+    paired = (
+        [] if quick else sample.most_correlated(_MOST_PAIRED, "thresholds on sums and products of {} columns")
+    )
     for first, second in combinations([Value(column.name) for column in paired if not column.private], 2):
-        pairs += [Sum(((1, first), (1, second))), Sum(((1, first), (-1, second))), Product(first, second)]
-    simple, double, others = _Terms(singles, sample), _Terms(pairs, sample), _Splits(every, _ROWS)
+        pairs += [Sum(((1, first), (1, second))), difference(second, first), Product(first, second)]
+    simple, double = _Terms(singles, sample), _Terms(pairs, sample)
     cases = [
         (split, code)
         for split in sorted(every, key=lambda split: (split.size, -split.totals.min()))
         for code in np.flatnonzero(split.totals >= _FEWEST_ROWS).tolist()[::-1]
         if split.totals.sum() - split.totals[code] >= _FEWEST_ROWS
     ]
-    sample.skipped("thresholds for {} cases", len(cases) - _MOST_CASES, len(cases))
     defined: dict[frozenset[str], Split] = {}
-    for split, code in cases[: _QUICK_CASES if quick else _MOST_CASES]:
+    for split, code in sample.first(budget(_MOST_CASES, sample.contrast), cases, "thresholds for {} cases"):
         if split.size == 2 and split in defined.values():
             continue
-        found = _definition(split, code, simple, others, sample)
+        found = _definition(split, code, simple, [own for own in every if own.column != split.column], sample)
         if found is None or len(columns_of(found.condition)) > 2:
             found = _definition(split, code, double, None, sample) or found
         if found is None and split.size == 2 and code == 1:
@@ -136,7 +135,7 @@ def _sums(split: Split, sample: Sample) -> list[Term]:
         return []
     numbers, wanted = np.nan_to_num(sample.matrix(columns, _ROWS)), split.codes[:_ROWS] == 1
     numbers = numbers.clip(*np.sort(numbers, axis=0)[[len(numbers) // 100, -1 - len(numbers) // 100]])
-    scaled = (numbers - numbers.mean(axis=0)) / (numbers.std(axis=0) + 1e-300)
+    scaled = standardised(numbers)
     weights = np.linalg.solve(scaled.T @ scaled + 1e-3 * np.eye(len(columns)), wanted @ scaled)
     if (scaled @ weights).var() < 0.1 * wanted.var():
         return []
@@ -147,26 +146,24 @@ def _sums(split: Split, sample: Sample) -> list[Term]:
 
 
 def _definition(
-    split: Split, code: int, terms: _Terms, others: _Splits | None, sample: Sample
+    split: Split, code: int, terms: _Terms, others: list[Split] | None, sample: Sample
 ) -> Constraint | None:
     """With `others`, up to three tests; without, one."""
     codes = split.codes[:_ROWS]
     inside, outside = codes == code, (codes >= 0) & (codes != code)
     usable = np.array([split.column.name not in names for names in terms.columns], bool)
     bearable = min(sample.most_exceptions(len(codes)), min(inside.sum(), outside.sum()) / 6)
-    choice = math.log(1 + len(terms.terms) + (len(others.splits) if others else 0))
+    choice = math.log(2 + len(terms.terms) + len(others or ()))
     chosen: list[Term | Split] = []
-    for left in range(_MOST_TESTS if others else 1, 0, -1):
+    for left in range(1 if others is None else _MOST_TESTS, 0, -1):
         if not usable.any() or not inside.any():
             break
         worth = outside - _PRICE * inside
         most = (1 - _LEAST_CUT) * outside.sum() if left > 1 else bearable
-        options = [*terms.best_intervals(worth, usable & (terms.passing(inside, outside) <= most))]
-        options += others.best_cases(worth, split.column) if others else ()
+        places = np.flatnonzero(usable & (terms.passing(inside, outside) <= most))
+        options = [*terms.best_intervals(worth, places), *_best_cases(others or [], worth)]
         options = sorted((o for o in options if o[1] not in chosen), key=lambda option: -option[0])
-        endings = [
-            [*chosen, source] for _, source, passing in options if (outside & passing).sum() <= bearable
-        ]
+        endings = [[*chosen, own] for _, own, passing in options if (outside & passing).sum() <= bearable]
         endings = [tests for tests in endings if not all(isinstance(test, Split) for test in tests)][:_RIVALS]
         if stated := [found for tests in endings if (found := _stated(split, code, tests, sample, choice))]:
             return min(stated, key=lambda found: found.length + _PRICE * sample.exceptions(found.condition))
@@ -177,13 +174,12 @@ def _definition(
     return None
 
 
-def _intervals(worth: Floats, breaks: Bools) -> tuple[Floats, Ints, Ints]:
+def _intervals(worth: Floats) -> tuple[Floats, Ints, Ints]:
     """For each line: the most that can lie outside one stretch, and where that stretch starts and ends."""
-    sums = np.concatenate([np.zeros((len(worth), 1)), np.cumsum(worth, axis=1)], axis=1)
-    before = np.where(breaks, sums, -np.inf)
-    savings = np.maximum.accumulate(before, axis=1) + np.where(breaks, sums[:, -1:] - sums, -np.inf)
+    before = np.concatenate([np.zeros((len(worth), 1)), np.cumsum(worth, axis=1)], axis=1)
+    savings = np.maximum.accumulate(before, axis=1) + before[:, -1:] - before
     ends = savings.argmax(axis=1)
-    starts = np.where(np.arange(sums.shape[1]) <= ends[:, None], before, -np.inf).argmax(axis=1)
+    starts = np.where(np.arange(before.shape[1]) <= ends[:, None], before, -np.inf).argmax(axis=1)
     return savings.max(axis=1), starts, ends
 
 
@@ -193,13 +189,11 @@ def _stated(
     """Fit each test on all the rows that pass the others, and see that its bounds are a rule's."""
     inside, decided = split.codes == code, split.codes >= 0
     tests: dict[int, Condition] = {}
-    length = math.log(len(sample.rows.schema.columns) * split.size) + choice * len(chosen)
-    for final in (False, True):
+    length = math.log(len(sample.schema.columns) * split.size) + choice * len(chosen)
+    for final in (False, True) if len(chosen) > 1 else (True,):
         for place, source in enumerate(chosen):
-            rows = np.all(
-                [decided, *(meets(test, sample.rows) for at, test in tests.items() if at != place)], axis=0
-            )
-            worth = np.where(inside, -1.0 if final else -_PRICE, 1.0) * rows
+            passing = [meets(test, sample.rows) for at, test in tests.items() if at != place]
+            worth = np.where(inside, -1.0 if final else -_PRICE, 1.0) * np.all([decided, *passing], axis=0)
             if isinstance(source, Split):
                 cases = np.bincount(source.codes + 1, worth, source.size + 1)[1:] <= 0
                 test = source.condition(cases) if 0 < cases.sum() < len(cases) else None
@@ -212,8 +206,7 @@ def _stated(
                 return None
             tests[place] = test
     parts = tuple(tests.values())
-    case = split.condition(np.arange(split.size) == code)
-    condition = Iff(case, parts[0] if len(parts) == 1 else AllOf(parts))
+    condition = Iff(split.condition(split.only(code)), parts[0] if len(parts) == 1 else AllOf(parts))
     hits = (inside & meets(condition.right, sample.rows)).sum()
     borne = hits >= _FEWEST_ROWS + 4 * sample.exceptions(condition) and sample.bears_out(condition, length)
     return Constraint(condition, length) if borne else None
@@ -226,29 +219,27 @@ def _interval(
     rows = np.flatnonzero(np.isfinite(numbers) & (worth != 0))
     rows = rows[np.argsort(numbers[rows])]
     rising, worth = numbers[rows], worth[rows]
-    _, (start,), (end,) = _intervals(worth[None], np.diff(rising, prepend=-np.inf, append=np.inf)[None] != 0)
+    runs = np.flatnonzero(np.diff(rising, prepend=-np.inf, append=np.inf))
+    start, end = runs[np.ravel(_intervals(np.add.reduceat(worth, runs[:-1])[None])[1:])]
     if end <= start:
         return None, 0
     wrong = (worth > 0) == ((start <= np.arange(len(rows))) & (np.arange(len(rows)) < end))
     cuts = [cut for cut in (start, end) if 0 < cut < len(rows)]
     if not cuts or (final and not all(_is_clean(rising, wrong, cut, plain) for cut in cuts)):
         return None, 0
-    whole = not (rising % 1).any()
+    whole = np.array_equal(rising, rising.round())
     ends = {cut: _threshold(float(rising[cut - 1]), float(rising[cut]), cut == start, whole) for cut in cuts}
     length = sum(digits_length(number) for number, _ in ends.values())
     if rising[start] == rising[end - 1] and (rising[start] == 0 or len(cuts) == 2):
         return _compared(term, "=", exact(rising[start])), length
     if len(cuts) == 1:
-        ((number, above),) = ends.values()
-        return _compared(
-            term, (">=" if above else ">") if start else ("<" if above else "<="), number
-        ), length
+        number, above = ends[cuts[0]]
+        if start:
+            return _compared(term, ">=" if above else ">", number), length
+        return _compared(term, "<" if above else "<=", number), length
     (low, closed), (high, opened) = ends.values()
-    sides = (
-        Compare(Number(low), "<=" if closed else "<", term),
-        Compare(term, "<" if opened else "<=", Number(high)),
-    )
-    return AllOf(sides), length
+    lower = Compare(Number(low), "<=" if closed else "<", term)
+    return AllOf((lower, Compare(term, "<" if opened else "<=", Number(high)))), length
 
 
 def _is_clean(rising: Floats, wrong: Bools, cut: int, plain: bool) -> bool:

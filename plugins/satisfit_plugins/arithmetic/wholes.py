@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import combinations, compress
+from itertools import combinations, product
 
 import numpy as np
 from scipy.special import ndtr
@@ -11,12 +11,12 @@ from satisfit import Constraint, Floats
 from satisfit.conditions import Compare, Product, Value
 from satisfit_plugins.arithmetic.edges import beats_correlation, only_junk_is_below_zero, runs_along
 from satisfit_plugins.arithmetic.regression import residuals
-from satisfit_plugins.arithmetic.sample import CORRELATED, Sample, unit_of
+from satisfit_plugins.arithmetic.sample import CORRELATED, FEW_ROWS, MANY_ROWS, Sample, unit_of
 from satisfit_plugins.arithmetic.writing import total
 
-_ROWS, _GLANCE, _MOST_FACTORS = 3000, 100, 30
-_LEAST_SHARE = 0.05
-"""Of the draws, the share that a bound must rule out."""
+_MOST_FACTORS = 30
+LEAST_SHARE = 0.05
+"""Of the draws, the share that a bound with no constant must rule out. A cloud's tail explains less."""
 
 
 def bounds_by_wholes(sample: Sample) -> Iterator[Constraint]:
@@ -27,25 +27,20 @@ def bounds_by_wholes(sample: Sample) -> Iterator[Constraint]:
 
 def comes_near(part: Floats, whole: Floats, share: float, often: float = 0.005) -> bool:
     """Whether the part is at times that share of the whole, as it would be if both counted one thing."""
-    return bool(
-        ((part >= share * whole) & (part <= whole) & (part != 0)).sum() > often * len(part)
-        or (part < 0).any()
-    )
+    near = (part >= share * whole) & (part <= whole) & (part != 0)
+    return bool(near.mean() > often or (part < 0).any())
 
 
 def _within_wholes(sample: Sample) -> Iterator[Constraint]:
     """Take parts from a whole, each the one that explains most of what is left, while that stays positive."""
-    amounts = {column.name: sample.numbers(column)[:_ROWS] for column in sample.amounts}
-    amounts = {
-        name: own for name, own in amounts.items() if (own < 0).sum() <= sample.most_exceptions(len(own))
-    }
+    amounts = {column.name: sample.values(column)[:MANY_ROWS] for column in sample.amounts}
+    allowed = sample.most_exceptions(min(len(sample), MANY_ROWS))
+    amounts = {name: own for name, own in amounts.items() if (own < 0).sum() <= allowed}
     counts = {column.name: unit_of(column) == 1 for column in sample.amounts}
     for whole, numbers in amounts.items():
         slacks, parts = [numbers + 1e-9], list[str]()
         fitting = [n for n in amounts if n != whole and (counts[n] or not counts[whole])]
-        while fitting := [
-            n for n in fitting if (slacks[-1] < amounts[n]).sum() <= sample.most_exceptions(len(numbers))
-        ]:
+        while fitting := [name for name in fitting if (slacks[-1] < amounts[name]).sum() <= allowed]:
             strength, best = max((_correlation(slacks[-1], amounts[name]), name) for name in fitting)
             if strength < CORRELATED + 1:
                 break
@@ -56,7 +51,7 @@ def _within_wholes(sample: Sample) -> Iterator[Constraint]:
         slack, others = slacks[len(parts)], [own for name, own in amounts.items() if name != whole]
         if len(parts) > 1 and comes_near(numbers - slack, numbers, 0.9, 0.03) and _stops_at_zero(slack):
             bound = Compare(Value(whole), ">=", total((1, Value(name)) for name in amounts if name in parts))
-            least = 0 if sample.uniform else 2 * _LEAST_SHARE * len(sample)
+            least = 0 if sample.uniform else 2 * LEAST_SHARE * len(sample)
             if sample.bears_out(bound, least) and not _is_made_of(slack, others):
                 yield Constraint(bound, (len(parts) + 1) * math.log(len(amounts)))
 
@@ -69,30 +64,26 @@ def _is_made_of(slack: Floats, others: list[Floats]) -> bool:
 
 def _within_products(sample: Sample) -> Iterator[Constraint]:
     """One column is at most, or at least, the product of two others."""
-    amounts = {
-        column.name: sample.numbers(column)[:_ROWS]
-        for column in sample.linked(_MOST_FACTORS, "products of {} columns")
-    }
-    glance = np.array([own[:_GLANCE] for own in amounts.values()])
-    for (first, one), (second, other) in combinations(amounts.items(), 2):
-        product, term = one * other, Product(Value(first), Value(second))
-        for sign in (-1, 1):
-            fitting = (sign * (product[:_GLANCE] - glance) < -1e-9).mean(axis=1) < 0.05
-            for name in compress(amounts, fitting):
-                part, whole = (amounts[name], product)[::sign]
-                if name in (first, second) or (part < 0).any() or not comes_near(part, whole, 0.9, 0.02):
-                    continue
-                with np.errstate(divide="ignore", invalid="ignore"):
-                    slack = np.log(whole / part) + 1e-9
-                slack = np.where(np.isfinite(slack), slack, np.nan)
-                if (
-                    only_junk_is_below_zero(slack, sample)
-                    and _stops_at_zero(slack)
-                    and runs_along(slack, [one, other])
-                ):
-                    bound = Compare(Value(name), "<=" if sign > 0 else ">=", term)
-                    if sample.bears_out(bound, _LEAST_SHARE * len(sample)):
-                        yield Constraint(bound, 3 * math.log(len(amounts)) + 2)
+    columns = sample.most_correlated(_MOST_FACTORS, "products of {} columns")
+    terms, numbers = [Value(column.name) for column in columns], sample.matrix(columns, MANY_ROWS).T
+    for (first, second), sign in product(combinations(range(len(columns)), 2), (-1, 1)):
+        products, head = numbers[first] * numbers[second], numbers[:, :FEW_ROWS]
+        broken = (sign * (products[:FEW_ROWS] - head) < -1e-9).sum(axis=1)
+        for place in np.flatnonzero(broken <= sample.most_exceptions(1.5 * head.shape[1])):
+            part, whole = (numbers[place], products)[::sign]
+            if place in (first, second) or (part < 0).any() or not comes_near(part, whole, 0.9, 0.02):
+                continue
+            with np.errstate(divide="ignore", invalid="ignore"):
+                slack = np.log(whole / part) + 1e-9
+            slack[np.isinf(slack)] = np.nan
+            bound = Compare(terms[place], "<=" if sign > 0 else ">=", Product(terms[first], terms[second]))
+            if (
+                only_junk_is_below_zero(slack, sample)
+                and _stops_at_zero(slack)
+                and runs_along(slack, [numbers[first], numbers[second]])
+                and sample.bears_out(bound, LEAST_SHARE * len(sample))
+            ):
+                yield Constraint(bound, 3 * math.log(len(columns)) + 2)
 
 
 def _stops_at_zero(slack: Floats) -> bool:

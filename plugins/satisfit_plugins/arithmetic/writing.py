@@ -1,7 +1,7 @@
 """Numbers and terms as a person would write them."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from decimal import ROUND_CEILING, Decimal
 
 from satisfit.conditions import AllOf, Compare, Condition, Number, Sum, Term
@@ -21,26 +21,27 @@ def roundest(low: float, high: float) -> tuple[Exact, float]:
     if low <= 0 <= high:
         return 0, math.inf
     first, last = Decimal(exact(low)), Decimal(exact(high))
-    for step in _steps(max(abs(first), abs(last)).adjusted()):
-        number = (first / step).to_integral_value(ROUND_CEILING) * step
-        if number <= last:
-            return exact(number), float(step)
+    exponent = max(abs(first), abs(last)).adjusted()
+    for power in range(exponent, exponent - _DIGITS, -1):
+        for step in (Decimal(5).scaleb(power), Decimal(1).scaleb(power)):
+            if (number := (first / step).to_integral_value(ROUND_CEILING) * step) <= last:
+                return exact(number), float(step)
     return exact(low), 0.0
 
 
-def _steps(exponent: int) -> Iterator[Decimal]:
-    for power in range(exponent, exponent - _DIGITS, -1):
-        yield from (Decimal(digit).scaleb(power) for digit in (5, 1))
+def digits_of(number: Exact) -> str:
+    """Its significant digits."""
+    return "".join(map(str, Decimal(number).normalize().as_tuple().digits))
 
 
 def digits_length(number: Exact) -> float:
     """The nats that it takes to write a constant."""
-    return math.log(10) * len(Decimal(number).normalize().as_tuple().digits) + 1 if number else 0.0
+    return math.log(10) * len(digits_of(number)) + 1 if number else 0.0
 
 
 def is_round(number: Exact) -> bool:
     """Whether somebody would choose it for a limit: 7, 0.35, 1250, 365, 4096 or 9999, but not 52.1."""
-    digits = "".join(map(str, Decimal(number).normalize().as_tuple().digits))
+    digits = digits_of(number)
     if len(digits) <= 2 or digits[1:] in ("25", "75") or set(digits[1:]) == {"9"}:
         return True
     size = abs(int(number))
@@ -49,14 +50,17 @@ def is_round(number: Exact) -> bool:
 
 def total(terms: Iterable[tuple[Exact, Term]], constant: Exact = 0) -> Term:
     """Their sum, with what is added before what is taken away."""
-    parts = [
-        *((w, term) for w, term in terms if w),
-        *[(1 if constant > 0 else -1, Number(max(constant, -constant)))],
-    ]
-    parts = sorted(parts if constant else parts[:-1], key=lambda part: part[0] < 0)
-    if not parts or (len(parts) == 1 and constant):
+    parts = [(weight, term) for weight, term in terms if weight]
+    if not parts:
         return Number(constant)
+    if constant:
+        parts.append((1, Number(constant)) if constant > 0 else (-1, Number(-constant)))
+    parts.sort(key=lambda part: part[0] < 0)
     return parts[0][1] if len(parts) == 1 and parts[0][0] == 1 else Sum(tuple(parts))
+
+
+def difference(earlier: Term, later: Term) -> Sum:
+    return Sum(((1, later), (-1, earlier)))
 
 
 def between(low: Exact | None, term: Term, high: Exact | None, unit: str = "") -> Condition:

@@ -1,5 +1,7 @@
 """The time zone in which other columns give the hour or the day of a timestamp that is in UTC."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -32,7 +34,7 @@ def local_zone(stamp: Column, sample: Sample) -> str:
     hours = values(DatePart("hour", stamp.name), head)
     witnesses: list[tuple[str, Floats]] = []
     for column in sample.quantities:
-        numbers = sample.numbers(column)[:_ROWS]
+        numbers = sample.values(column)[:_ROWS]
         known = np.isfinite(numbers + hours)
         if column.precision != 0 or column.unit not in ("", "day") or known.sum() < 30:
             continue
@@ -48,7 +50,9 @@ def local_zone(stamp: Column, sample: Sample) -> str:
         return ""
     allowed = len(witnesses) * sample.most_exceptions(len(head))
     best, fewest = "", sum(misses(*witness) for witness in witnesses) // 4
-    for zone in [*_COMMON, *(f"Etc/GMT{hours:+}" for hours in range(-14, 13)), *_rarer(witnesses)]:
+    zones = [*_COMMON, *(f"Etc/GMT{hours:+}" for hours in range(-14, 13))]
+    # Only an hour can tell the rarer zones apart.
+    for zone in chain(zones, _every_zone() if any(part == "hour" for part, _ in witnesses) else ()):
         if (best and fewest <= allowed and zone not in _COMMON) or not fewest:
             break
         try:
@@ -59,11 +63,6 @@ def local_zone(stamp: Column, sample: Sample) -> str:
     return best if fewest <= allowed else ""
 
 
-def _rarer(witnesses: list[tuple[str, Floats]]) -> list[str]:
-    """Only an hour can tell so many zones apart. Abbreviations are other names for the same zones."""
-    hourly = any(part == "hour" for part, _ in witnesses)
-    return (
-        sorted(zone for zone in available_timezones() if "/" in zone and not zone[-3:].isupper())
-        if hourly
-        else []
-    )
+def _every_zone() -> Iterator[str]:
+    """Listed only when they are needed, as that reads each one's file. Abbreviations name the same zones."""
+    yield from sorted(zone for zone in available_timezones() if "/" in zone and not zone[-3:].isupper())
