@@ -46,7 +46,5 @@ def all_different(addends: Sequence[Addend], rows: Table, policy: Policy) -> boo
     if any(column.kind == "boolean" for column in columns):
         return False
     clashes = ~holds(Distinct(tuple(column.name for column in columns)), rows)
-    shared = len({level for column in columns for level in column.levels}) < sum(
-        len(c.levels) for c in columns
-    )
-    return shared and bool(clashes.sum() <= policy.most_exceptions(len(rows)))
+    levels = [level for column in columns for level in column.levels]
+    return len(set(levels)) < len(levels) and bool(clashes.sum() <= policy.most_exceptions(len(rows)))

@@ -7,7 +7,7 @@ The few columns on which they nearly always agree too are then tabulated on all 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 
 import numpy as np
@@ -15,19 +15,19 @@ from scipy.special import bdtrc
 
 from satisfit import SHORT_LIST, Bools, Column, Constraint, Contrast, Floats, Ints, Table, log_choose
 from satisfit.conditions import Determines, cell_text, holds
-from satisfit_plugins.structure.rows import once, sample
+from satisfit_plugins.structure.rows import budget, sample
 
 Key = tuple[str, ...]
 
 _SAMPLE, _SAMPLE_CELLS = 4000, 8_000_000
 _ROWS_PER_ROOT = 40
 """A sample of this many times the root of a key's levels holds about 800 pairs that agree on the key."""
-_SCREENED_CELLS = 150_000_000
-_FEWEST_PAIRS, _MOST_PAIRS = 128, 1024
+_SCREENED_CELLS, _TABULATED_ROWS, _FEWEST_PAIRS, _MOST_PAIRS = 150_000_000, 100_000_000, 128, 1024
+"""Budgets, of about a second each."""
 _DOUBLED = 40
 """Keys of two columns are sought among this many, the widest."""
-_TABULATED_ROWS = 100_000_000
-_SAMPLED_NATS, _WITNESSES = 100, 2
+_SAMPLED_NATS = 100
+"""Past about this length, a table's further entries are hardly charged for: see `_length`."""
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,7 @@ class _Coded:
 
     def __init__(self, table: Table) -> None:
         self.table = table if (whole := table.complete()).all() else table[whole]
-        self._numbered: dict[str, tuple[Floats, Ints]] = {}
-
-    def _numbers(self, name: str) -> tuple[Floats, Ints]:
-        if name not in self._numbered:
-            self._numbered[name] = np.unique(self.table.cells(name), return_inverse=True)
-        return self._numbered[name]
+        self._numbers = cache(lambda name: np.unique(self.table.cells(name), return_inverse=True))
 
     def codes(self, name: str) -> Ints:
         return self._numbers(name)[1] if self.table.schema.column(name).numeric else self.table.cells(name)
@@ -121,7 +116,7 @@ def propose(contrast: Contrast) -> Iterator[Constraint]:
     """
     stated = [c.condition for c in contrast.constraints if isinstance(c.condition, Determines)]
     computed, offered = {condition.column for condition in stated}, set()
-    for condition, length in once(contrast, _search):
+    for condition, length in contrast.once(_search):
         if condition.column in offered or _is_circular(condition, stated):
             continue
         if condition.column not in computed or not holds(condition, contrast.draws).all():
@@ -175,29 +170,28 @@ def _candidates(some: _Coded, columns: list[Column], contrast: Contrast) -> Iter
     names, skewed = [column.name for column in columns], contrast.reference == "independent"
     codes = np.column_stack([some.codes(name) for name in names]).astype(np.int32)
     wide = np.array([len(column.levels) not in (1, 2) for column in columns])
-    differing = np.array([1 - np.square(np.bincount(cells) / len(cells)).sum() for cells in codes.T])
-    sizes = {
-        at: len(columns[at].levels) for at in np.flatnonzero(differing > 0).tolist() if columns[at].discrete
-    }
+    differing = np.array([1 - np.square(np.bincount(own) / len(own)).sum() for own in codes.T])
+    sizes = {at: len(column.levels) for at, column in enumerate(columns) if column.discrete and differing[at]}
     varying = sorted(sizes, key=lambda place: -sizes[place])
-    budget = _SCREENED_CELLS // (1 + 4 * contrast.quick)
-    singles = varying[: budget // (_FEWEST_PAIRS * len(columns))]
-    doubled = sorted(varying[: _DOUBLED // (1 + 2 * contrast.quick)])
+    cells = budget(_SCREENED_CELLS, contrast)
+    singles = varying[: cells // (_FEWEST_PAIRS * len(columns))]
+    doubled = sorted(varying[: budget(_DOUBLED, contrast)])
     if skewed and len(doubled) < len(varying):
         contrast.skipped(f"lookups by two columns: {len(varying) - len(doubled)} of {len(varying)} columns")
     keys: list[tuple[int, ...]] = [(place,) for place in sorted(singles, key=lambda at: (sizes[at], at))]
     keys += sorted(combinations(doubled, 2), key=lambda key: sizes[key[0]] * sizes[key[1]])
-    pairs = int(np.clip(budget // max(1, len(keys) * len(columns)), _FEWEST_PAIRS, _MOST_PAIRS))
+    pairs = int(np.clip(cells // max(1, len(keys) * len(columns)), _FEWEST_PAIRS, _MOST_PAIRS))
     for key in keys:
         if not skewed and len(key) == 1 and not wide[key[0]]:
             continue
         values = some.combined(tuple(names[place] for place in key))
         order = np.argsort(values.astype(np.min_scalar_type(values.max())), kind="stable")
-        twins = np.flatnonzero(np.diff(values[order]) == 0)
-        twins = twins[:: len(twins) // pairs + 1]
-        seen = np.count_nonzero(codes[order[twins]] != codes[order[twins + 1]], axis=0)
-        expected = len(twins) * differing
-        likely = (expected >= 4) & (seen <= 0.2 * expected) & (seen <= 0.04 * len(twins) + 3)
+        equal = np.flatnonzero(np.diff(values[order]) == 0)
+        equal = equal[:: len(equal) // pairs + 1]
+        seen = np.count_nonzero(codes[order[equal]] != codes[order[equal + 1]], axis=0)
+        expected = len(equal) * differing
+        # An exception spoils two pairs, and so few pairs may hold half as many again.
+        likely = (expected >= 4) & (seen * contrast.policy.evidence_per_exception <= 3 * expected)
         if (not skewed or len(key) > 1) and not wide[list(key)].any():
             likely &= wide
         for column in np.flatnonzero(likely).tolist():
@@ -209,9 +203,9 @@ def _usable(mapping: _Mapping, contrast: Contrast) -> _Mapping | None:
     """Without the few keys that have several codes, if it then nearly holds."""
     policy = contrast.policy
     settled = mapping.settled() if policy.junk_rate else mapping.obeying == mapping.totals
-    if not settled.all() and len(mapping.keys) > SHORT_LIST and np.median(mapping.totals) >= 2 * _WITNESSES:
+    if not settled.all() and len(mapping.keys) > SHORT_LIST and np.median(mapping.totals) >= 4:
         # Where some keys have several codes, a single row does not show that another has one.
-        settled &= mapping.totals >= _WITNESSES
+        settled &= mapping.totals > 1
     if not settled.any() or mapping.exceptions * policy.evidence_per_exception > mapping.evidence():
         return None
     rest = mapping[settled]

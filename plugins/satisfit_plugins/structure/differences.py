@@ -4,18 +4,21 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, islice
 
 import numpy as np
 
 from satisfit import Bools, Constraint, Contrast, Floats, Ints, Rng, Table, log_choose
 from satisfit.conditions import Distinct, Value, holds, values
-from satisfit_plugins.structure.rows import once, sample
+from satisfit_plugins.structure.rows import sample
 
 _MOST_COLUMNS, _MOST_ROWS, _COMPARISONS = 800, 20_000, 300_000_000
 _MOST_CLIQUES, _NEAR_ROWS = 2000, 3000
 _LARGE = 5
 """From this size on, a clique vouches for an edge that a few rows break."""
+_SHARED = 4
+"""An edge may draw on so many times its own evidence, since a clique's edges are judged together."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ def propose(contrast: Contrast) -> Iterator[Constraint]:
     Other edges can make two columns differ in all but a few rows, which looks like an edge and some junk.
     So an edge that more rows break than is usual waits for a round, to be judged beside the others.
     """
-    for graph in once(contrast, _search):
+    for graph in contrast.once(_search):
         waiting = graph.loose.copy()
         large = (clique for clique in _cover(graph.loose, graph.loose) if len(clique) >= _LARGE)
         yield from _constraints(large, graph, waiting, contrast)
@@ -50,11 +53,8 @@ def _search(contrast: Contrast) -> Iterator[_Graph]:
     columns = contrast.schema.discrete
     holders = Counter(level for c in columns if c.kind != "boolean" for level in c.levels if level)
     shared = {level: at for at, level in enumerate(level for level, count in holders.items() if count > 1)}
-    places = [
-        place
-        for place, column in enumerate(columns)
-        if column.kind != "boolean" and sum(level in shared for level in column.levels) >= 2
-    ]
+    sharing = (c.kind != "boolean" and sum(level in shared for level in c.levels) >= 2 for c in columns)
+    places = [place for place, own in enumerate(sharing) if own]
     if len(places) > _MOST_COLUMNS:
         contrast.skipped(f"columns that differ: {len(places) - _MOST_COLUMNS:,} of {len(places):,} columns")
     places = places[:_MOST_COLUMNS]
@@ -71,15 +71,13 @@ def _search(contrast: Contrast) -> Iterator[_Graph]:
     for at in range(len(places)):
         equal[at, at:] = equal[at:, at] = np.count_nonzero(labels[at:] == labels[at], axis=1)
     chance = counts @ counts.T / max(1, len(rows))
-    loose = (chance > 0) & (equal <= np.minimum(contrast.policy.most_exceptions(len(rows)), 0.25 * chance))
+    loose = (chance > 0) & contrast.policy.nearly_holds(equal, len(rows), _SHARED * chance)
     np.fill_diagonal(loose, False)
     if contrast.reference != "uniform":
-        numbers = [
-            values(Value(columns[p].name), rows[:_NEAR_ROWS]) if columns[p].values else None for p in places
-        ]
+        numbers = cache(lambda at: values(Value(columns[places[at]].name), rows[:_NEAR_ROWS]))
         for a, b in np.argwhere(np.triu(loose))[:_MOST_CLIQUES]:
-            if numbers[a] is not None and numbers[b] is not None:
-                loose[a, b] = loose[b, a] = _come_close(numbers[a], numbers[b], contrast.rng)
+            if columns[places[a]].values and columns[places[b]].values:
+                loose[a, b] = loose[b, a] = _come_close(numbers(a), numbers(b), contrast.rng)
     if loose.any():
         usual = np.median(equal[loose] / chance[loose]) * chance
         yield _Graph(rows, np.array(places), chance, loose, loose & (equal <= usual + 3 * np.sqrt(usual)))
@@ -100,13 +98,13 @@ def _cover(edges: Bools, wanted: Bools) -> Iterator[list[int]]:
     wanted = wanted.copy()
     for first in range(len(edges)):
         while wanted[first].any():
-            clique, common, news = [first], edges[first].copy(), wanted[first].astype(int)
+            clique, common, gains = [first], edges[first].copy(), wanted[first].astype(int)
             while common.any():
                 nodes = np.flatnonzero(common)
                 links = np.count_nonzero(edges[nodes] & common, axis=1)
-                clique.append(node := int(nodes[np.lexsort((-links, -news[nodes]))[0]]))
+                clique.append(node := int(nodes[np.lexsort((-links, -gains[nodes]))[0]]))
                 common &= edges[node]
-                news += wanted[node]
+                gains += wanted[node]
             wanted[np.ix_(clique, clique)] = False
             yield sorted(clique)
 
@@ -119,7 +117,7 @@ def _constraints(
         block, total = np.ix_(clique, clique), len(graph.rows)
         length = math.log(len(clique) * (len(clique) - 1)) + log_choose(len(graph.places), len(clique))
         clashes = np.triu(graph.chance[block], 1).sum()
-        if clashes <= 1.5 * length + 3:
+        if clashes <= 1.5 * length + contrast.policy.margin:
             continue
         condition = Distinct(tuple(contrast.schema.discrete[place].name for place in graph.places[clique]))
         broken = (~holds(condition, graph.rows)).sum()

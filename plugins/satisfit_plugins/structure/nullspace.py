@@ -9,13 +9,14 @@ from scipy.linalg.lapack import dpotrf
 from satisfit import Floats, Ints, Rng, subset_length
 
 _THIN, _FLAT, _ZERO = 0.1, 1e-9, 1e-6
-_TRIMMED, _TRIMS = 0.03, 4
+"""Variances of standardised rows: what junk may leave of a constant sum, and what floats do; and a size."""
+_TRIMS = 4
 _MOST_WEIGHT, _MOST_DENOMINATOR = 1000, 6
 _WORK, _FEWEST_TRIES, _MOST_TRIES = 1e9, 2, 60
 
 
-def constant_directions(cells: Floats) -> Floats:
-    """A basis, one vector a line, of the directions in which the rows do not vary once outliers are left out.
+def constant_directions(cells: Floats, outliers: int) -> Floats:
+    """A basis, one vector a line, of the directions in which the rows do not vary, but for so many outliers.
 
     Junk makes such a direction thin instead of flat, and lies far out along it. So the rows that lie
     furthest out along the thin directions are left out, until none is thin that is not flat.
@@ -32,7 +33,7 @@ def constant_directions(cells: Floats) -> Floats:
         if (spreads[thin] < _FLAT).all():
             break
         distances = np.square((cells - mean) @ directions[:, thin]) @ (1 / (spreads[thin] + _ZERO))
-        out = cells[np.argsort(-distances)[: int(_TRIMMED * len(cells))]]
+        out = cells[np.argsort(-distances)[:outliers]]
         kept = len(cells) - len(out)
         mean, scatter = -out.sum(axis=0) / kept, moments - out.T @ out
     return (directions[:, spreads < _FLAT] / scale[:, None]).T

@@ -1,7 +1,7 @@
 """The pairs of values that two columns may hold, or those that they may not: as sets, or as a table."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
@@ -14,6 +14,7 @@ from satisfit import (
     Constraint,
     Contrast,
     Floats,
+    Ints,
     Policy,
     Table,
     log_choose,
@@ -21,11 +22,9 @@ from satisfit import (
 )
 from satisfit.conditions import Condition, Listed, Not
 from satisfit_plugins.structure.exclusions import exclusions
-from satisfit_plugins.structure.rows import known, once, sample
+from satisfit_plugins.structure.rows import known, sample
 
 _MOST_COLUMNS, _SCREENED_ROWS, _TABULATED_ROWS = 64, 10_000_000, 50_000_000
-_FIRM = 6.0
-"""Among skewed rows, a pair is banned only if independent columns would show it this often."""
 _FEW_VALUES = 12
 """A column with more numbers than this is a quantity: bounds describe it, and sets do not."""
 _CLAUSE_LEVELS = 64
@@ -38,7 +37,7 @@ def propose(contrast: Contrast) -> Iterator[Constraint]:
     Among skewed rows, correlation empties cells too. It also leaves others nearly empty, so there a table
     must be sharp: each pair that is expected often is either absent or about as common as expected.
     """
-    yield from once(contrast, _search)
+    yield from contrast.once(_search)
 
 
 def _search(contrast: Contrast) -> Iterator[Constraint]:
@@ -55,7 +54,7 @@ def _search(contrast: Contrast) -> Iterator[Constraint]:
     for a, b in pairs:
         counts = _counts(some, a, b, some.weights)
         gaps = _banned(counts, True, policy)
-        if gaps.sum() < 2 or _expected(counts)[gaps].sum() < _FIRM or _is_dependency(gaps, counts):
+        if gaps.sum() < 2 or _expected(counts)[gaps].sum() < _firm(policy) or _is_dependency(gaps, counts):
             continue
         if (tabulated := tabulated + len(contrast.table)) > _TABULATED_ROWS:
             contrast.skipped("pairs of values: some of the columns")
@@ -66,12 +65,8 @@ def _search(contrast: Contrast) -> Iterator[Constraint]:
 def _offers(rows: Table, a: int, b: int, contrast: Contrast) -> Iterator[Constraint]:
     """A few sets if they will do, and else a table."""
     first, second = pair = [contrast.schema.discrete[place] for place in (a, b)]
-    skewed, uniform, policy = (
-        contrast.reference == "independent",
-        contrast.reference == "uniform",
-        contrast.policy,
-    )
-    sizes = sorted(len(column.levels) for column in pair)
+    skewed, uniform = contrast.reference == "independent", contrast.reference == "uniform"
+    sizes, policy = sorted(len(column.levels) for column in pair), contrast.policy
     # While new values still arrive, so do new pairs of old ones.
     if (first.open or second.open) and sizes[0] > 2 and sizes[1] > _FEW_VALUES and not uniform:
         return
@@ -80,15 +75,16 @@ def _offers(rows: Table, a: int, b: int, contrast: Contrast) -> Iterator[Constra
     ordered = [len(column.levels) for column in pair if column.values and len(column.levels) > 2]
     if len(ordered) < 2 and sum(ordered) <= _FEW_VALUES and (skewed or sizes[1] > _CLAUSE_LEVELS):
         copies = _are_copies(rows, 1.0) and not contrast.keep_records
-        if sets := exclusions(_counts(rows, a, b, None) if copies else counts, first, second, choice):
+        if sets := exclusions(_counts(rows, a, b, None) if copies else counts, first, second, choice, policy):
             yield from sets
             return
     banned, measure = _banned(counts, uniform, policy), _uniform_length if uniform else _sharp_length
-    length = measure(banned, counts) if _is_table(banned, counts, first, second, policy) else None
+    length = measure(banned, counts, policy) if _is_table(banned, counts, first, second, policy) else None
     # Nobody could check a long list that merely nearly holds.
     if length is None or (skewed and counts[banned].any() and banned.sum() > SHORT_LIST):
         return
-    if contrast.keep_records or not _lists_records(banned, rows, a, b, measure):
+    distinct = _counts(rows, a, b, None)
+    if contrast.keep_records or not _lists_records(banned, distinct, rows, measure(banned, distinct, policy)):
         yield Constraint(_condition(banned, first, second), length + choice + 2)
 
 
@@ -96,12 +92,7 @@ def _occasions(a: int, b: int, contrast: Contrast) -> Floats:
     """How often each pair occurs. Where a value belongs to an order or a day, that counts once for a pair."""
     table = known(contrast.table)
     counts = _counts(table, a, b, table.weights)
-    if __name__ + ".owners" not in contrast.memory:
-        keys = [own for own in table.schema.carried if own.kind == "key" and own.repeats > 1.5]
-        cells = [table.texts[own.name].astype(str) for own in keys if own.name in table.texts]
-        cells += [table.cells(own.name) for own in table.schema.numeric if own.unit == "day"][:3]
-        contrast.memory[__name__ + ".owners"] = [np.unique(own, return_inverse=True)[1] for own in cells]
-    for owners in contrast.memory[__name__ + ".owners"]:
+    for owners in contrast.once(_owners):
         for place in (a, b):
             if len(np.unique(owners * max(counts.shape) + table.codes[:, place])) <= 1.1 * (owners.max() + 1):
                 pairs = table.codes[:, a].astype(np.int64) * counts.shape[1] + table.codes[:, b]
@@ -109,6 +100,15 @@ def _occasions(a: int, b: int, contrast: Contrast) -> Floats:
                 counts = np.minimum(counts, _counts(single, a, b, None))
                 break
     return counts
+
+
+def _owners(contrast: Contrast) -> Iterator[Ints]:
+    """For each column of recurring keys, or of days, a code for each row."""
+    table = known(contrast.table)
+    keys = [own for own in table.schema.carried if own.kind == "key" and own.repeats > 1.5]
+    cells = [table.texts[own.name].astype(str) for own in keys if own.name in table.texts]
+    cells += [table.cells(own.name) for own in table.schema.numeric if own.unit == "day"][:3]
+    return (np.unique(own, return_inverse=True)[1] for own in cells)
 
 
 def _is_dependency(banned: Bools, counts: Floats) -> bool:
@@ -131,6 +131,11 @@ def _expected(counts: Floats) -> Floats:
     return np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(1.0, counts.sum())
 
 
+def _firm(policy: Policy) -> float:
+    """Among skewed rows, a pair is banned only if chance would show it this often: those are its nats."""
+    return 2 * policy.margin
+
+
 def _banned(counts: Floats, uniform: bool, policy: Policy) -> Bools:
     """The cells that should have been seen, and hold no more than junk would put there.
 
@@ -142,7 +147,7 @@ def _banned(counts: Floats, uniform: bool, policy: Policy) -> Bools:
     empty = counts <= np.minimum(junk + 4 * np.sqrt(junk) + (junk > 0), 0.2 * expected / filled)
     if uniform:
         return empty & (expected / filled >= 0.5)
-    banned = empty & (expected >= _FIRM)
+    banned = empty & (expected >= _firm(policy))
     return banned if np.count_nonzero(counts[banned]) >= 3 else banned & (counts == 0)
 
 
@@ -155,7 +160,7 @@ def _is_table(banned: Bools, counts: Floats, first: Column, second: Column, poli
     return bool(policy.nearly_holds(counts[banned].sum(), counts.sum(), _expected(counts)[banned].sum()))
 
 
-def _uniform_length(banned: Bools, counts: Floats) -> float | None:
+def _uniform_length(banned: Bools, counts: Floats, policy: Policy) -> float | None:
     """The length under the mixture of all tables that the rows fit. None if it would do more harm than good.
 
     Some pairs are merely unseen. Any of those may be allowed, so no nats are spent on saying which.
@@ -168,29 +173,29 @@ def _uniform_length(banned: Bools, counts: Floats) -> float | None:
     weights = choices - lengths - counts.sum() * np.log1p(unseen / (cells - empty))
     wrong = softmax(weights) @ unseen
     length = -float(logsumexp(weights))
-    pays = -counts.sum() * math.log1p(-empty / cells) > length + 5
+    pays = -counts.sum() * math.log1p(-empty / cells) > length + 2 * policy.margin
     return length if pays and wrong / (cells - empty + wrong) < (empty - wrong) / cells else None
 
 
-def _sharp_length(banned: Bools, counts: Floats) -> float | None:
+def _sharp_length(banned: Bools, counts: Floats, policy: Policy) -> float | None:
     expected, length = _expected(counts), subset_length(banned.size, int(banned.sum()))
-    faint = np.count_nonzero(~banned & (expected >= _FIRM) & (counts < 0.25 * expected))
+    faint = np.count_nonzero(~banned & (expected >= _firm(policy)) & (counts < 0.25 * expected))
     evidence = expected[banned].sum()
-    sharp = 10 * faint <= banned.sum() and counts[banned].sum() <= 0.03 * evidence
-    return length if sharp and evidence > 3 * length + 10 else None
+    sharp = 10 * faint <= banned.sum() and policy.nearly_holds(
+        counts[banned].sum(), counts.sum(), evidence / 2
+    )
+    return length if sharp and evidence > 3 * length + policy.least_evidence else None
 
 
-def _lists_records(
-    banned: Bools, rows: Table, a: int, b: int, measure: Callable[[Bools, Floats], float | None]
-) -> bool:
-    """Whether a long table names a pair for each distinct row, or pays only because records repeat."""
-    distinct, allowed = _counts(rows, a, b, None), np.count_nonzero(~banned)
+def _lists_records(banned: Bools, distinct: Floats, rows: Table, length: float | None) -> bool:
+    """Whether a long table names a pair for each distinct row, or has no `length` that those pay for."""
+    allowed = np.count_nonzero(~banned)
     if banned.size <= 2 * SHORT_LIST or len(rows) <= SHORT_LIST:
         return False
     lone = np.count_nonzero(distinct[~banned] == 1)
     if SHORT_LIST < allowed <= banned.sum() and 2 * lone > distinct[~banned].sum():
         return True
-    return _are_copies(rows, allowed / banned.size) and measure(banned, distinct) is None
+    return _are_copies(rows, allowed / banned.size) and length is None
 
 
 def _condition(banned: Bools, first: Column, second: Column) -> Condition:

@@ -9,20 +9,21 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, compress, islice
 
 import numpy as np
 from scipy.special import gammaln, log_ndtr
 
-from satisfit import SHORT_LIST, Bits, Bools, Constraint, Contrast, Floats, Ints, Policy, Table
+from satisfit import SHORT_LIST, Bits, Bools, Constraint, Contrast, Floats, Ints, Policy, Schema, Table
 from satisfit.conditions import Compare, Number
 from satisfit.engines.bits import Words, pack_lines
 from satisfit_plugins.structure.addends import Addend, all_different, by_level, total
-from satisfit_plugins.structure.rows import sample
+from satisfit_plugins.structure.rows import budget, sample
 
 _MOST_ADDENDS, _MOST_ROWS, _PRODUCTS = 1000, 20_000, 2_000_000_000
-_MOST_SEEDS, _MOST_STEPS, _STEP_WORDS = 60, 400, 20_000_000
-_QUICK_ADDENDS, _PATIENCE = 300, 15
+_MOST_SEEDS, _MOST_STEPS, _STEP_CELLS = 60, 400, 1_280_000_000
+_PATIENCE = 15
+"""Budgets. After so many clusters in a row that would not pay, no more are grown."""
 _FEW_DRAWS = 20
 """With fewer draws inside a bound, their share is taken from the normal law."""
 
@@ -73,35 +74,38 @@ def propose(contrast: Contrast) -> Iterator[Constraint]:
     few = min(len(contrast.draws), contrast.rows.total) < _FEW_DRAWS
     if few or len(contrast.schema.discrete) < 3 or contrast.reference == "independent":
         return
-    if contrast.memory.get(__name__) == (
-        rule := {constraint.condition for constraint in contrast.constraints}
-    ):
+    rule = {constraint.condition for constraint in contrast.constraints}
+    if contrast.memory.get(__name__) == rule:
         return
     contrast.memory[__name__] = rule
     addends, rows, width = _addends(contrast)
     if len(addends) < 3:
         return
-    seen, drawn = (
-        _Side(_lines(addends, table)) for table in (rows, contrast.draws[: _most_rows(len(addends))])
-    )
-    steps = min(_MOST_STEPS, _STEP_WORDS // (seen.words.size + drawn.words.size)) // (1 + 3 * contrast.quick)
-    covered, found = np.zeros((len(addends), len(addends)), bool), set()
-    for seed in _seeds(addends, seen, drawn, covered, contrast):
-        for sign in (1, -1):
-            members, bound, taken = _climb(seed, sign, seen, drawn, width, steps, contrast.policy)
-            steps -= taken
-            if bound is None or (name := (members.tobytes(), sign)) in found:
-                continue
-            found.add(name)
-            if _is_cliff(
-                counts := seen.counts(members, sign), drawn.counts(members, sign), bound, contrast.policy
-            ):
-                covered[members] |= members
-                chosen = [addends[at] for at in np.flatnonzero(members)]
-                if condition := _condition(chosen, sign, bound, counts, rows, contrast):
-                    yield Constraint(condition, float(_length(width, len(chosen))))
-        if steps <= 0:
-            return
+    lines = [_lines(addends, table) for table in (rows, contrast.draws[: _most_rows(len(addends))])]
+    most_steps = min(_MOST_STEPS, _STEP_CELLS // (lines[0].size + lines[1].size))
+    steps, families = iter(range(budget(most_steps, contrast))), _families(addends, contrast.schema)
+    for scope in [np.ones(len(addends), bool)] if contrast.reference == "uniform" else families:
+        own, (seen, drawn) = list(compress(addends, scope)), (_Side(side[scope]) for side in lines)
+        covered, found = np.zeros((len(own), len(own)), bool), set()
+        for seed in _seeds(own, seen, drawn, covered, contrast):
+            for sign in (1, -1):
+                members, bound = _climb(seed, sign, seen, drawn, width, steps, contrast.policy)
+                if bound is None or (name := (members.tobytes(), sign)) in found:
+                    continue
+                found.add(name)
+                counts = seen.counts(members, sign)
+                if _is_cliff(counts, drawn.counts(members, sign), bound, contrast.policy):
+                    covered[members] |= members
+                    chosen = list(compress(own, members))
+                    if condition := _condition(chosen, sign, bound, counts, rows, contrast.policy):
+                        yield Constraint(condition, float(_length(width, len(chosen))))
+
+
+def _families(addends: list[Addend], schema: Schema) -> list[Bools]:
+    """Which of them are the Booleans; and for each value that several columns have, which are its places."""
+    booleans = [addend for addend in addends if schema.discrete[addend.place].kind == "boolean"]
+    families = map(set, [booleans, *by_level(schema)][:_MOST_SEEDS])
+    return [own for family in families if (own := np.array([a in family for a in addends])).sum() >= 3]
 
 
 def _most_rows(addends: int) -> int:
@@ -126,7 +130,7 @@ def _addends(contrast: Contrast) -> tuple[list[Addend], Table, int]:
         if len(column.levels) <= most_levels and not column.large
         for code in range(column.kind == "boolean", len(column.levels))
     ]
-    most = _QUICK_ADDENDS if contrast.quick else _MOST_ADDENDS
+    most = budget(_MOST_ADDENDS, contrast)
     rows = sample(contrast.rows, _most_rows(min(len(every) + 1, most)), contrast.rng)
     if not len(rows) or not every:
         return [], rows, 0
@@ -148,15 +152,9 @@ def _seeds(
     apart = places[:, None] != places
     avoidance = (drawn.covariance - seen.covariance) / np.outer(spread, spread) / noise * apart
     shifts = (seen.means - drawn.means) / spread / noise
-    booleans = [addend for addend in addends if contrast.schema.discrete[addend.place].kind == "boolean"]
-    alike = map(set, [booleans, *by_level(contrast.schema)][:_MOST_SEEDS])
-    wide = [np.array([addend in family for addend in addends]) for family in alike]
-    clusters = _clusters(avoidance, apart, covered, contrast)
-    for seed in chain(
-        islice(clusters, _MOST_SEEDS // 2), wide, (shifts < -3, shifts > 3), islice(clusters, _MOST_SEEDS)
-    ):
-        if seed.sum() >= 3:
-            yield seed
+    clusters, families = _clusters(avoidance, apart, covered, contrast), _families(addends, contrast.schema)
+    first, later = islice(clusters, _MOST_SEEDS // 2), islice(clusters, _MOST_SEEDS)
+    return (seed for seed in chain(first, families, (shifts < -3, shifts > 3), later) if seed.sum() >= 3)
 
 
 def _clusters(avoidance: Floats, apart: Bools, covered: Bools, contrast: Contrast) -> Iterator[Bools]:
@@ -191,12 +189,12 @@ def _length(width: int, size: Ints | int) -> Floats:
 
 
 def _climb(
-    seed: Bools, sign: int, seen: _Side, drawn: _Side, width: int, steps: int, policy: Policy
-) -> tuple[Bools, int | None, int]:
-    """The set at the top, its bound if that pays, and the steps taken."""
+    seed: Bools, sign: int, seen: _Side, drawn: _Side, width: int, steps: Iterator[int], policy: Policy
+) -> tuple[Bools, int | None]:
+    """The set at the top, and its bound if that pays. All climbs use up the same `steps`."""
     members, allowed = seed.copy(), int(policy.most_exceptions(len(seen)))
     means = drawn.means if sign > 0 else 1 - drawn.means
-    for step in range(1, steps + 1):
+    for _ in steps:
         counts = seen.counts(members, sign)
         edge = len(seen) - allowed - 1
         bounds = int(np.partition(counts, edge)[edge]) + np.arange(-1, 3)
@@ -208,42 +206,36 @@ def _climb(
         normal = log_ndtr((bounds[:, None] + 0.5 - mean) / np.sqrt(np.maximum(variance, 1e-9)))
         shares = np.log(np.maximum(inside, _FEW_DRAWS) / len(drawn))
         shares = np.where(inside < _FEW_DRAWS, np.minimum(normal, shares), shares)
-        gains = (broken - len(seen)) * shares - broken * (1 + np.log(len(seen) / np.maximum(broken, 1)))
+        gains = (broken - len(seen)) * shares - policy.exceptions_length(broken, len(seen))
         sizes = members.sum() + moves
         worth = np.where((broken <= allowed) & (sizes >= 3), gains - _length(width, sizes), -np.inf)
         bound, move = np.unravel_index(worth.argmax(), worth.shape)
         if gains[bound, move] < 1 or worth[bound, move] <= worth[:, -1].max() + 1e-9:
-            return members, int(bounds[worth[:, -1].argmax()]) if worth[:, -1].max() > 0 else None, step
+            return members, int(bounds[worth[:, -1].argmax()]) if worth[:, -1].max() > 0 else None
         members[move] ^= True
-    return members, None, steps
+    return members, None
 
 
 def _is_cliff(seen: Ints, drawn: Ints, bound: int, policy: Policy) -> bool:
     """Whether many more rows would lie just past the bound, if they kept to their trend against the draws."""
-    rows, draws = (
-        np.array([np.count_nonzero(side == bound + at) for at in (-1, 0, 1)]) for side in (seen, drawn)
-    )
+    rows, draws = ((side == bound + np.c_[-1:2]).sum(axis=1) for side in (seen, drawn))
     ratios = (rows + 0.5) / (draws + 0.5)
     next_up = ratios[1] * min(1, ratios[1] / ratios[0] if draws[0] else 1) * (draws[2] + 0.5)
     expected = min(next_up, rows[1] * 3)
-    by_chance = len(seen) * np.mean(drawn > bound)
-    return expected > 10 + 10 * rows[2] and policy.nearly_holds(
-        int((seen > bound).sum()), len(seen), by_chance
-    )
+    holds = policy.nearly_holds((seen > bound).sum(), len(seen), len(seen) * np.mean(drawn > bound))
+    return holds and expected > policy.least_evidence * (1 + rows[2])
 
 
 def _condition(
-    chosen: list[Addend], sign: int, bound: int, counts: Ints, rows: Table, contrast: Contrast
+    chosen: list[Addend], sign: int, bound: int, counts: Ints, rows: Table, policy: Policy
 ) -> Compare | None:
     """None for a clause, a difference, or an exact count of one value, which others say better."""
     columns = [rows.schema.discrete[addend.place] for addend in chosen]
     levels = {c.kind == "boolean" or c.levels[a.code or 0] for c, a in zip(columns, chosen, strict=True)}
     places, alike = len({addend.place for addend in chosen}), len(levels) == 1
     k = bound if sign > 0 else len(chosen) - bound
-    exact = np.count_nonzero(counts != bound) <= contrast.policy.most_exceptions(len(rows))
-    if places < 3 or not (alike or contrast.reference == "uniform"):
-        return None
-    if alike and (exact or (k == 1 and all_different(chosen, rows, contrast.policy))):
+    exact = np.count_nonzero(counts != bound) <= policy.most_exceptions(len(rows))
+    if places < 3 or (alike and (exact or (k == 1 and all_different(chosen, rows, policy)))):
         return None
     if not exact and not 0 < (k if sign > 0 else places - k) < places - 1:
         return None

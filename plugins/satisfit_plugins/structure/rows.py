@@ -1,18 +1,11 @@
-"""What the proposers share: a bounded sample of the rows, and a search that is not repeated."""
-
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+"""What the proposers share: a budget, and a bounded sample of the rows."""
 
 from satisfit import Contrast, Rng, Table, resample
 
-T = TypeVar("T")
 
-
-def once(contrast: Contrast, search: Callable[[Contrast], Iterable[T]]) -> list[T]:
-    """What a search finds that reads the rows alone, and so need not be repeated in later rounds."""
-    if search.__module__ not in contrast.memory:
-        contrast.memory[search.__module__] = list(search(contrast))
-    return contrast.memory[search.__module__]
+def budget(most: int, contrast: Contrast) -> int:
+    """A trial gets a quarter of the work, since all the proposers then share about half a second."""
+    return most // 4 if contrast.quick else most
 
 
 def known(rows: Table) -> Table:

@@ -11,7 +11,7 @@ from satisfit import BLANK, Constraint, Contrast, Floats, Ints, Policy, Revision
 from satisfit.conditions import Compare, Number, Sum, holds
 from satisfit_plugins.structure import nullspace
 from satisfit_plugins.structure.addends import Addend, all_different, by_level, total
-from satisfit_plugins.structure.rows import once, sample
+from satisfit_plugins.structure.rows import budget, sample
 
 _ROWS, _MOST_ADDENDS = 4000, 1000
 _WORK = 2_000_000
@@ -23,7 +23,7 @@ def propose(contrast: Contrast) -> Iterator[Constraint | Revision]:
 
     Where together they leave too few draws to be judged one by one, they are also offered as one.
     """
-    passing = {found: holds(found.condition, contrast.draws) for found in once(contrast, _search)}
+    passing = {found: holds(found.condition, contrast.draws) for found in contrast.once(_search)}
     new = tuple(found for found, passed in passing.items() if not passed.all())
     yield from passing
     if len(new) > 1 and np.all(list(passing.values()), axis=0).mean() < 0.01:
@@ -32,9 +32,7 @@ def propose(contrast: Contrast) -> Iterator[Constraint | Revision]:
 
 def _search(contrast: Contrast) -> Iterator[Constraint]:
     schema, work = contrast.schema, 0
-    numbers = [
-        Addend(at) for at, column in enumerate(schema.discrete) if BLANK not in (column.values or [BLANK])
-    ]
+    numbers = [Addend(at) for at, own in enumerate(schema.discrete) if BLANK not in (own.values or [BLANK])]
     rows = sample(contrast.rows, _ROWS, contrast.rng)
     if len(rows) < 2:
         return
@@ -43,7 +41,7 @@ def _search(contrast: Contrast) -> Iterator[Constraint]:
         wide = len(family) > _MOST_ADDENDS
         family = [addend for addend in family[:_MOST_ADDENDS] if np.ptp(_cells(addend, rows))]
         work += (len(family) ** 2 + 2000) * (len(family) > 1)
-        spent = work > _WORK // (1 + 9 * contrast.quick)
+        spent = work > budget(_WORK, contrast)
         if (wide or (spent and len(family) > 1)) and not contrast.quick:
             contrast.skipped("constant sums: some of the columns")
         if len(family) < 2 or spent:
@@ -51,17 +49,17 @@ def _search(contrast: Contrast) -> Iterator[Constraint]:
         if family[0].code is not None and _is_permutation(family, rows, contrast.policy):
             continue
         cells = np.array([_cells(addend, rows) for addend in family]).T
-        if not len(basis := nullspace.constant_directions(cells)):
+        # Valid rows lie far out too, so more are left out than could be junk.
+        basis = nullspace.constant_directions(cells, int(contrast.policy.most_exceptions(2 * len(cells))))
+        if not len(basis):
             continue
         for weights in nullspace.short_basis(basis, contrast.rng):
-            used = np.flatnonzero(weights)
-            addends = [family[at] for at in used]
-            length = nullspace.length(weights) + math.log(
-                np.ptp(cells[:, used], axis=0) @ abs(weights[used]) + 1
-            )
-            level = _level(cells[:, used], weights[used], length, contrast)
+            places, used = np.flatnonzero(weights), weights[weights != 0]
+            addends, own = [family[at] for at in places], cells[:, places]
+            length = nullspace.length(weights) + math.log(np.ptp(own, axis=0) @ abs(used) + 1)
+            level = _level(own, used, length, contrast)
             if level is not None and not _said_better(addends, rows, contrast.policy):
-                yield Constraint(_equality(addends, weights[used], level, schema), length)
+                yield Constraint(_equality(addends, used, level, schema), length)
 
 
 def _cells(addend: Addend, rows: Table) -> Floats:
@@ -73,14 +71,13 @@ def _cells(addend: Addend, rows: Table) -> Floats:
 
 def _level(cells: Floats, weights: Ints, length: float, contrast: Contrast) -> float | None:
     """The sum's one value, unless rows break it or shuffled columns would keep it nearly as well."""
-    sums, count = cells @ weights, len(cells)
+    sums, count, policy = cells @ weights, len(cells), contrast.policy
     level = round(float(np.median(sums)), 9)
     broken = int((abs(sums - level) > 1e-7).sum())
     by_chance = int((abs(contrast.rng.permuted(cells, axis=0) @ weights - level) > 1e-7).sum())
-    gain = -count * math.log1p(-by_chance / (count + 1)) - contrast.policy.exceptions_length(broken, count)
-    return (
-        level if contrast.policy.nearly_holds(broken, count, by_chance) and gain > 1.5 * length + 5 else None
-    )
+    gain = -count * math.log1p(-by_chance / (count + 1)) - policy.exceptions_length(broken, count)
+    pays = gain > 1.5 * length + 2 * policy.margin
+    return level if pays and policy.nearly_holds(broken, count, by_chance) else None
 
 
 def _said_better(addends: list[Addend], rows: Table, policy: Policy) -> bool:
@@ -99,13 +96,8 @@ def _is_permutation(addends: list[Addend], rows: Table, policy: Policy) -> bool:
 
 
 def _equality(addends: list[Addend], weights: Ints, level: float, schema: Schema) -> Compare:
-    left, right = (
-        total(
-            ((sign * w, addend) for w, addend in zip(weights.tolist(), addends, strict=True) if sign * w > 0),
-            schema,
-        )
-        for sign in (1, -1)
-    )
+    terms = list(zip(weights.tolist(), addends, strict=True))
+    left, right = (total([(sign * w, own) for w, own in terms if sign * w > 0], schema) for sign in (1, -1))
     constant = int(level) if level.is_integer() else Decimal(repr(level))
     if not right.terms:
         return Compare(left, "=", Number(constant))
