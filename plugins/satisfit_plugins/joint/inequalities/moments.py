@@ -2,10 +2,29 @@
 
 import numpy as np
 
-from satisfit import Floats
+from satisfit import Floats, Ints
+from satisfit_plugins.joint.inequalities.features import Singles
 
 Moments = tuple[Floats, float]
-"""What `second_moments` returns."""
+"""A weighted sum of points' outer products, and their effective number."""
+
+
+def second_moments(x: Singles, weights: Floats, most: int = 20_000, places: Ints | None = None) -> Moments:
+    """From `most` of the points at most: of all, or of those at these `places`."""
+    if not weights.sum() > 0:
+        return np.zeros((x.shape[1], x.shape[1])), 0.0
+    places = np.arange(len(x)) if places is None else places
+    if len(places) > most:
+        step = weights.sum() / most
+        heavy = weights >= step
+        light = np.cumsum(weights * ~heavy)
+        picked = np.searchsorted(light, np.arange(step / 2, light[-1], step)).clip(max=len(light) - 1)
+        places = np.append(places[heavy], places[picked])
+        weights = np.append(weights[heavy], np.full(len(picked), step))
+    shares = np.maximum(weights / weights.sum(), 1e-12, dtype=np.float64)
+    # Summed in single precision, the matrix of features that repeat each other has negative eigenvalues.
+    scaled = x.take(places, axis=0) * np.sqrt(shares)[:, None]
+    return scaled.T @ scaled * weights.sum(), 1 / float(shares @ shares)
 
 
 def shift(rows: Moments, draws: Moments) -> tuple[Floats, float]:

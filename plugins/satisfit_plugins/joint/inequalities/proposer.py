@@ -1,7 +1,8 @@
-"""The proposer. It imports numba and scipy only once the rows show a sign of an inequality."""
+"""The proposer. It imports numba only once the rows show a sign of an inequality."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -9,16 +10,14 @@ import numpy as np
 from satisfit import SHORT_LIST, Bits, Constraint, Contrast, Floats, Revision, Table
 from satisfit.conditions import AllOf, holds
 from satisfit_plugins.joint.inequalities.features import Features
-from satisfit_plugins.joint.inequalities.sigmoids import Points, Soft, second_moments
-from satisfit_plugins.joint.inequalities.signs import narrowest, shift
+from satisfit_plugins.joint.inequalities.moments import narrowest, second_moments, shift
+from satisfit_plugins.joint.inequalities.sigmoids import Points, Sigmoids
 
 NAME = "inequalities"
 _FEWEST_ROWS, _MOST_ROWS = 30, 30_000
 _MOST_LEVELS = 200
 _MOST_CELLS = 6_000_000
 """Of the draws in a round, and of the rows."""
-_MOST_BROKEN = 0.08
-"""A plane with more of the rows outside it is a slope in their density, and no wall."""
 Stage = Literal["quick", "rough", "full", "warm", "only"]
 
 
@@ -31,7 +30,7 @@ def propose(contrast: Contrast) -> Iterator[Revision]:
     if contrast.reference == "independent" or not contrast.thorough or not contrast.schema.space.n:
         return
     old = tuple(c for c in contrast.constraints if c.kind == NAME)
-    others = [c for c in contrast.constraints if c.kind != NAME and not _is_a_symptom(c, contrast)]
+    others = [c for c in contrast.constraints if c.kind != NAME and not _is_a_side_effect(c, contrast)]
     done = contrast.memory.setdefault(NAME, [])
     stage = _next_stage(done, bool(old), contrast)
     if stage is None or len(table := _rows(contrast, others)) < _FEWEST_ROWS:
@@ -42,32 +41,23 @@ def propose(contrast: Contrast) -> Iterator[Revision]:
     means = table.weights @ bits / table.total, contrast.draw_bits.mean(axis=0)
     features = Features(contrast.schema, *means, most_levels)
     rows = Points(features(bits), np.log(table.weights, dtype=np.float32))
-    if features.count < 2 or not (old or _suspicious(rows, features(contrast.draw_bits[:20_000]))):
+    if features.count < 2 or not (old or _differ(rows, features(contrast.draw_bits[:20_000]))):
         return
     done.append(stage)
-    if stage == "only" and not _shows_a_wall(
-        _search(contrast, features, rows, bits, old, others, "quick"), contrast
-    ):
-        return
-    found = _search(contrast, features, rows, bits, old, others, stage)
-    if new := tuple(
-        c for c in found if table.weights @ ~holds(c.condition, table) <= _MOST_BROKEN * table.total
-    ):
-        yield Revision(new, old, fitted=True)
+    search = partial(_search, contrast, features, rows, bits, old, others)
+    # Beyond a mere slope in the density there are still many rows. A quick fit shows that too.
+    rate = 1 / contrast.policy.evidence_per_exception
+    quick = search("quick") if stage == "only" else None
+    if quick is None or any(_broken(c, table) < rate * _broken(c, contrast.draws) for c in quick):
+        new = tuple(c for c in search(stage) if _broken(c, table) <= rate)
+        yield from [Revision(new, old, fitted=True)] if new else ()
 
 
-def _shows_a_wall(planes: Sequence[Constraint], contrast: Contrast) -> bool:
-    """Whether a quick fit is worth a full one. Beyond a slope in the density, there are still many rows."""
-    for plane in planes:
-        rows, draws = (
-            own.weights @ ~holds(plane.condition, own) / own.total for own in (contrast.rows, contrast.draws)
-        )
-        if rows * contrast.policy.evidence_per_exception < draws:
-            return True
-    return False
+def _broken(plane: Constraint, rows: Table) -> float:
+    return rows.weights @ ~holds(plane.condition, rows) / rows.total
 
 
-def _is_a_symptom(constraint: Constraint, contrast: Contrast) -> bool:
+def _is_a_side_effect(constraint: Constraint, contrast: Contrast) -> bool:
     """Whether the rows that break it, unlike junk, mostly obey the rest of the rule.
 
     Heavy items are so rare that a ban or a quota pays at first. Under that, their weights cannot be found.
@@ -104,12 +94,10 @@ def _rows(contrast: Contrast, others: Sequence[Constraint]) -> Table:
     return replace(rows, weights=rows.weights * min(1, _MOST_ROWS / max(1, rows.total)))
 
 
-def _suspicious(rows: Points, draws: np.ndarray) -> bool:
-    own = second_moments(rows.x, np.arange(len(rows.x)), np.exp(rows.logs, dtype=np.float64), 20_000)[0]
-    seen, drawn = (
-        (own, own[-1, -1]),
-        second_moments(draws, np.arange(len(draws)), np.ones(len(draws)), 20_000),
-    )
+def _differ(rows: Points, draws: np.ndarray) -> bool:
+    """Whether the rows lie to one side of the draws, or spread less in some way, beyond all chance."""
+    own = second_moments(rows.x, np.exp(rows.logs, dtype=np.float64))[0]
+    seen, drawn = (own, own[-1, -1]), second_moments(draws, np.ones(len(draws)))
     return shift(seen, drawn)[1] > 3.5 or narrowest(seen, drawn, 1)[1][0] > 1.3
 
 
@@ -121,36 +109,31 @@ def _search(
     old: Sequence[Constraint],
     others: list[Constraint],
     stage: Stage,
-) -> tuple[Constraint, ...]:
+) -> Iterable[Constraint]:
     from satisfit_plugins.joint.inequalities.fitting import information
     from satisfit_plugins.joint.inequalities.rounding import inequalities
     from satisfit_plugins.joint.inequalities.search import EFFORTS, PlaneSearch
-    from satisfit_plugins.joint.inequalities.sources import Chains, Fixed, Source
+    from satisfit_plugins.joint.inequalities.sources import Chains, Source, fixed_draws
 
     planes = [_softened(plane, rows) for c in old if (plane := features.plane_of(c.condition)) is not None]
-    model = Soft.of(np.reshape(planes, (-1, features.count + 1)), np.zeros(features.count + 1))
-    effort = EFFORTS[stage]
+    model = Sigmoids.of(np.reshape(planes, (-1, features.count + 1)), np.zeros(features.count + 1))
     total, uniform = np.exp(rows.logs).sum(), contrast.reference == "uniform"
-    most = min(
-        max(8000, 8 * total), max(8000, _MOST_CELLS // max(features.count, contrast.schema.space.n // 4))
-    )
-    effort = replace(effort, draws=int(min(effort.draws, most)))
+    most = max(8000, min(8 * total, _MOST_CELLS // max(features.count, contrast.schema.space.n // 4)))
+    effort = replace(EFFORTS[stage], draws=int(min(EFFORTS[stage].draws, most)))
     source: Source | None = None
     if uniform:
         chains = Chains(features, bits, [*contrast.given, *others], contrast.rng)
-        leaning = model if planes else replace(model, tilt=_first_tilt(features, contrast))
-        if chains.mix(leaning):
-            source, model = chains, leaning
-    if not (source := source or Fixed(features, contrast, rows, others, 2 * effort.draws)):
+        tilted = model if planes else replace(model, tilt=_first_tilt(features, contrast))
+        if chains.mix(tilted):
+            source, model = chains, tilted
+    if not (source := source or fixed_draws(features, contrast, rows, others, 2 * effort.draws)):
         return ()
     search = PlaneSearch(features, rows, source, model, effort, skewed=not uniform)
     search.run()
     if stage == "rough":
         search.keep_sharpest()
     fishers = information(search.draws, search.total)
-    return tuple(
-        inequalities(features, search.rows, search.draws, fishers, sharp=uniform and effort.polish > 0)
-    )
+    return inequalities(features, search.rows, search.draws, fishers, sharp=uniform and effort.polish > 0)
 
 
 def _softened(plane: Floats, rows: Points) -> Floats:
@@ -167,6 +150,5 @@ def _first_tilt(features: Features, contrast: Contrast) -> Floats:
     own, theirs = (mean.clip(0.01, 0.99) for mean in (features.mean, drawn))
     odds = np.log(own / theirs)
     odds -= np.log((1 - own) / (1 - theirs)) * (np.bincount(features.columns)[features.columns] == 1)
-    return np.append(
-        np.where(features.valued, (features.mean - drawn) / features.spread / 2, odds * features.spread), 0
-    )
+    tilt = np.where(features.valued, (features.mean - drawn) / features.spread / 2, odds * features.spread)
+    return np.append(tilt, 0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from satisfit import Constraint, Floats, Ints, subset_length
 from satisfit_plugins.joint.inequalities.features import Features
-from satisfit_plugins.joint.inequalities.sigmoids import OUTSIDE, Weighed
+from satisfit_plugins.joint.inequalities.sigmoids import OUTSIDE, Evaluated
 
 _ROUNDING_LOGITS = 0.2
 """Fine weights are rounded so that the logit moves by about this much."""
@@ -28,9 +28,9 @@ class _Cut:
 class _Edge:
     """The rows and draws near one plane that the other planes accept, with their features as they stand."""
 
-    def __init__(self, features: Features, rows: Weighed, draws: Weighed, place: int) -> None:
+    def __init__(self, features: Features, rows: Evaluated, draws: Evaluated, place: int) -> None:
         copies, cells, masses = np.exp(rows.points.logs), [], []
-        for side, weights in ((rows, copies), (draws, draws.unwalled)):
+        for side, weights in ((rows, copies), (draws, draws.base_weights)):
             outside = side.logit < -OUTSIDE
             near = np.setdiff1d(side.point[side.pairs[place]], side.point[outside & (side.plane != place)])
             inside = weights.sum() - weights[np.unique(side.point[outside])].sum()
@@ -58,7 +58,7 @@ class _Edge:
 
 
 def inequalities(
-    features: Features, rows: Weighed, draws: Weighed, fishers: list[Floats], *, sharp: bool
+    features: Features, rows: Evaluated, draws: Evaluated, fishers: list[Floats], *, sharp: bool
 ) -> Iterator[Constraint]:
     """One for each plane. Unless the planes are `sharp`, each is cut at its likeliest bound.
 
@@ -70,29 +70,26 @@ def inequalities(
     for place, (plane, fisher) in enumerate(zip(model.planes, fishers, strict=True)):
         raw, edge = plane[:-1] / features.spread, _Edge(features, rows, draws, place)
         # Each weight's precision, when the bound moves with it.
-        say = (fisher.diagonal() - fisher[-1] ** 2 / (fisher[-1, -1] + 1e-12))[:-1].clip(
-            1e-9
-        ) * features.spread**2
+        left = fisher.diagonal() - fisher[-1] ** 2 / (fisher[-1, -1] + 1e-12)
+        precision, sharpness = left[:-1].clip(1e-9) * features.spread**2, model.sharpness[place]
         for group in features.groups:
-            raw[group] -= raw[group[say[group].argmax()]]
+            raw[group] -= raw[group[precision[group].argmax()]]
         unit = _ROUNDING_LOGITS * math.sqrt(12) / np.linalg.norm(features.spread)
-        nil = (raw**2 * say < 1) & (
-            model.pulls[place, 0] > say / features.spread**2 * model.sharpness[place] ** 2
+        nil = (raw**2 * precision < 1) & (
+            model.priors[place, 0] > precision / features.spread**2 * sharpness**2
         )
         # The rows say as little of a heavy item that is in every row along the plane, but that one matters.
-        nil &= np.abs(plane[:-1]) < _SLIGHT * model.sharpness[place]
+        nil &= np.abs(plane[:-1]) < _SLIGHT * sharpness
         fine = edge.best(_tidy(np.rint(raw * ~nil / unit), features, divide=False))
         if not fine.weights.any():
             continue
-        cut = _small(raw, say, fine, edge, features)
+        cut = _small(raw, precision, fine, edge, features)
         if cut is None and sharp:
             middle = features.mean + fisher[-1, :-1] / (fisher[-1, -1] + 1e-12) * features.spread
             logit = plane[:-1] @ ((middle - features.mean) / features.spread) + plane[-1]
             cut = _Cut(fine.weights, math.ceil(fine.weights @ middle - (logit + outside) / unit), fine.loss)
         cut = cut or fine
-        yield Constraint(
-            features.condition(cut.weights, cut.bound), _length(cut.weights, model.sharpness[place])
-        )
+        yield Constraint(features.condition(cut.weights, cut.bound), _length(cut.weights, sharpness))
 
 
 def _length(weights: Ints, sharpness: float) -> float:
@@ -111,21 +108,21 @@ def _tidy(rounded: Floats, features: Features, *, divide: bool = True) -> Ints:
     return weights // max(1, np.gcd.reduce(weights)) if divide else weights
 
 
-def _small(raw: Floats, say: Floats, fine: _Cut, edge: _Edge, features: Features) -> _Cut | None:
+def _small(raw: Floats, precision: Floats, fine: _Cut, edge: _Edge, features: Features) -> _Cut | None:
     """The smallest weights that do as well as the `fine` ones, or nearly so if chance cannot explain them.
 
     The true weights explain the rows less well than fitted ones, by up to a nat or so for each. So the nearer
     the fit is to integers, the more is forgiven.
     """
-    for scaled, misfit in _near_integers(raw, say, np.abs(fine.weights).max() / 3):
+    for scaled, misfit in _near_integers(raw, precision, np.abs(fine.weights).max() / 3):
         rounded = np.rint(scaled)
-        cut, used = edge.best(_tidy(rounded, features)), say[rounded != 0]
+        cut, used = edge.best(_tidy(rounded, features)), precision[rounded != 0]
         own = used @ (scaled - rounded)[rounded != 0] ** 2 / used.sum()
         if max(misfit, own) > _CHANCE_MISFIT * max(0.3, 1 - 3 * np.linalg.norm(used) / used.sum()):
             if cut.loss <= fine.loss + 1 and len(used) < 30:
                 return cut
             continue
-        for at in np.argsort(-np.abs(scaled - rounded) / np.sqrt(say))[:_REPAIRS]:
+        for at in np.argsort(-np.abs(scaled - rounded) / np.sqrt(precision))[:_REPAIRS]:
             other = rounded.copy()
             other[at] += np.sign(scaled[at] - rounded[at])
             if other.any() and (repaired := edge.best(_tidy(other, features))).loss < cut.loss - 1:
@@ -136,14 +133,13 @@ def _small(raw: Floats, say: Floats, fine: _Cut, edge: _Edge, features: Features
     return None
 
 
-def _near_integers(raw: Floats, say: Floats, largest: float) -> Iterator[tuple[Floats, float]]:
+def _near_integers(raw: Floats, precision: Floats, largest: float) -> Iterator[tuple[Floats, float]]:
     """In each half octave of scales, the multiple nearest to integers, with its mean squared misfit."""
     tops = np.arange(1, np.clip(largest, 1, _LARGEST_WEIGHT) + 0.05, 0.05)
     scaled = np.outer(tops, raw / np.abs(raw).max())
-    misfits = np.square(scaled - np.rint(scaled)) @ (say / say.sum())
-    for places in np.split(
-        np.arange(len(tops)), np.flatnonzero(np.diff((2 * np.log2(tops)).astype(int))) + 1
-    ):
+    misfits = np.square(scaled - np.rint(scaled)) @ (precision / precision.sum())
+    half_octaves = (2 * np.log2(tops)).astype(int)
+    for places in (np.flatnonzero(half_octaves == own) for own in np.unique(half_octaves)):
         best = places[misfits[places].argmin()]
         if misfits[best] < 0.8 * _CHANCE_MISFIT:
             yield scaled[best], float(misfits[best])

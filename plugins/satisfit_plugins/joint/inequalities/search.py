@@ -11,16 +11,19 @@ import numpy as np
 from satisfit import Floats
 from satisfit_plugins.joint.inequalities.features import Features
 from satisfit_plugins.joint.inequalities.fitting import cost, fit, information
-from satisfit_plugins.joint.inequalities.shrinkage import pulls
-from satisfit_plugins.joint.inequalities.sigmoids import Points, Soft, Weighed, second_moments
-from satisfit_plugins.joint.inequalities.signs import narrowest, shift
+from satisfit_plugins.joint.inequalities.moments import narrowest, second_moments, shift
+from satisfit_plugins.joint.inequalities.shrinkage import refitted_priors
+from satisfit_plugins.joint.inequalities.sigmoids import Evaluated, Points, Sigmoids
 from satisfit_plugins.joint.inequalities.sources import Source
 
-_SEARCHING_THRIFT, _TRIAL_THRIFT, _FINAL_THRIFT = 0.8, 0.5, 0.4
+_SEARCHING_PENALTY, _TRIAL_PENALTY, _FINAL_PENALTY = 0.8, 0.5, 0.4
+"""What a nat of the planes' length costs. It is dearer while searching, as soft planes move more easily."""
 _NEW_SURPRISE, _SPLIT_SURPRISE = 0.95, 1.05
+"""Chance gives about 1 at most. A needless new plane is soon dropped, but a split spoils a good one."""
 _LEAST_CUT, _FINAL_CUT, _DOUBTFUL_CUT = 0.7, 1.8, 4.0
 """What a plane cuts off alone, in rows per feature. Fitting to noise earns from 0.9 to 1.7."""
 _LEAST_SHARPNESS = 5.0
+"""Planes that all stay softer than this describe a slope in the density."""
 _MOST_PLANES = 48
 
 
@@ -47,26 +50,28 @@ EFFORTS = {
 
 
 class PlaneSearch:
-    """A model, with the `rows` and fresh `draws` weighed under it.
+    """A model, with the `rows` and fresh `draws` evaluated under it.
 
     With `skewed`, the tilt stays. Otherwise it is only scaffolding, and is gone after two rounds.
     """
 
     def __init__(
-        self, features: Features, rows: Points, source: Source, model: Soft, effort: Effort, *, skewed: bool
+        self,
+        features: Features,
+        rows: Points,
+        source: Source,
+        model: Sigmoids,
+        effort: Effort,
+        *,
+        skewed: bool,
     ) -> None:
-        self._features, self._rows, self._source, self._effort, self._skewed = (
-            features,
-            rows,
-            source,
-            effort,
-            skewed,
-        )
+        self._features, self._rows, self._source = features, rows, source
+        self._effort, self._skewed = effort, skewed
         self.total = float(np.exp(rows.logs).sum())
         self._warm = len(model) > 0
         self._count = effort.draws if self._warm else effort.draws // 2
         self._stiffness = None if self._warm and not skewed else 0.0
-        self._thrift = _SEARCHING_THRIFT
+        self._penalty = _SEARCHING_PENALTY
         self._move(model)
 
     def run(self) -> None:
@@ -98,26 +103,34 @@ class PlaneSearch:
 
     def _polish(self) -> None:
         self._count, self._stiffness = 2 * self._effort.draws, self._stiffness if self._skewed else None
-        self._thrift = _FINAL_THRIFT
+        self._penalty = _FINAL_PENALTY
         for left in reversed(range(self._effort.polish)):
             self._settle(2, shrinking=True)
             self._drop(np.maximum(_LEAST_CUT, _FINAL_CUT * self.model.breadth))
             if left == 1:
                 self._thin()
 
-    def _move(self, model: Soft, *, fresh: bool = True) -> None:
+    def _move(self, model: Sigmoids, *, fresh: bool = True) -> None:
         if self._stiffness is None:
             model = replace(model, tilt=0 * model.tilt)
-        self.model, self.rows = model, Weighed(model, self._rows)
-        self.draws: Weighed = Weighed(model, self._source(model, self._count) if fresh else self.draws.points)
+        self.model, self.rows = model, Evaluated(model, self._rows)
+        self.draws: Evaluated = Evaluated(
+            model, self._source(model, self._count) if fresh else self.draws.points
+        )
 
-    def _fit(self, steps: int | None = None, *, shrinking: bool = False) -> tuple[Soft, float]:
+    def _fit(self, steps: int | None = None, *, shrinking: bool = False) -> tuple[Sigmoids, float]:
         fishers, model = information(self.draws, self.total), self.model
         if shrinking and len(model):
-            model = replace(model, pulls=pulls(model, fishers, self._features.spread))
+            model = replace(model, priors=refitted_priors(model, fishers, self._features.spread))
         steps = steps or self._effort.steps
         return fit(
-            model, self.rows, self.draws, fishers, steps=steps, thrift=self._thrift, stiffness=self._stiffness
+            model,
+            self.rows,
+            self.draws,
+            fishers,
+            steps=steps,
+            penalty=self._penalty,
+            stiffness=self._stiffness,
         )
 
     def _settle(
@@ -131,9 +144,8 @@ class PlaneSearch:
 
     def _cuts(self, alive: np.ndarray) -> Floats:
         """What each plane cuts off alone, less twice the rows that it alone rejects, in rows per feature."""
-        net = self.draws.alone(self.draws.unwalled, alive) - 2 * self.rows.alone(
-            np.exp(self._rows.logs), alive
-        )
+        rejected = self.rows.alone(np.exp(self._rows.logs), alive)
+        net = self.draws.alone(self.draws.base_weights, alive) - 2 * rejected
         return np.where(alive, net * self.total / self._features.count, math.inf)
 
     def _drop(self, least: float | Floats = _LEAST_CUT) -> None:
@@ -156,9 +168,9 @@ class PlaneSearch:
             self._move(model.only(np.arange(len(model)) != weakest))
             trial = self._fit()[0]
             self._move(trial)
-            after = cost(self.rows, self.draws, _TRIAL_THRIFT)
+            after = cost(self.rows, self.draws, _TRIAL_PENALTY)
             self._move(model, fresh=False)
-            if after < cost(self.rows, self.draws, _TRIAL_THRIFT):
+            if after < cost(self.rows, self.draws, _TRIAL_PENALTY):
                 self._move(trial, fresh=False)
             else:
                 failures += 1
@@ -166,16 +178,14 @@ class PlaneSearch:
         self._move(self.model)
 
     def _extend(self, most: int) -> None:
-        """Add walls where the draws spread beyond the rows, and split the planes that seem to hide two."""
+        """Add planes where the draws spread beyond the rows, and split the planes that seem to hide two."""
         model, most = self.model, min(most, (_MOST_PLANES - len(self.model)) // 2)
         sides = ((self.rows, self.rows.trusted), (self.draws, self.draws.weights))
-        rows, draws = (second_moments(side.points.x, np.arange(len(own)), own, 20_000) for side, own in sides)
+        rows, draws = (second_moments(side.points.x, own) for side, own in sides)
         directions, surprises = narrowest(rows, draws, most)
-        new = [
-            self._wall(way)
-            for way in [*directions[surprises > _NEW_SURPRISE], shift(rows, draws)[0] + model.tilt]
-        ]
-        planes, priors, splits = model.planes.copy(), model.pulls.copy(), []
+        ways = [*directions[surprises > _NEW_SURPRISE], shift(rows, draws)[0] + model.tilt]
+        new = [self._plane_across(way) for way in ways]
+        planes, priors, splits = model.planes.copy(), model.priors.copy(), []
         for place in range(len(model)):
             rows, draws = (side.near(place, own) for side, own in sides)
             (direction,), (surprise,) = narrowest(rows, draws, 1)
@@ -186,12 +196,12 @@ class PlaneSearch:
                 new.append(planes[place] - direction)
                 planes[place] += direction
                 priors[place] = 0
-        grown = Soft.of(np.vstack([planes, new]), model.tilt)
-        grown.pulls[: len(priors)] = priors
+        grown = Sigmoids.of(np.vstack([planes, new]), model.tilt)
+        grown.priors[: len(priors)] = priors
         self._move(grown)
 
-    def _wall(self, direction: Floats) -> Floats:
-        """A soft wall at the end of the rows, on the side where more draws lie beyond them."""
+    def _plane_across(self, direction: Floats) -> Floats:
+        """A soft plane at the end of the rows, on the side where more draws lie beyond them."""
         own, theirs = (side.points.x @ direction.astype(np.float32) for side in (self.rows, self.draws))
         low, high = np.quantile(own, [0.01, 0.99], weights=self.rows.trusted, method="inverted_cdf")
         drawn = self.draws.weights

@@ -6,7 +6,7 @@ Real weights are often of one sign, mostly zero or mostly small. Knowing that is
 import numpy as np
 
 from satisfit import Floats
-from satisfit_plugins.joint.inequalities.sigmoids import Soft
+from satisfit_plugins.joint.inequalities.sigmoids import Sigmoids
 
 _SIDE = np.array([0.1, 0.25, 0.5, 1.0, 1.7, 3.0])
 _MEANS = np.concatenate([[0.0], _SIDE, -_SIDE])
@@ -17,13 +17,13 @@ _MOST_PULL = 10
 """The prior of a weight counts for this many times the rows at most, so that they can overrule it."""
 
 
-def pulls(model: Soft, fishers: list[Floats], spread: Floats) -> Floats:
+def refitted_priors(model: Sigmoids, fishers: list[Floats], spread: Floats) -> Floats:
     """One damped step of expectation propagation (Minka, 2001), with the mixture refitted by EM.
 
     Each plane has its own mixture, which leans on that of all planes.
     """
     sharpness, width = model.sharpness[:, None], len(spread)
-    unit, (precision, pull) = model.planes[:, :-1] / sharpness, model.pulls.transpose(1, 0, 2)
+    unit, (precision, weighted) = model.planes[:, :-1] / sharpness, model.priors.transpose(1, 0, 2)
     variance = np.empty_like(unit)
     for place, fisher in enumerate(fishers):
         curvature = fisher * sharpness[place] ** 2 + np.diag(np.append(precision[place] + width / 4, 1e-3))
@@ -31,17 +31,14 @@ def pulls(model: Soft, fishers: list[Floats], spread: Floats) -> Floats:
         curvature[:-1, :-1] += np.outer(unit[place], unit[place]) * curvature.trace() / width
         variance[place] = np.linalg.inv(curvature).diagonal()[:-1].clip(min=1e-12)
     noise = 1 / np.maximum(1 / variance - precision, 0.05 / variance)
-    seen = unit + noise * (precision * unit - pull)
+    seen = unit + noise * (precision * unit - weighted)
     raw = unit / spread
-    scale = (
-        np.where(raw.sum(axis=1, keepdims=True) < 0, -1, 1)
-        / spread
-        / np.sqrt(np.mean(raw**2, axis=1, keepdims=True))
-    )
+    signs = np.where(raw.sum(axis=1, keepdims=True) < 0, -1, 1)
+    scale = signs / spread / np.sqrt(np.mean(raw**2, axis=1, keepdims=True))
     mean, doubt = _posterior(seen * scale, noise * scale**2)
     mean, doubt = mean / scale, doubt / scale**2
     new = np.clip(1 / doubt - 1 / noise, 0, _MOST_PULL / noise)
-    return (model.pulls + np.stack([new, mean * (new + 1 / noise) - seen / noise], axis=1)) / 2
+    return (model.priors + np.stack([new, mean * (new + 1 / noise) - seen / noise], axis=1)) / 2
 
 
 def _posterior(seen: Floats, noise: Floats) -> tuple[Floats, Floats]:
@@ -56,6 +53,5 @@ def _posterior(seen: Floats, noise: Floats) -> tuple[Floats, Floats]:
         shares /= shares.sum(axis=2, keepdims=True)
     means = _MEANS + gap * _VARIANCES / total
     mean = (shares * means).sum(axis=2)
-    return mean, (shares * (_VARIANCES * noise[..., None] / total + (means - mean[..., None]) ** 2)).sum(
-        axis=2
-    )
+    squares = _VARIANCES * noise[..., None] / total + (means - mean[..., None]) ** 2
+    return mean, (shares * squares).sum(axis=2)
