@@ -102,7 +102,7 @@ def _unrelated(whole: Variables) -> Ints:
 
 
 def _have_blanks(variables: Variables) -> Bools:
-    return np.isnan(variables.numbers[:_SCREENED_ROWS]).any(axis=0)
+    return np.isnan(variables.numbers[:_SCREENED_ROWS]).sum(axis=0) > 0
 
 
 def _formulas(variables: Variables, targets: Sequence[int], whole: Variables | None) -> Iterator[Constraint]:

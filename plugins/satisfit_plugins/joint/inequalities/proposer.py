@@ -54,7 +54,7 @@ def propose(contrast: Contrast) -> Iterator[Revision]:
 
 
 def _broken(plane: Constraint, rows: Table) -> float:
-    return rows.weights @ ~holds(plane.condition, rows) / rows.total
+    return float(rows.weights @ ~holds(plane.condition, rows)) / rows.total
 
 
 def _is_a_side_effect(constraint: Constraint, contrast: Contrast) -> bool:
