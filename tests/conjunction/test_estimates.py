@@ -14,6 +14,7 @@ from satisfit.engines.counting.affine import Affine
 from satisfit.engines.counting.solving import draw_roughly, solve
 from satisfit.engines.counting.tilt import Tilt
 from satisfit.engines.diagrams.components import split
+from satisfit.engines.diagrams.solutions import compile_expression
 from satisfit.engines.rejection import caveat_of, hit_rate
 
 SPACES = [
@@ -150,6 +151,13 @@ def test_dense_parities_beside_a_budget_do_not_stall_the_diagram():
     alone = solve(budget, Space(60), 1).count(epsilon=0.02, delta=1e-4, rng=rng)
     found = solved.count(epsilon=0.02, delta=1e-4, rng=rng)
     assert found.log2 == pytest.approx(alone.log2 - 25, abs=0.1)
+
+
+def test_dense_parities_beside_counts_are_refused_by_the_diagram_and_not_stalled_on():
+    rng = np.random.default_rng(0)
+    counts = [at_most(np.sort(rng.choice(60, 20, replace=False)), [1] * 20, 10) for _ in range(8)]
+    with pytest.raises(TooHardError):
+        compile_expression(ex.And((*dense_parities(60, 12), *counts)), Space(60), 400_000)
 
 
 @pytest.fixture

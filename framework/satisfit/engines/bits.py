@@ -49,6 +49,17 @@ def unpack(words: Words, lanes: int | None = None) -> Bits:
     return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), axis=-1, count=lanes, bitorder="little")
 
 
+def pack_integers(rows: Bits | Bools) -> list[int]:
+    """Each column as one integer of any size, whose bit `r` is row `r`."""
+    return [int.from_bytes(words.tobytes(), "little") for words in pack(rows.astype(np.uint8, copy=False))]
+
+
+def unpack_integer(number: int, lanes: int) -> Bools:
+    """The inverse of `pack_integers`, for one column."""
+    packed = np.frombuffer(number.to_bytes(-(-lanes // 8), "little"), np.uint8)
+    return np.unpackbits(packed, count=lanes, bitorder="little").view(bool)
+
+
 def rows_of(table: Words, lanes: Ints) -> Bits:
     """The inverse of `pack`, for some of the lanes."""
     rows = np.ascontiguousarray(table.view(np.uint8).T)[lanes >> 3]

@@ -1,4 +1,7 @@
-"""An adaptive stopping rule for estimating a rate of success to within a factor."""
+"""An adaptive stopping rule for estimating a rate of success to within a factor.
+
+Unlike the engines' `hit_rate`, it takes millions of trials in one call, and does not wait for scipy to load.
+"""
 
 import math
 from collections.abc import Callable

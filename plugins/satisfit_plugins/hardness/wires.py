@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from satisfit import Bits, Rng, SatisfitError
+from satisfit.engines.bits import pack_integers
 from satisfit_plugins.hardness.learners import Learned
 from satisfit_plugins.hardness.signatures.circuit import to_bits, to_number
 from satisfit_plugins.hardness.signatures.scheme import random_number
@@ -99,8 +100,8 @@ class _Wires:
     def __init__(self, rows: Bits) -> None:
         self._ones = (1 << len(rows)) - 1
         self.literals, self._effort = [0, self._ones], min(_MOST_WIDE_SEARCHES, len(rows) // 5)
-        for column in np.packbits(rows, axis=0, bitorder="little").T:
-            self.append(int.from_bytes(column.tobytes(), "little"))
+        for column in pack_integers(rows):
+            self.append(column)
         self._first = {values: literal for literal, values in reversed(list(enumerate(self.literals)))}
         self._words = np.array([self._words_of(values) for values in self.literals[::2]]).T.copy()
 

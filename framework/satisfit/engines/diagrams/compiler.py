@@ -61,8 +61,11 @@ class _Builder:
         self.level = {variable: level for level, variable in enumerate(order)}
         self.max_nodes = max_nodes
         self.work = _WORK_PER_NODE * max_nodes
-        self.cache = max(1024, max_nodes // 4)
-        self.manager = BDDManager(4 * max_nodes + 4 * len(order), self.cache, 1)
+        # Under parities, very many paths meet in each node. A pair of nodes that the cache has forgotten is
+        # then worked out again for every path, so it has to hold them all.
+        parities = any(isinstance(rule, ex.Parity) for rule in component.rules)
+        cache = 8 * max_nodes if parities and len(order) > _SMALL_VARIABLES else max_nodes // 4
+        self.manager = BDDManager(4 * max_nodes + 4 * len(order), max(1024, cache), 1)
         self.manager.add_vars(len(order))
         self.shared: dict[ex.Expression, BDDFunction] = {}
 
@@ -146,13 +149,6 @@ class _Builder:
                 raise DDMemoryError
         return node
 
-    def _overflows(self, rule: ex.Expression | Sum, whole: BDDFunction) -> bool:
-        """Whether it is a parity whose pairs of nodes with `whole` outgrow the cache; see `products`."""
-        if not isinstance(rule, ex.Parity):
-            return False
-        span = np.ptp([self.level[bit + 1] for bit in rule.bits]) / len(self.order)
-        return bool(4 * span * whole.node_count() > self.cache)
-
     def build(self) -> Diagram:
         """Conjoin from the bottom level up. Raises `DDMemoryError` past the bounds."""
         component, rules = self.component, defaultdict(list)
@@ -177,7 +173,7 @@ class _Builder:
             for rule in rules.get(level, ()):
                 for inner in () if isinstance(rule, Sum) else ex.shared_parts(rule):
                     self.shared[inner] = self._rule(inner)
-                if (part := self._rule(rule)).node_count() > _LARGE_RULE or self._overflows(rule, whole):
+                if (part := self._rule(rule)).node_count() > _LARGE_RULE:
                     large.append(self._bounded(part))
                 else:
                     whole = self._both(whole, part)

@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from satisfit import Bits, Bools, Ints, Rng, Space, TooHardError, batches
-from satisfit_plugins.fourier.functions.circuit import Circuit, pack_integers, unpack_integer
+from satisfit.engines.bits import pack_integers, unpack_integer
+from satisfit_plugins.fourier.functions.circuit import Circuit
 from satisfit_plugins.fourier.transform import coefficients_of, variables_of
 from satisfit_plugins.fourier.uncertainty import amount
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from satisfit import Bits, Bools, batches, cube
-from satisfit.engines.bits import pack
+from satisfit.engines.bits import pack_integers, unpack_integer
 from satisfit.expression import And, Expression, Literal, Parity, Threshold, fold, parts_of, to_terms
 
 Wire = Literal | int
@@ -196,13 +196,3 @@ class Builder:
             for is_and, inputs in kept
         )
         return Circuit(self._n, tuple(renumbered))
-
-
-def pack_integers(rows: Bits | Bools) -> list[int]:
-    """Each column as one integer, whose bit `r` is row `r`."""
-    return [int.from_bytes(words.tobytes(), "little") for words in pack(rows.astype(np.uint8, copy=False))]
-
-
-def unpack_integer(word: int, lanes: int) -> Bools:
-    packed = np.frombuffer(word.to_bytes(-(-lanes // 8), "little"), np.uint8)
-    return np.unpackbits(packed, count=lanes, bitorder="little").view(bool)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from satisfit import Bits, TooHardError, batches
+from satisfit.engines.bits import unpack_integer
 
 Literals = NDArray[np.int32]
 Small = NDArray[np.int8]
@@ -32,8 +33,7 @@ def require_room(assignments: int, size: int) -> None:
 
 def to_bits(number: int, width: int) -> Bits:
     """The low bits of a number, least significant first. They are also its constant literals."""
-    data = (number % (1 << width)).to_bytes(-(-width // 8), "little")
-    return np.unpackbits(np.frombuffer(data, np.uint8), count=width, bitorder="little")
+    return unpack_integer(number % (1 << width), width).view(np.uint8)
 
 
 def to_number(bits: Bits) -> int:
