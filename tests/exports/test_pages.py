@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 import satisfit
 from satisfit import Column, Schema, Table
-from satisfit.exports.axes import Scale, label_span, strongest_pairs
+from satisfit.exports.axes import Scale, label_span
+from satisfit.exports.bins import strongest_pairs
 from satisfit.exports.summary import leading_facts
 from satisfit.models.validation_page import to_page
 

@@ -117,7 +117,8 @@ def test_the_report_is_a_dict_that_gives_a_page_in_which_names_stay_text(orders,
     assert json.loads(json.dumps(model.report)) == model.report == pickle.loads(pickle.dumps(model.report))
     page = model.report(tmp_path / "page.html", frame)
     assert (tmp_path / "page.html").read_text() == page
-    assert "tax is blank" in Tags(page).text and "nan" not in page.split("</style>")[1]
+    assert "% blank)" in Tags(page).text and "nan" not in page.split("</style>")[1]
+    assert "tax is blank" in Tags(model.report(rows=frame.assign(tax=frame.tax.fillna(1)))).text
     for shown in map(Tags, (page, model.report())):
         assert "<b>kind$<i>" in shown.text
         assert not {("b", False), ("i", False)} & set(shown.tags)

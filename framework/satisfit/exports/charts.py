@@ -9,10 +9,11 @@ from satisfit.base.arrays import Floats
 from satisfit.base.text import printable
 from satisfit.data.schema import Column
 from satisfit.data.table import Table
-from satisfit.exports.axes import Axis, Labels, Scale, axis_of, is_scale, label_span
-from satisfit.exports.bins import Bins, label
+from satisfit.exports.axes import Scale, label_span
+from satisfit.exports.bins import Labels, Quantiles, is_scale, label
 from satisfit.exports.markup import bar, folded, tag
 
+Axis = Labels | Scale
 Sides = Mapping[str, Table]
 """The `draws`, perhaps after the `data`."""
 
@@ -26,38 +27,37 @@ def column_chart(column: Column, sides: Sides) -> str:
     title = printable(column.name)
     if not is_scale(column, _OPEN_LABELS):
         return _figure(title, _label_bars(Labels.of(column, sides["draws"], _MOST_LABELS), sides))
-    axis = Scale.of(column, sides["draws"], 30)
-    shares = {
-        side: np.bincount(axis(table) + 1, table.weights, len(axis) + 1) / table.total
-        for side, table in sides.items()
-    }
-    blank = next(iter(shares.values()))[0]
-    title += " (log scale)" * axis.logarithmic + f" ({blank:.1%} blank)" * bool(blank)
-    width, top = _WIDTH / len(axis), max(own[1:].max() for own in shares.values()) or 1
+    axis = Scale.of(column, sides["draws"])
+    title, shares = title + axis.remarks(next(iter(sides.values()))), _shares(axis, sides)
+    width, top = _WIDTH / len(axis), max(map(np.max, shares.values())) or 1
     shapes = "".join(
         f'<path class="{side}" d="M0 {_HEIGHT}'
-        + "".join(f"V{_HEIGHT - (_HEIGHT - 2) * share / top:.1f}h{width:.2f}" for share in own[1:])
+        + "".join(f"V{_HEIGHT - (_HEIGHT - 2) * share / top:.1f}h{width:.2f}" for share in own)
         + f'V{_HEIGHT}"/>'
         for side, own in shares.items()
     )
     return _figure(title, _svg(title, _WIDTH, _HEIGHT + 20, shapes + _below(axis, 0, _WIDTH, _HEIGHT)))
 
 
+def _shares(axis: Axis, sides: Sides) -> dict[str, Floats]:
+    return {side: axis.shares(table)[:-1] for side, table in sides.items()}
+
+
 def _label_bars(axis: Labels, sides: Sides) -> str:
     """Of many, the commonest are shown and the others folded away."""
-    shares = {side: np.bincount(axis(own), own.weights, len(axis)) / own.total for side, own in sides.items()}
+    shares = _shares(axis, sides)
     if len(axis) <= _OPEN_LABELS:
-        return bars(axis.names, shares)
+        return _bars(axis.names, shares)
     names, order = axis.names, np.argsort(-shares["draws"][: len(axis.codes)], kind="stable")
     order, top = np.append(order, np.arange(len(order), len(axis))), shares["draws"][order[0]] * 1.2
     first, rest = (
-        bars([names[place] for place in part], {side: own[part] for side, own in shares.items()}, top)
+        _bars([names[place] for place in part], {side: own[part] for side, own in shares.items()}, top)
         for part in np.split(order, [_OPEN_LABELS // 2])
     )
     return first + folded(f"{len(axis.column.levels) - _OPEN_LABELS // 2:,} more", rest)
 
 
-def bars(names: list[str], shares: Mapping[str, Floats], top: float = 0) -> str:
+def _bars(names: list[str], shares: Mapping[str, Floats], top: float = 0) -> str:
     """A line for each name, with a bar and a figure for each side."""
     top = top or max(own.max(initial=0) for own in shares.values()) or 1
     lines = (
@@ -71,10 +71,10 @@ def bars(names: list[str], shares: Mapping[str, Floats], top: float = 0) -> str:
 
 def pair_chart(across: Column, up: Column, sides: Sides) -> str:
     """A map for each side, darker where it has more rows."""
-    x, y = (axis_of(column, sides["draws"], labels=8, bins=20) for column in (across, up))
-    maps = {}
+    draws, maps = sides["draws"], {}
+    x, y = (Scale.of(own, draws, 20) if is_scale(own) else Labels.of(own, draws) for own in (across, up))
     for side, table in sides.items():
-        known = (x(table) >= 0) & (y(table) >= 0)
+        known = (x(table) < len(x)) & (y(table) < len(y))
         cells = np.bincount((y(table) * len(x) + x(table))[known], table.weights[known], len(x) * len(y))
         maps[side] = (cells / table.total).reshape(len(y), len(x))[:: -1 if isinstance(y, Scale) else 1]
     top, parts = max(own.max() for own in maps.values()) or 1, [_beside(y)]
@@ -88,11 +88,8 @@ def pair_chart(across: Column, up: Column, sides: Sides) -> str:
             for row, at in np.argwhere(shares).tolist()
         ]
         parts += [f'</g><path class="axis" d="M{left} 0v{_PANEL}"/>', _below(x, left, _PANEL, _PANEL)]
-    foot = (
-        20
-        if isinstance(x, Scale) or not _is_crowded(x)
-        else 10 + _LETTER * max(len(label(name, 15)) for name in x.names)
-    )
+    turned = x.names if isinstance(x, Labels) and _is_crowded(x) else []
+    foot = max((10 + _LETTER * len(label(name, 15)) for name in turned), default=20)
     title = f"{printable(up.name)} (up) and {printable(across.name)} (across)"
     return _figure(title, _svg(title, _MARGIN + 2 * _PANEL + 12, _PANEL + foot, "".join(parts)))
 
@@ -143,9 +140,10 @@ def frequency_charts(columns: list[Column], sides: Sides) -> str:
     """The values whose frequencies differ most, and a dot for each pair of the first sixty."""
     rows, draws = sides["data"], sides["draws"]
     cases = []
-    for bins in (Bins.of(column, draws, 8) for column in columns):
+    for column in columns:
+        bins = Quantiles.of(column, draws) if column.numeric else Labels.of(column, draws, len(column.levels))
         for place, shares in enumerate(zip(bins.shares(rows), bins.shares(draws), strict=True)):
-            if 0 < sum(shares) < 2 - 1e-9 and (place or len(bins) > 2):
+            if 0 < sum(shares) < 2 - 1e-9 and (place or len(bins) + column.numeric > 2):
                 cases.append((bins, place, *shares))
     cases.sort(key=lambda case: -abs(case[2] - case[3]))
     shown = {side: np.array([case[2 + at] for case in cases[:16]]) for at, side in enumerate(sides)}
@@ -155,11 +153,10 @@ def frequency_charts(columns: list[Column], sides: Sides) -> str:
         held = held.reshape(-1, len(table))
         return ((held * table.weights) @ held.T / table.total)[np.triu_indices(len(held), 1)]
 
-    values = bars([bins.phrase(place) for bins, place, *_ in cases[:16]], shown)
-    pairs = "Each dot is a pair of values. On the diagonal, both sides have it equally often"
-    return _figure("The values that differ most", values) + _figure(
-        pairs, _scatter(together(rows), together(draws))
-    )
+    values = _bars([bins.phrase(place) for bins, place, *_ in cases[:16]], shown)
+    title = "Each dot is a pair of values. On the diagonal, both sides have it equally often"
+    pairs = _scatter(together(rows), together(draws))
+    return _figure("The values that differ most", values) + _figure(title, pairs)
 
 
 def _scatter(across: Floats, up: Floats) -> str:

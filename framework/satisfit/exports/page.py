@@ -1,7 +1,7 @@
 """`learn --report`: what `learn` prints, and charts of the rows beside the draws, as one HTML page."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from html import escape
 
 from satisfit.base.files import StrPath, write_text
@@ -11,16 +11,20 @@ from satisfit.conditions import Constraint, to_text
 from satisfit.data.schema import Schema
 from satisfit.data.split import thinned
 from satisfit.data.table import Table
-from satisfit.distributions.constrained import Constrained
 from satisfit.distributions.fitted import Fitted
-from satisfit.exports.axes import strongest_pairs
+from satisfit.exports.bins import strongest_pairs
 from satisfit.exports.charts import column_chart, frequency_charts, pair_chart
 from satisfit.exports.listing import Section, listing, sections
 from satisfit.exports.markup import document, facts, folded, grid, note, tag
 from satisfit.exports.summary import leading_facts, learning_facts, model_facts, ranking_rows, verdict_facts
 from satisfit.tables import describe_columns
 
-_ROWS, _CHARTS, _PAIRS, _OPEN_LINES, _FRAGMENT = 10_000, 40, 6, 40, 20_000
+_ROWS = 10_000
+"""Of the draws and of the data. A bar is then right to about one percent."""
+_CHARTS, _PAIRS, _OPEN_LINES = 40, 6, 40
+"""So many take a few screens."""
+_FRAGMENT = 20_000
+"""The characters of a rule that a notebook shows, and saves."""
 
 
 def write_page(model: Fitted, table: Table | None, path: StrPath) -> None:
@@ -29,43 +33,35 @@ def write_page(model: Fitted, table: Table | None, path: StrPath) -> None:
 
 def to_page(model: Fitted, table: Table | None) -> str:
     """With the model's own rows as `table`, the page sets them beside its draws."""
-    return document("satisfit report", [tag("h1", "satisfit report"), *page_parts(model, table)])
-
-
-def page_parts(model: Fitted, table: Table | None) -> list[str]:
-    parts = []
+    parts, schema, report = [tag("h1", "satisfit report")], model.schema, model.report
     if model.verdict:
-        verdict = [*verdict_facts(model.report), *model_facts(model)]
-        verdict[1:] = [fact for fact in verdict[1:] if not _tells(fact[1].rsplit(": ", 1)[0], model.schema)]
-        parts += [facts(leading_facts(model), "answers"), facts(verdict)]
-    parts += [tag("h2", "The rules"), *_rules(model)]
-    parts += _charts(model, table) if model.schema.modelled else []
+        differences = [own for own in report["differences"] if not _discloses(own["subject"], schema)]
+        remarks = [fact for fact in model_facts(model) if not _discloses(fact[1], schema)]
+        verdict = verdict_facts({**report, "differences": differences})
+        parts += [facts(leading_facts(model), "answers"), facts(verdict + remarks)]
+    parts += [tag("h2", "The rules"), *(_section(section, schema) for section in sections(model))]
+    parts += _charts(model, table) if schema.modelled else []
     if model.verdict:
-        reading = [tuple(line.split(": ", 1)) for line in describe_columns(model.schema)]
-        parts += [
-            tag("h2", "How it was learned"),
-            facts([("Class", model.concept_class), *learning_facts(model)]),
-        ]
-        parts += [folded("How the columns were read", facts(reading))] * bool(reading)  # type: ignore[arg-type]
-    if model.report.get("ranking"):
-        header, *lines = ranking_rows(model.report)
+        learning = [("Class", model.concept_class), *learning_facts(model)]
+        parts += [tag("h2", "How it was learned"), facts(learning)]
+        if reading := "".join(tag("li", line) for line in describe_columns(schema)):
+            parts.append(folded("How the columns were read", f"<ul>{reading}</ul>"))
+    if report.get("ranking"):
+        header, *lines = ranking_rows(report)
         legend = (
             "On held-out rows. Gain is nats per row over plain uniform; length is the rule's own, in nats."
         )
         parts.append(folded("Classes tried", grid(header, lines, "ranking") + note(legend)))
-    return parts
+    return document("satisfit report", parts)
 
 
 def to_fragment(model: Fitted) -> str:
     """For a notebook: the answers, the verdict and the rule. It draws nothing, and brings no style sheet."""
     known = []
     if model.verdict:
-        known = [
-            *leading_facts(model),
-            *verdict_facts(model.report),
-            *model_facts(model),
-            *learning_facts(model),
-        ]
+        known = (
+            leading_facts(model) + verdict_facts(model.report) + model_facts(model) + learning_facts(model)
+        )
     cell = 'style="text-align:left;vertical-align:top"'
     lines = "".join(
         f"<tr><th {cell}>{escape(key)}</th><td {cell}>{escape(text)}</td></tr>" for key, text in known
@@ -79,33 +75,23 @@ def to_fragment(model: Fitted) -> str:
     )
 
 
-def _tells(line: str, schema: Schema) -> bool:
+def _discloses(line: str, schema: Schema) -> bool:
     """Whether it has a number beside a private column. A page is passed around, so even a bound goes."""
     private = (column.name for column in schema.modelled if column.private)
     named = any(re.search(rf"(?<!\w){re.escape(printable(name))}(?!\w)", line) for name in private)
     return named and any(map(str.isdigit, line))
 
 
-def _rules(model: Fitted) -> list[str]:
-    own = model.distribution.statements() if isinstance(model.distribution, Constrained) else []
-    stated = {
-        line: each
-        for each in (*own, *model.checks)
-        for line in (each.text(model.schema), each.describe(model.schema))
-    }
-    return [_section(section, stated, model.schema) for section in sections(model)]
-
-
-def _section(section: Section, stated: Mapping[str, Constraint], schema: Schema) -> str:
+def _section(section: Section, schema: Schema) -> str:
     items = [
-        _rule(stated[line], schema, not section.minor) if line in stated else tag("li", line, "verbatim")
-        for line in section.lines
-        if not _tells(stated[line].text(schema) if line in stated else line, schema)
+        tag("li", entry, "verbatim") if isinstance(entry, str) else _rule(entry, schema, not section.minor)
+        for entry in section.entries
+        if not _discloses(entry if isinstance(entry, str) else entry.text(schema), schema)
     ]
     html = f'<ul class="rules">{"".join(items[:_OPEN_LINES])}</ul>'
     if rest := items[_OPEN_LINES:]:
         html += folded(f"{len(rest):,} more", f'<ul class="rules">{"".join(rest)}</ul>')
-    if hidden := len(section.lines) - len(items):
+    if hidden := len(section.entries) - len(items):
         html += note(f"Left out: {hidden:,} on private columns. `satisfit show MODEL` prints them.")
     if section.minor:
         return folded(section.title, html)

@@ -13,11 +13,11 @@ from satisfit.exports.listing import listing
 from satisfit.rules.estimate import Count, scientific
 from satisfit.tables import describe_columns
 
-_LINES_LISTED = 20
-_DIGITS = 80
-_WIDTH = 110
-_EASE = ((0.57, "hard to tell from"), (0.7, "fairly like"), (math.inf, "easy to tell from"))
-"""By the AUC of a classifier. Ours is a little weaker than boosted trees."""
+_WIDTH, _LINES_LISTED, _DIGITS = 110, 20, 80
+"""The characters of a line, and the numbers of lines or digits of a count that fit on one."""
+_HARD_TO_TELL = 0.57
+_EASY_TO_TELL = 0.7
+"""AUCs, where 0.5 is guessing. They are low because our classifier is a little weaker than boosted trees."""
 _STAGES = {
     "densifier": "the densifier's g won",
     "sq-learner": "the SQ learner's h won",
@@ -30,12 +30,8 @@ _STAGES = {
 
 def verdict_facts(report: dict[str, Any]) -> list[tuple[str, str]]:
     """(label, sentence) for the verdict and for each difference found."""
-    facts = [("Verdict", f"{report['verdict']}: {report['reason']}")]
-    for found in report["differences"]:
-        facts.append(
-            ("Differs", f"{found['subject']}: {found['rows']:.1%} of rows, {found['draws']:.1%} of draws")
-        )
-    return facts
+    sentences = map("{subject}: {rows:.1%} of rows, {draws:.1%} of draws".format_map, report["differences"])
+    return [("Verdict", f"{report['verdict']}: {report['reason']}"), *(("Differs", own) for own in sentences)]
 
 
 def leading_facts(model: Fitted) -> list[tuple[str, str]]:
@@ -60,12 +56,12 @@ def _trust(report: dict[str, Any]) -> str:
 
 
 def _realism(found: dict[str, Any]) -> str:
-    ease = next(words for below, words in _EASE if found["auc"] < below)
-    copied, natural = found["copied"], found["copied_by_real"]
+    auc, copied, natural = found["auc"], found["copied"], found["copied_by_real"]
+    ease = "hard to tell from" if auc < _HARD_TO_TELL else "fairly like"
+    ease = ease if auc < _EASY_TO_TELL else "easy to tell from"
     copies = f"{copied:.1%} repeat one of your rows, as do {natural:.1%} of held-out rows"
-    return f"{ease} real rows (our tests tell them apart with AUC {found['auc']:.2f}; 0.50 is guessing); " + (
-        copies if copied else "none that was tested repeats one of your rows"
-    )
+    copies = copies if copied else "none that was tested repeats one of your rows"
+    return f"{ease} real rows (our tests tell them apart with AUC {auc:.2f}; 0.50 is guessing); {copies}"
 
 
 def model_facts(model: Fitted) -> list[tuple[str, str]]:
@@ -110,24 +106,24 @@ def learning_facts(model: Fitted) -> list[tuple[str, str]]:
         facts.append(
             ("True set", f"about {ends} rows by that coverage, if all that the rule accepts is valid")
         )
-    lines = report["set_aside"]
-    listed = ", ".join(map(str, lines[:_LINES_LISTED])) + (
-        ", ... (all in --json)" * (len(lines) > _LINES_LISTED)
-    )
-    suspects = (
-        f"{len(lines):,} that the rule rejects, which may be junk; on line{'s' * (len(lines) > 1)} {listed}"
-    )
-    facts.append(("Set aside", suspects if lines else "no rows"))
+    facts.append(("Set aside", _set_aside(report["set_aside"])))
     if order := report.get("time_order"):
         facts.append(("Time", f"by {printable(order)}; what moves on with it is not asked of later rows"))
-    parts = ", ".join(
-        f"{role} {name}" for role, name in report["parts"].items() if name and role != "learner"
-    )
-    stage = _STAGES.get(report["stage"], report["stage"]) + (
-        ", refitted on all rows" if report["refitted"] else ""
+    stage = _STAGES.get(report["stage"], report["stage"]) + ", refitted on all rows" * bool(
+        report["refitted"]
     )
     facts.append(("Learned", f"from {report['rows']:,.0f} rows with seed {report['seed']}; {stage}"))
-    return facts + ([("Parts", parts)] if parts else []) + _oracle_facts(report)
+    if parts := [f"{role} {name}" for role, name in report["parts"].items() if name and role != "learner"]:
+        facts.append(("Parts", ", ".join(parts)))
+    return facts + _oracle_facts(report)
+
+
+def _set_aside(lines: list[int]) -> str:
+    listed = ", ".join(map(str, lines[:_LINES_LISTED])) + ", ... (all in --json)" * (
+        len(lines) > _LINES_LISTED
+    )
+    where = f"on line{'s' * (len(lines) > 1)} {listed}"
+    return f"{len(lines):,} that the rule rejects, which may be junk; {where}" if lines else "no rows"
 
 
 def _oracle_facts(report: dict[str, Any]) -> list[tuple[str, str]]:
