@@ -9,7 +9,7 @@ from satisfit.conditions.wording import to_text
 from satisfit.data.schema import Schema
 
 WEAK_BELOW = 5.0
-"""With less evidence than this, a case may be merely unseen."""
+"""With less evidence a case may be merely unseen: 5 expected rows all stay away once in 150 times."""
 Standing = Literal["law", "window", "tendency"]
 """What follows when a row breaks a constraint.
 

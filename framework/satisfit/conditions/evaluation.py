@@ -18,7 +18,6 @@ from satisfit.conditions.calendar import clock_minutes, date_part, elapsed
 from satisfit.conditions.cells import EXACT, among, blank, first_alike, labels_of, lacking, unknown, written
 from satisfit.conditions.functions import function_of
 from satisfit.conditions.lookups import ABSENT, Index, ListedColumn, codes_of
-from satisfit.conditions.nodes import OPPOSITE as OPPOSITE
 from satisfit.conditions.patterns import matches
 from satisfit.data.schema import BLANK
 from satisfit.data.table import MISSING, Table

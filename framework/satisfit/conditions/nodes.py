@@ -72,7 +72,7 @@ class Elapsed:
     end: str
 
     def by_parts(self) -> Sum:
-        """The same in parts of dates: a difference, less 1 if the day has yet to come round."""
+        """The same in parts of dates, for exports: a difference, less 1 if the day has yet to come round."""
 
         def since(**weights: int) -> Sum:
             ends = product(weights.items(), ((1, self.end), (-1, self.start)))

@@ -18,6 +18,7 @@ from satisfit.data.schema import Schema
 from satisfit.plugin.registry import Registry
 
 MOST_CHARACTERS = 20_000_000
+"""Room for a table of several 100,000 rows. It keeps a data file, given by mistake, from being parsed."""
 _NO_RULE = re.compile(r"\s*((#|--|//).*)?")
 
 

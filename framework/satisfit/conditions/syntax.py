@@ -9,6 +9,7 @@ from satisfit.base.errors import SatisfitError
 from satisfit.base.text import printable
 
 MOST_DEPTH = 50
+"""Each level takes up to about ten of Python's 1,000 frames when a rule is read, written or exported."""
 
 # A keyword counts only where the grammar expects one, so `day`, `all` and `or` can be names and values.
 _GRAMMAR = r"""

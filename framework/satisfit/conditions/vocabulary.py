@@ -1,15 +1,16 @@
 """The columns, values, numbers and dates that a rule's words stand for."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache
 
 from satisfit.base.errors import SatisfitError
-from satisfit.base.text import printable
+from satisfit.base.text import NameIndex, printable
 from satisfit.conditions import nodes as n
 from satisfit.conditions.syntax import Node
 from satisfit.conditions.wording import EPOCH, level_text, name_text
@@ -20,6 +21,9 @@ _FALSE, _TRUE = ("0", "-1", "false", "no", "off", "f", "n"), ("1", "true", "yes"
 TRUTHS = dict.fromkeys(_FALSE, False) | dict.fromkeys(_TRUE, True)
 _NUMBER = re.compile(r"[-+]?([0-9]{1,200}\.?[0-9]{0,60}|\.[0-9]{1,60})(e[-+]?[0-9]{1,2})?", re.IGNORECASE)
 _CHOICES = 12
+"""So many names fit on a line of an error."""
+_SLIP = 0.8
+"""difflib's likeness of a word to a column's name, from which it may be a slip: one letter in five."""
 
 
 def shown(text: str) -> str:
@@ -50,8 +54,11 @@ def number(text: str) -> n.Number | None:
     return None
 
 
-def _loose(text: str) -> str:
-    return re.sub(r"[\s_]+", "", text).casefold()
+def _by_folded_case(column: Column) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for level in column.levels:
+        groups[level.casefold()].append(level)
+    return groups
 
 
 def _choices(word: str, known: Sequence[str], spell: Callable[[str], str], what: str) -> str:
@@ -72,50 +79,34 @@ class Vocabulary:
         self.doubts: list[str] = []
         """Words that were taken for values which no row has, though they may have meant something else."""
         self.declared: dict[str, set[str]] = {}
-        self._columns = {column.name: column for column in schema.columns}
-        self._levels: dict[str, frozenset[str]] = {}
-        self._folded: dict[str, dict[str, list[str]]] = {}
-
-    @cached_property
-    def _loosely(self) -> dict[str, Column | None]:
-        found: dict[str, Column | None] = {}
-        for name, column in self._columns.items():
-            found[_loose(name)] = None if _loose(name) in found else column
-        return found
+        self._index = NameIndex([column.name for column in schema.columns])
+        self._folded = cache(_by_folded_case)
 
     def find(self, node: Node) -> Column | None:
-        if node.kind not in ("WORD", "NAME", "TEXT"):
-            return None
-        return self._columns.get(node.content) or self._loosely.get(_loose(node.content))
+        place = self._index.find(node.content) if node.kind in ("WORD", "NAME", "TEXT") else None
+        return None if place is None else self.schema.columns[place]
 
     def column(self, node: Node) -> Column:
         column = self.find(node)
         if column is None:
-            advice = _choices(node.content, list(self._columns), name_text, "The columns are")
+            advice = _choices(node.content, self._index.names, name_text, "The columns are")
             raise SatisfitError(f"there is no column {shown(node.content)}. {advice}")
         return column
 
     def find_level(self, column: Column, text: str) -> str | None:
-        if column.name not in self._levels:
-            self._levels[column.name] = frozenset(column.levels)
-        if text in self._levels[column.name]:
+        alike = self._folded(column).get(text.casefold(), [])
+        if text in alike:
             return text
         if column.kind == "boolean" and text.lower() in TRUTHS:
             return column.levels[TRUTHS[text.lower()]]
         if text.lower() in TRUTHS and self.is_flag(column):
-            fitting = [own for own in column.levels if TRUTHS.get(own.lower()) == TRUTHS[text.lower()]]
+            alike = [own for own in column.levels if TRUTHS.get(own.lower()) == TRUTHS[text.lower()]]
         elif column.values and (value := number(text)):
             pairs = zip(column.levels, column.values, strict=True)
-            fitting = [level for level, own in pairs if own == float(value.value)]
+            alike = [level for level, own in pairs if own == float(value.value)]
         elif text in self.declared.get(column.name, ()) and not column.caseless:
             return text
-        else:
-            if column.name not in self._folded:
-                folded = self._folded[column.name] = {}
-                for level in column.levels:
-                    folded.setdefault(level.casefold(), []).append(level)
-            fitting = self._folded[column.name].get(text.casefold(), [])
-        return fitting[0] if len(fitting) == 1 else None
+        return alike[0] if len(alike) == 1 else None
 
     def level(self, column: Column, text: str) -> str:
         if (level := self.find_level(column, text)) is not None:
@@ -130,7 +121,7 @@ class Vocabulary:
         return self.find_level(column, text) is not None or text in self.declared.get(column.name, ())
 
     def similar_column(self, word: str) -> str | None:
-        return next(iter(get_close_matches(word[:100], list(self._columns), 1, 0.8)), None)
+        return next(iter(get_close_matches(word[:100], self._index.names, 1, _SLIP)), None)
 
     @staticmethod
     def is_flag(column: Column) -> bool:

@@ -10,11 +10,6 @@ from satisfit.conditions import Constraint, is_batch_rule, is_check, is_discrete
 from satisfit.conditions.nodes import conjuncts
 from satisfit.conditions.wording import reason_text
 from satisfit.distributions.fitted import Fitted
-from satisfit.exports.lp import to_lp
-from satisfit.exports.omissions import NotExpressibleError
-from satisfit.exports.python import to_python
-from satisfit.exports.rules import to_rules
-from satisfit.exports.sql import to_sql
 from satisfit.plugin.announcements import Format
 from satisfit.rules.concept import Formula
 
@@ -23,23 +18,17 @@ _COMMENTS = {".rules": "#", ".sql": "--", ".py": "#", ".lp": "\\"}
 _LOOSER = "So it accepts more rows than the model does"
 
 
-def statements_of(model: Fitted) -> list[Constraint]:
-    return model.statements()
-
-
 def export(model: Fitted, path: StrPath, table: str, discrete_only: bool = False) -> None:
     """Write the model's rule in the format that the suffix of `path` names.
 
     What a user of the file has to know is a comment in it, and a warning.
     """
     suffix, form = Path(path).suffix.lower(), model.registry.format_of(path)
-    remarks = []
+    report, remarks = model.report, []
     # A density is mostly rejected for how often it draws each row, which is nothing against its rules.
-    refuses_valid_rows = (model.report.get("coverage") or 1) < 1 - model.report.get("epsilon", 0)
+    refuses_valid_rows = (report.get("coverage") or 1) < 1 - report.get("epsilon", 0)
     if model.verdict == "rejected" and (model.distribution is model.distribution.rule or refuses_valid_rows):
-        remarks.append(
-            f"this rule is not to be trusted: its verdict is 'rejected' ({model.report['reason']})"
-        )
+        remarks.append(f"this rule is not to be trusted: its verdict is 'rejected' ({report['reason']})")
     if not model.schema.modelled and (suffix == ".lp" or form):
         raise SatisfitError(f"a {suffix} file cannot hold a rule on text. Export to .rules, .sql or .py.")
     if suffix == ".json":
@@ -52,9 +41,7 @@ def export(model: Fitted, path: StrPath, table: str, discrete_only: bool = False
         write_text(path, _remarked(text, remarks, _COMMENTS[suffix]))
     else:
         written = [own for each in model.registry.formats.values() if each.writer for own in each.suffixes]
-        cause = (
-            f"no installed format writes '{suffix}' files" if suffix else "it has no suffix to name a format"
-        )
+        cause = f"no installed format writes '{suffix}' files" if suffix else "it has no suffix"
         choices = ", ".join(sorted([*written, *_COMMENTS, ".json"]))
         raise SatisfitError(f"{path}: {cause}. Use one of: {choices}.")
     for remark in remarks:
@@ -63,6 +50,8 @@ def export(model: Fitted, path: StrPath, table: str, discrete_only: bool = False
 
 def _program_text(model: Fitted, suffix: str, table: str, discrete_only: bool, remarks: list[str]) -> str:
     """Only a `.rules` file can say that a rule is no law, so the others hold the laws alone."""
+    from satisfit.exports import lp, python, rules, sql  # Every summary imports this package, and needs none.
+
     constraints, schema = _required_statements(model), model.schema
     if suffix != ".rules":
         constraints = _laws(constraints)
@@ -72,14 +61,14 @@ def _program_text(model: Fitted, suffix: str, table: str, discrete_only: bool, r
     if discrete_only:
         constraints = [each for each in constraints if is_discrete(each.condition, schema)]
 
-    def omit(constraint: Constraint, cause: NotExpressibleError) -> None:
+    def omit(constraint: Constraint, cause: Exception) -> None:
         remarks.append(f"it leaves out '{reason_text(constraint.condition, schema)}', as {cause}. {_LOOSER}")
 
     if suffix == ".sql":
-        return to_sql(constraints, schema, table, omit)
+        return sql.to_sql(constraints, schema, table, omit)
     if suffix == ".py":
-        return to_python(constraints, schema, omit)
-    return to_rules(constraints, schema) if suffix == ".rules" else to_lp(constraints, schema)
+        return python.to_python(constraints, schema, omit)
+    return (rules.to_rules if suffix == ".rules" else lp.to_lp)(constraints, schema)
 
 
 def _laws(constraints: list[Constraint]) -> list[Constraint]:

@@ -1,7 +1,7 @@
 """A rule as a Python module that needs nothing installed. The user's text appears only in string literals."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from importlib.resources import files
 from itertools import product
@@ -19,11 +19,12 @@ from satisfit.exports.cells import cell_of, reading_of
 from satisfit.exports.omissions import NotExpressibleError, OnOmission, automaton_of, each_coded, refuse
 from satisfit.exports.sources import source_of
 
-_READERS: dict[str, dict[str, Callable[..., Any]]] = {
+_READERS: dict[str, Any] = {
     "number": {"read_amount": amounts.read},
     "date": {"day_and_time": dates.day_and_time, "zone_of": dates.zone_of, "is_known": dates.is_known},
 }
 """What `standalone.py` imports for each kind of cell. The module gets their source instead."""
+_SIGNS: dict[n.Exact, str] = {1: "", -1: "-"}
 _LONGEST_CHAIN = 8
 """Beyond this, a list stands for a chain of operators, which Python cannot compile at any length."""
 
@@ -164,9 +165,7 @@ class _Writer(TwoValued[str]):
             case n.Number(value):
                 return number_text(value)
             case n.Sum(terms):
-                parts = [
-                    f"{number_text(weight)} * {self._term(own)}".removeprefix("1 * ") for weight, own in terms
-                ]
+                parts = [_SIGNS.get(w, f"{number_text(w)} * ") + self._term(own) for w, own in terms]
                 if 0 < len(parts) <= _LONGEST_CHAIN:
                     return f"({' + '.join(parts)})"
                 return f"sum([{', '.join(parts)}])"

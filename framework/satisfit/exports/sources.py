@@ -35,15 +35,15 @@ def _definitions(name: str, value: Any, module: str, seen: set[str]) -> Iterator
     if name in seen:
         return
     seen.add(name)
-    if cached := hasattr(value, "cache_info"):  # A cache changes no result, so it is left out.
+    if cached := hasattr(value, "cache_info"):  # The only decorator that is copied.
         value = value.__wrapped__
     if isinstance(value, ModuleType):
         yield f"import {value.__name__}" + f" as {name}" * (name != value.__name__)
     elif isinstance(value, FunctionType) and value.__module__ == module:
         definition = _bare_definition(value, cached)
         outer = value.__globals__ | inspect.getclosurevars(value).nonlocals  # type: ignore[operator]
-        defaults = [*definition.args.defaults, *filter(None, definition.args.kw_defaults)]
-        used = [node.id for own in defaults for node in ast.walk(own) if isinstance(node, ast.Name)]
+        header = [*definition.decorator_list, *definition.args.defaults, *definition.args.kw_defaults]
+        used = [node.id for own in header if own for node in ast.walk(own) if isinstance(node, ast.Name)]
         for own in [*used, *_names(value.__code__)]:
             if own in outer:
                 yield from _definitions(own, outer[own], module, seen)
@@ -62,7 +62,6 @@ def _bare_definition(function: FunctionType, cached: bool) -> ast.FunctionDef:
         raise NotExpressibleError(f"the source of {function.__name__} cannot be read") from None
     if not isinstance(definition, ast.FunctionDef) or len(definition.decorator_list) > cached:
         raise NotExpressibleError(f"{function.__name__} is no plain function")
-    definition.decorator_list = []
     for node in ast.walk(definition):
         if isinstance(node, ast.arg):
             node.annotation = None

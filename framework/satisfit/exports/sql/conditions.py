@@ -1,9 +1,9 @@
 """A condition in SQL, whose three-valued logic is that of conditions, so it is written as it stands."""
 
-from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from decimal import ROUND_FLOOR, Decimal
+from functools import cache
 from itertools import combinations
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ from satisfit.data.schema import Schema
 from satisfit.exports.cells import cell_of
 from satisfit.exports.omissions import NotExpressibleError
 from satisfit.exports.sql.calendar import date_part
+from satisfit.exports.sql.cells import CellReader
 from satisfit.exports.sql.patterns import matching
 from satisfit.exports.sql.text import FEW_CASES, among, chain, floored, literal, whole
 
@@ -26,22 +27,26 @@ Key = str | n.DatePart
 Node = TypeVar("Node", bound=n.Condition | n.Term)
 
 
-class Writer(ABC):
-    """A subclass says how a cell is reached, and may give a name to what takes many words."""
+class Writer:
+    """`column(name)` is the SQL of a stored cell, and `spaces` that of the characters to trim off it."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, column: Callable[[str], str], spaces: str) -> None:
         self.schema = schema
+        self.reader = cache(lambda name: CellReader(schema.column(name), column(name), spaces))
         self._known: dict[n.Condition | n.Term, str] = {}
 
-    @abstractmethod
     def cell(self, name: str) -> str:
         """A label's level, a key's text, or else a number, which is NULL if it is blank."""
+        return self.reader(name).value()
 
-    @abstractmethod
     def text(self, name: str) -> str:
         """The cell as it is written, and empty if it is blank."""
+        if (reader := self.reader(name)).reading.kind == "label":
+            return self.cell(name)
+        return f"CASE WHEN {self.cell(name)} IS NULL THEN '' ELSE {reader.text} END"
 
     def named(self, node: n.Condition | n.Term, code: str) -> str:
+        """What stands for a long piece of code. A subclass may give it a name."""
         return f"({code})"
 
     def matches(self, text: str, pattern: str) -> str:

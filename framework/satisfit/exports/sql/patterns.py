@@ -33,9 +33,9 @@ def _by_position(text: str, automaton: Automaton) -> list[str]:
         for state, (ranges, to) in enumerate(path)
     ):
         return []
-    length = among(f"LENGTH({text})", sorted(automaton.accepting))
-    endless = len(path) > last and last in automaton.accepting
-    tests, start = [f"({length} OR LENGTH({text}) > {last})" if endless else length], 1
+    length = f"LENGTH({text})"
+    longer = f" OR {length} > {last}" * (len(path) > last and last in automaton.accepting)
+    tests, start = [f"({among(length, sorted(automaton.accepting))}{longer})"], 1
     for ranges, run in groupby(ranges for ranges, _ in path):
         size = len(list(run))
         stretch = f"{start}" if start + size > len(path) else f"{start}, {size}"

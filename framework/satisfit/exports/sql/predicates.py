@@ -6,12 +6,10 @@ from typing import Literal
 from satisfit.conditions import nodes as n
 from satisfit.data.schema import Schema
 from satisfit.exports.omissions import NotExpressibleError
-from satisfit.exports.sql.cells import CellReader
 from satisfit.exports.sql.conditions import Writer
 from satisfit.exports.sql.text import literal, quoted, real
 
 Dialect = Literal["sqlite", "duckdb", "postgresql"]
-_SPACES = "' \t\xa0\u202f\r\n'"
 
 
 def predicate(
@@ -42,15 +40,8 @@ def number(name: str, schema: Schema, dialect: Dialect, column: Callable[[str], 
 
 class _TypedWriter(Writer):
     def __init__(self, schema: Schema, dialect: Dialect, column: Callable[[str], str]) -> None:
-        super().__init__(schema)
-        self.dialect, self.column = dialect, column
-
-    def reader(self, name: str) -> CellReader:
-        return CellReader(self.schema.column(name), self.column(name), _SPACES)
-
-    def text(self, name: str) -> str:
-        reader = self.reader(name)
-        return reader.value() if reader.reading.kind == "label" else reader.text
+        super().__init__(schema, column, "' \t\xa0\u202f\r\n'")
+        self.dialect = dialect
 
     def cell(self, name: str) -> str:
         reader = self.reader(name)

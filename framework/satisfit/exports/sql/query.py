@@ -1,21 +1,21 @@
 """A rule as one query for SQLite, DuckDB and PostgreSQL: the rules first, then how cells are read."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from satisfit.base.errors import TooHardError
+from satisfit.base.text import printable
 from satisfit.conditions import Constraint
 from satisfit.conditions import nodes as n
 from satisfit.conditions.wording import one_line, reason_text
 from satisfit.data.schema import Schema
 from satisfit.exports.omissions import OnOmission, each_coded, refuse
-from satisfit.exports.sql.cells import CellReader
 from satisfit.exports.sql.conditions import Writer
 from satisfit.exports.sql.text import chain, quoted
 
 _RETURN = "CAST(X'0D' AS VARCHAR)"
 """A carriage return in SQLite, for a query that was read in text mode and so lost the literal one."""
 _SPACES = f"' \t\xa0\u202f\r\n' || CASE WHEN {_RETURN} < ' ' THEN {_RETURN} ELSE '' END"
-_TRIMMED = '(SELECT * FROM "#spaces")'
 _LONGEST_NAME = 63
 """In bytes. PostgreSQL cuts a longer name short."""
 _MOST_COLUMNS = 1664
@@ -33,16 +33,17 @@ def to_sql(constraints: Sequence[Constraint], schema: Schema, table: str, omit: 
         words = f"-- {reason_text(constraint.condition, schema)}\n"
         if not isinstance(constraint.condition, n.BatchRule):
             return f"{words}  {unbroken.format(writer.rule(constraint.condition))}"
-        repeats.append(f"\nAND {words}  {_no_repeat(constraint.condition, writer)}")
+        repeats.append(f"\nAND {words}  {_no_repeat(constraint.condition, writer, table)}")
         return ""
 
     rules = list(filter(None, each_coded(constraints, code, omit)))
     checks = list(filter(None, (writer.fits(column.name) for column in schema.modelled)))
     checks[:1] = [f"-- Each column holds only what it can.\n  {first}" for first in checks[:1]]
     head = "-- The rows that a satisfit rule accepts. A term such as 5e-5 allows for rounding.\n"
+    head += f'WITH "#spaces" AS (SELECT {_SPACES}) -- What is trimmed off a cell.\n'
     if repeats:
-        head += "-- A row is compared with earlier ones, so each gets its place as a last column.\n"
-        head += f'WITH "#rows" AS (SELECT *, ROW_NUMBER() OVER () AS "#row" FROM {quoted(table)})\n'
+        head += "-- Rows are compared with each other, so each gets its place as a last column.\n"
+        head += f', "#rows" AS (SELECT *, ROW_NUMBER() OVER () AS "#row" FROM {quoted(table)})\n'
     source = '"#rows" AS ' * bool(repeats) + quoted(table)
     condition = chain("AND", [*rules, *checks], "1 = 1", "\n  ")
     return (
@@ -52,25 +53,22 @@ def to_sql(constraints: Sequence[Constraint], schema: Schema, table: str, omit: 
     )
 
 
-def _no_repeat(rule: n.Unique | n.Fixes, writer: "_QueryWriter") -> str:
+def _no_repeat(rule: n.Unique | n.Fixes, writer: Writer, table: str) -> str:
     """The row is the first with its keys or, if they fix a column, has their commonest cell in it."""
-    values = [
-        writer.reader(name).value() for name in (rule.columns if isinstance(rule, n.Unique) else rule.keys)
-    ]
-    keys = [f"key{place}" for place in range(len(values))]
-    own = '"#row"' if isinstance(rule, n.Unique) else writer.reader(rule.column).value()
-    cells = ", ".join(f"{value} AS {key}" for value, key in zip(values, keys, strict=True))
+    names = rule.columns if isinstance(rule, n.Unique) else rule.keys
+    keys = {f"key{place}": writer.reader(name).value() for place, name in enumerate(names)}
+    cells = ", ".join(f"{value} AS {key}" for key, value in keys.items())
     filled = " AND ".join(f"CAST({key} AS VARCHAR) <> ''" for key in keys)
-    votes = "1"
+    own, votes = '"#row"', "1"
     if isinstance(rule, n.Fixes):
-        votes = f"COUNT(*) OVER (PARTITION BY {', '.join(keys)}, own)"
         reader = writer.reader(rule.column)
-        cells += f", {reader.is_blank() if reader.reading.blanks else '1 = 0'} AS blank"
+        own, votes = reader.value(), f"COUNT(*) OVER (PARTITION BY {', '.join(keys)}, own)"
+        cells += f", {reader.is_blank()} AS blank"
         filled += f" AND {reader.fits('own', 'blank') or '1 = 1'}"
     window = f'OVER (PARTITION BY {", ".join(keys)} ORDER BY votes DESC, "#row")'
     return (
-        f'"#row" NOT IN (WITH "#spaces" AS (SELECT {_SPACES}),\n'
-        f'    "#keys" AS (SELECT "#row", {own} AS own, {cells} FROM "#rows" AS {quoted(writer.table)}),\n'
+        '"#row" NOT IN (WITH\n'
+        f'    "#keys" AS (SELECT "#row", {own} AS own, {cells} FROM "#rows" AS {quoted(table)}),\n'
         f'    "#votes" AS (SELECT *, {votes} AS votes FROM "#keys" WHERE {filled}),\n'
         f'    "#copies" AS (SELECT *, FIRST_VALUE(own) {window} AS wanted FROM "#votes")\n'
         '    SELECT "#row" FROM "#copies" WHERE own <> wanted OR (own IS NULL) <> (wanted IS NULL))'
@@ -81,24 +79,22 @@ class _QueryWriter(Writer):
     """Cells are read in a first layer of subqueries. A named value joins the layer after those it reads."""
 
     def __init__(self, schema: Schema, table: str) -> None:
-        super().__init__(schema)
-        self.table = table
+        super().__init__(schema, lambda name: f"{quoted(table)}.{quoted(name)}", '(SELECT * FROM "#spaces")')
         self._cells: dict[str, str] = {}
-        self._names: set[str] = set()
-        self._layers: list[list[str]] = [[]]
+        self._names = {"true", "false", ""}
+        self._layers = defaultdict[int, list[str]](list)
         self._depths: dict[n.Condition | n.Term, int] = {}
-
-    def reader(self, name: str) -> CellReader:
-        return CellReader(self.schema.column(name), f"{quoted(self.table)}.{quoted(name)}", _TRIMMED)
 
     def _define(self, words: str, code: str, layer: int) -> str:
         """Names are blind to case, and in SQLite no subquery's column can be called true or false."""
-        taken = words.lower() in (*self._names, "true", "false", "") or words.startswith(("_", "#"))
-        if taken or len(words.encode()) > _LONGEST_NAME:
+        if (
+            words.lower() in self._names
+            or words.startswith(("_", "#"))
+            or len(words.encode()) > _LONGEST_NAME
+        ):
             words = f"#{len(self._names)} {words}".encode()[:_LONGEST_NAME].decode(errors="ignore")
         self._names.add(words.lower())
-        self._layers += [[] for _ in range(layer + 1 - len(self._layers))]
-        self._layers[layer].append(f"{code} AS {quoted(words)}")
+        self._layers[layer].append(f"-- {printable(words)}\n    {code} AS {quoted(words)}")
         return quoted(words)
 
     def cell(self, name: str) -> str:
@@ -110,15 +106,6 @@ class _QueryWriter(Writer):
         reader = self.reader(name)
         blank = self._define(f"{name} is blank", reader.is_blank(), 0) if reader.reading.blanks else ""
         return reader.fits(self.cell(name), blank)
-
-    def text(self, name: str) -> str:
-        reader = self.reader(name)
-        if reader.reading.kind == "label":
-            return self.cell(name)
-        if (key := f"text of\0{name}") not in self._cells:
-            text = f"CASE WHEN {reader.value()} IS NULL THEN '' ELSE {reader.text} END"
-            self._cells[key] = self._define(f"text of {name}", text, 0)
-        return self._cells[key]
 
     def named(self, node: n.Condition | n.Term, code: str) -> str:
         if len(self._names) >= _MOST_COLUMNS - len(self.schema.columns):
@@ -133,11 +120,9 @@ class _QueryWriter(Writer):
         return self._define(one_line(words, _LONGEST_NAME), code, depth + 1)
 
     def layers(self) -> str:
-        gap, steps = ",\n    ", [f'"#spaces" AS (SELECT {_SPACES})']
-        for place, values in enumerate(filter(None, [self._layers[0] or ["1"], *self._layers[1:]])):
-            source = f' FROM "#layer {place - 1}"' * (place > 0)
-            steps.append(
-                f'"#layer {place}" AS (SELECT{" *," * (place > 0)}\n    {gap.join(values)}{source} LIMIT 1)'
-            )
-        joined = ",\n  ".join(steps)
-        return f'WITH {joined}\n  SELECT * FROM "#layer {len(steps) - 2}"'
+        steps = []
+        for place, values in enumerate([self._layers[at] for at in sorted(self._layers)] or [["1"]]):
+            named = ",\n    ".join(values)
+            select = f'SELECT *,\n    {named} FROM "#layer {place - 1}"' if place else f"SELECT\n    {named}"
+            steps.append(f'"#layer {place}" AS ({select} LIMIT 1)')
+        return "WITH " + ",\n  ".join(steps) + f'\n  SELECT * FROM "#layer {len(steps) - 1}"'
