@@ -88,7 +88,7 @@ def test_nothing_is_found_in_unconstrained_rows(seed):
 
 
 @pytest.mark.parametrize("keep_undrawable", [False, True])
-def test_constraints_too_tight_to_draw_from_are_kept_only_if_bold(keep_undrawable):
+def test_constraints_too_tight_to_draw_from_are_kept_only_on_request(keep_undrawable):
     schema, rng = Schema.of_space(Space(12)), np.random.default_rng(0)
     sums = [
         Constraint(parse(f"x{at} + x{at + 1} + x{at + 2} + x{at + 3} = 1", schema), 10) for at in (1, 5, 9)
@@ -109,17 +109,17 @@ def test_constraints_too_tight_to_draw_from_are_kept_only_if_bold(keep_undrawabl
     ) == (3 if keep_undrawable else 1)
 
 
-def test_a_fit_comes_in_though_its_shadows_have_used_up_the_allowance_for_junk():
+def test_a_fit_comes_in_though_the_bans_that_it_implies_have_used_up_the_allowance_for_junk():
     weights, rng = np.array([9, 9, 8, *range(1, 8), *range(1, 7)]), np.random.default_rng(0)
     every = Table.from_bits(schema := Schema.boolean(N), cube(N))
     budget = " + ".join(f"{weight}*x{k}" for k, weight in enumerate(weights, 1))
     fit = Constraint(parse(f"{budget} <= 14 and x5 + x6 + x7 + x11 + x12 <= 3", schema), 50)
-    shadows = [Constraint(parse(f"not x{k}", schema), 5) for k in (1, 2, 3)]
+    bans = [Constraint(parse(f"not x{k}", schema), 5) for k in (1, 2, 3)]
 
     def draw(constraints, count):
         inside = every[holds(AllOf(tuple(c.condition for c in constraints)), every)]
         return inside[rng.integers(len(inside), size=count)]
 
     rows, proposers = every[CELLS @ weights <= 14], {"fit": lambda _: [Revision((fit,), fitted=True)]}
-    rule = grow(rows, proposers, draw, reference="uniform", rng=rng, start=shadows, most_junk=0.14)
+    rule = grow(rows, proposers, draw, reference="uniform", rng=rng, start=bans, most_junk=0.14)
     assert [c.condition for c in rule] == [fit.condition]

@@ -26,6 +26,10 @@ class Policy:
     """What more of the rows break is not worth showing: `validate` would list too many as unusual."""
     evidence_per_exception: float = 15.0
     """Mere correlation between skewed columns often makes a case ten times as rare as chance would."""
+    most_leak: float = 0.2
+    """Against uniform draws, rows may break a constraint this share as often as chance. More is mere skew."""
+    most_junk: float = 0.1
+    """Against uniform draws, likelihood tells junk from valid rows, and a rule may reject this share."""
     margin: float = 3.0
     """Nats of evidence beyond a constraint's length, so that chance gives one in a twentieth of the runs."""
     least_evidence: float = 10.0

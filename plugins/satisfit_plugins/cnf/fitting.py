@@ -17,11 +17,15 @@ from satisfit_plugins.cnf.pruning import prune
 from satisfit_plugins.cnf.workbench import Workbench
 
 MAX_JUNK = 0.3
+"""More than the policy's `most_junk`, as such a rule must also beat, by exact counts, one that rejects no row."""
 _GROSS_MISFIT = 0.1
+"""Rows are skewed if a column's frequency differs from the draws' by this, beyond sampling noise."""
 _PRICE_OF_JUNK, _SURCHARGE = 15.0, 2.0
 """In nats, once and for each distinct row: rejecting a valid row is the worse mistake."""
 _ROOM_FOR_A_LONE_ROW = 0.05
+"""A row with a feature of its own is kept if that grows the rule by less than this, the default epsilon."""
 _FEW_ROWS, _FEW_BITS, _FEW_CONSTRAINTS = 64, 24, 8
+"""An exact fit is sought up to these sizes. Past them it would be a list of the rows in other words."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,7 @@ def _pruned(draft: Draft, work: float) -> Fit:
     return Fit(draft.clauses, evidence, draft.bench.log_size(draft.clauses), price, not draft.skewed)
 
 
-def _fit_warily(bench: Workbench, data: Observed, budget: Budget, start: Sequence[Clause]) -> Fit:
+def _fit_skewed(bench: Workbench, data: Observed, budget: Budget, start: Sequence[Clause]) -> Fit:
     """For skewed rows, where a thin region is no sign of a constraint."""
     draft = _seeded(Draft(bench, data, skewed=True), start)
     _grow(draft, replace(budget, rounds=budget.rounds // 4, work=budget.work / 4), budget.searches[:2])
@@ -97,7 +101,7 @@ def _fit_warily(bench: Workbench, data: Observed, budget: Budget, start: Sequenc
 
 def _finish(draft: Draft, budget: Budget) -> Fit:
     if not _looks_uniform(draft):
-        return _fit_warily(draft.bench, draft.data, budget, draft.clauses)
+        return _fit_skewed(draft.bench, draft.data, budget, draft.clauses)
     deadline = draft.bench.work + budget.work
     for passes_left in reversed(range(budget.passes)):
         before = len(draft.clauses)
@@ -125,7 +129,7 @@ def _cost(fit: Fit, data: Observed, kept: Bools, log_space: float) -> float:
 def fit_most_rows(bench: Workbench, data: Observed, budget: Budget, start: Sequence[Clause] = ()) -> Fit:
     """Constraints that a few rows may break, where that describes the table better than bending to them."""
     if data.lopsided:
-        return _fit_warily(bench, data, budget, start)
+        return _fit_skewed(bench, data, budget, start)
     draft = _seeded(Draft(bench, data, tolerant=True), start)
     _grow(draft, budget, budget.searches)
     if not draft.exceptions:

@@ -22,13 +22,14 @@ MAX_BITS = 2000
 _MOST_LEVELS = 200
 """A wider column is left to the proposers of sets and tables."""
 _ROWS, _DRAWS, _FEW_ROWS = 20_000, 20_000, 1000
+"""The most rows and draws that are searched, and the copies that count where few rows are distinct."""
 _SEARCHES = ((3, 3e7), (8, 3e6))
 """Widths, each with its effort."""
 _EARLY_SHARE = 1 / 3
 """Of that effort, against a density, until the round is thorough."""
-_JUNK_RATE = 0.05
-"""A clause may be broken by this share of the rows that would have broken it by chance."""
 _SURE_ROWS, _SURE_SHARE, _ROWS_PER_SURE_GROUP = 50, 0.02, 100
+"""Against independent columns, correlation empties a case of fewer rows, or of a smaller share, too often.
+And each group that holds by chance rejects about one new row in as many as were seen."""
 
 
 def propose_clauses(contrast: Contrast) -> Iterator[Constraint | Revision]:
@@ -103,7 +104,9 @@ def _searched(
 
     def admits(clause: Clause) -> bool:
         exceptions = data.weight(data.meeting(forbid(clause)))
-        return data.by_chance([clause]) > max(prices(clause), exceptions / _JUNK_RATE)
+        return data.by_chance([clause]) > max(
+            prices(clause), exceptions * contrast.policy.evidence_per_exception
+        )
 
     chosen = Choice(data, RowSets(left), prices, price).among(found, 0, admits)
     if _only_lone_rows_break(chosen, data):

@@ -8,7 +8,7 @@ from itertools import combinations
 from satisfit.base.greedy import best_first
 from satisfit.engines.clauses.evidence import NATS_PER_INVALID_ROW, Observed
 from satisfit.engines.clauses.literals import Clause, RowSets, forbid
-from satisfit.engines.clauses.search import MAX_EXCEPTION_RATE
+from satisfit.rules.policy import Policy
 
 FORBIDDING = 1e9
 """A price of exceptions that no clause can pay."""
@@ -62,9 +62,7 @@ class Choice:
         data, explained = self.data, self._explained(gap).bit_count()
         hits, left = (self.draws.meeting(gap) & self._draws).bit_count(), self._draws.bit_count()
         exceptions = data.weight(data.meeting(gap) & self._rows)
-        if (
-            hits < _LEAST_HITS and not explained
-        ) or exceptions * left > MAX_EXCEPTION_RATE * data.total * hits:
+        if (hits < _LEAST_HITS and not explained) or exceptions * left > Policy.most_leak * data.total * hits:
             return 0.0
         before = self.log_size + math.log((left + 1) / (self.draws.count + 1))
         gain = data.surprise(before) - data.surprise(before + math.log1p(-hits / (left + 1)))

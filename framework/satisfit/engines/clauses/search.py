@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from satisfit.base.arrays import Bits, Floats, batches
 from satisfit.engines.bits import LANES, Words, pack
 from satisfit.engines.clauses.literals import Clause, clause_of
+from satisfit.rules.policy import Policy
 
-MAX_EXCEPTION_RATE = 0.2
-_LEAST_DEFICIT = 3.0
-_FOUND_PER_WIDTH = 200
-_WIDEST_BEAM = 1500
+_FOUND_PER_WIDTH, _WIDEST_BEAM = 200, 1500
+"""Budgets of work."""
 _COMPILED_EFFORT, _CACHED_WORDS = 2e7, 1 << 16
 """With less work for each width, numpy has the same counts before numba has been imported."""
 _MERIT_PER_OWN_NAT, _LEAST_OWN_NATS = 8, 0.25
+"""A conjunction is credited with at most so many times the deviance that its last literal adds, plus this."""
 
 
 class _Side:
@@ -92,8 +92,8 @@ def gaps(
         seen = data.extension_counts()
         parts = [side.extension_counts() * rate for side, (_, rate) in zip(others, probes, strict=True)]
         predicted = sum(parts[1:], parts[0])
-        useful = (seen < seen_before) & (predicted - seen > _LEAST_DEFICIT)
-        rare = useful & (seen <= MAX_EXCEPTION_RATE * predicted)
+        useful = (seen < seen_before) & (predicted - seen > Policy.margin)
+        rare = useful & (seen <= Policy.most_leak * predicted)
         for parent, new in zip(
             *_best(rare * (predicted - exception_price * seen), _FOUND_PER_WIDTH), strict=True
         ):

@@ -42,7 +42,7 @@ def grow(
     thorough: bool = True,
     keep_records: bool = False,
     margin: float = Policy.margin,
-    most_junk: float = 0.1,
+    most_junk: float = Policy.most_junk,
     rounds: int | None = None,
     redraws: int = 120,
     keep_undrawable: bool = False,

@@ -14,8 +14,6 @@ Rule = Sequence[Constraint]
 Offer = tuple[Constraint, ...]
 """Constraints that come in together."""
 
-_MOST_LEAK = 0.25
-"""A constraint may be broken by this share of the rows that would break it by chance. More is mere skew."""
 _NEARLY_ALL = 0.98
 """Draws cannot tell larger cuts apart, so those are ranked by their length and exceptions alone."""
 _FITTED_PRICE, _FITTED_SHARE, _FITTED_JUNK = 2.0, 0.3, 1.5
@@ -76,7 +74,7 @@ class Score:
         broken, inside = self.rows.weight(kept & self.rows.breaking(new)), self.total - rejected
         if broken:
             fitted, own_junk = new[0].kind in self.fitted, self._most_rejected(False) / self.total / 2
-            allowed = min(own_junk * len(new), _MOST_LEAK * breaks / draws) * inside
+            allowed = min(own_junk * len(new), Policy.most_leak * breaks / draws) * inside
             if broken > min(allowed, self._most_rejected(fitted) - rejected):
                 return -math.inf
             cost += self.naming(rejected + broken) - self.naming(rejected)

@@ -23,7 +23,6 @@ from satisfit import (
     Stated,
     Table,
     TooHardError,
-    split,
 )
 from satisfit.conditions import AllOf, Sum, columns_of, holds
 from satisfit.conditions.nodes import walk
@@ -43,11 +42,11 @@ from ..densities.density import Adjustable, Rows
 from ..densities.grid import Grid
 from ..densities.tilted import even, fit_tilt
 from .raking import LEAST_RAKED_SHARE, rake
+from .search import hold_out
 
 MOST_LEVELS = 200
 _MOST_BITS, _WORK, _MINED_CELLS, _SEARCHED_ROWS, _SWEEPS, _REDRAWS = 2000, 2e9, 8_000_000, 12_000, 12, 8
 """Budgets of work."""
-_HELD_OUT, _MOST_HELD_OUT = 0.2, 5000
 _HEAVIEST = 8
 """A row counts for at most so many typical ones, or a few heavy rows would vouch for all the others."""
 _PLENTY = 4000
@@ -85,8 +84,8 @@ def find_rule(
 
 
 def _search(table: Table, task: DirectTask, effort: float) -> Mined:
-    held_out, fit = split(table, [table.total * min(_HELD_OUT, _MOST_HELD_OUT / len(table))], task.rng)
-    miner = Miner(fit if len(fit) else table, task, effort)
+    fit, held_out = hold_out(table, task.rng)
+    miner = Miner(fit, task, effort)
     firm, rows = miner.firm(), miner.data.total
     if (weak := miner.weak(firm)) is not None:
         rejected = held_out.weights @ ~holds(AllOf(tuple(c.condition for c in firm + weak)), held_out)
@@ -185,7 +184,7 @@ class Miner:
             if share < _LEAST_SHARE:
                 raise TooHardError("too few draws obey the rule")
             count = round(count / max(share, 0.25))
-        cells = density.sampler(self.grid.blank())(count, rng)
+        cells = density.sampler(self.grid.unknown())(count, rng)
         return Table.of(
             self.schema, np.ascontiguousarray(cells if core is cell_rule else cells[cell_rule.holds(cells)])
         )
