@@ -12,6 +12,7 @@ from scipy.stats import chi2_contingency
 from satisfit import Constraint, Policy, Schema, Table, read_table
 from satisfit.base.greedy import best_first
 from satisfit.conditions import AllOf, Determines, holds, parse
+from satisfit.engines.clauses.search import gaps as clause_gaps
 from satisfit.engines.growing import grow
 from satisfit.engines.growing.holdout import constants, evidence_needed
 from satisfit.engines.growing.scoring import surprise
@@ -31,14 +32,14 @@ def stated(text, table, length=5.0, **fields):
     return Constraint(parse(text, table.schema), length, **fields)
 
 
-def grown(rows, *offers, reference="uniform"):
+def grown(rows, *offers):
     rng = np.random.default_rng(0)
 
     def draw(rule, count):
         draws = bits(rng.integers(2, size=(count, rows.schema.space.n)))
         return draws[holds(AllOf(tuple(each.condition for each in rule)), draws)]
 
-    return grow(rows, {"mine": lambda _: offers}, draw, reference=reference, rng=rng)
+    return grow(rows, {"mine": lambda _: offers}, draw, reference="uniform", rng=rng)
 
 
 @given(st.lists(st.sets(st.integers(0, 11)), max_size=8))
@@ -74,10 +75,10 @@ def test_one_constraint_on_uniform_rows_may_reject_a_twentieth(junk, kept):
     assert len(grown(rows, stated("x1 and x2", rows))) == kept
 
 
-@pytest.mark.parametrize(("junk", "kept"), [(76, 1), (112, 0)])
-def test_a_case_that_occurs_a_fifth_as_often_as_by_chance_is_mere_skew(junk, kept):
-    rows = bits([[1, 1, 1]] * (4000 - junk) + [[0, 0, 0]] * junk)  # Chance gives 500.
-    assert len(grown(rows, stated("x1 or x2 or x3", rows))) == kept
+@pytest.mark.parametrize(("seen", "gap"), [(75, True), (125, False)])
+def test_a_case_that_occurs_a_fifth_as_often_as_by_chance_is_mere_skew(seen, gap):
+    rows, draws = (np.array([[1]] * (1000 - own) + [[0]] * own, np.uint8) for own in (seen, 500))
+    assert any(clause_gaps(rows, [(draws, 1)], [0], exception_price=1, width=1, effort=1e3)) == gap
 
 
 def test_a_tendency_fails_a_twentieth_of_the_rows_at_most():
