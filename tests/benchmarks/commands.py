@@ -1,5 +1,6 @@
 """Time and peak memory of whole commands, at the usual size and at ten times that."""
 
+import shutil
 import sys
 import tempfile
 from contextlib import chdir
@@ -13,6 +14,10 @@ from satisfit.experiment import measure
 
 GENERATE = "generate cnf --columns 200 -o rows.csv --seed 0 -n "
 LEARN = "learn rows.csv -o model.json --seed 0"
+ORDERS = [
+    "learn orders.csv -o model.json --seed 0",
+    "sample model.json -n 100000 -o rows.csv --seed 0",
+]
 CASES = [
     # name, preparation, command, repeats
     ("`--help`", [], "--help", 9),
@@ -26,6 +31,11 @@ CASES = [
     ),
     ("`learn`, 16,000 rows of a column of 1,000 categories", [], "learn categories.csv --seed 0", 1),
     ("`count`, a DNF of one term on 10,000,000 variables", [], "count term.dnf", 1),
+    ("`sample`, 100,000 orders", ORDERS[:1], ORDERS[1], 1),
+    ("`score`, 100,000 orders", ORDERS, "score model.json rows.csv -o scores.csv", 1),
+    ("`cover`, the orders", ORDERS[:1], "cover model.json --seed 0", 1),
+    ("`distance`, two models of the orders", ORDERS[:1], "distance model.json model.json --seed 0", 1),
+    ("`repair`, 100,000 rows of which 20,000 are bad", [], "repair sums.rules sums.csv -o mended.csv", 1),
 ]
 
 
@@ -35,6 +45,11 @@ def write_inputs(folder):
     np.savetxt(folder / "skewed.csv", skewed, fmt="%d", delimiter=",")
     np.savetxt(folder / "categories.csv", rng.integers(1000, size=16_000), "c%d", header="code", comments="")
     (folder / "term.dnf").write_text("p dnf 10000000 1\n1 -2 3 0\n")
+    shutil.copy(Path(__file__).parents[2] / "docs" / "examples" / "orders.csv", folder)
+    net, tax = rng.integers(1000, 9000, (2, 100_000))
+    sums = np.c_[net, tax, np.where(np.arange(100_000) % 5, net + tax, 7)]
+    np.savetxt(folder / "sums.csv", sums, "%d", ",", header="net,tax,total", comments="")
+    (folder / "sums.rules").write_text("total = net + tax\nnet >= 1000\ntax >= 1000\n")
 
 
 def run(command, folder):

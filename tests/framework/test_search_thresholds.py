@@ -51,7 +51,7 @@ def test_lazy_greedy_choice_is_plain_greedy_choice(sets):
     left, lazy = set(range(12)), []
     for best in best_first(sets, lambda own: len(own & left)):
         lazy.append(best)
-        left -= best
+        left.difference_update(best)
     assert lazy == plain
 
 

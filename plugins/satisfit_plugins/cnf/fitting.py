@@ -17,7 +17,7 @@ from satisfit_plugins.cnf.pruning import prune
 from satisfit_plugins.cnf.workbench import Workbench
 
 MAX_JUNK = 0.3
-"""More than the policy's `most_junk`, as such a rule must also beat, by exact counts, one that rejects no row."""
+"""Above the policy's `most_junk`, as such a rule must also beat, by exact counts, one that keeps all rows."""
 _GROSS_MISFIT = 0.1
 """Rows are skewed if a column's frequency differs from the draws' by this, beyond sampling noise."""
 _PRICE_OF_JUNK, _SURCHARGE = 15.0, 2.0

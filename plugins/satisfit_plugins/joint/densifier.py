@@ -12,7 +12,9 @@ from satisfit.expression import And, Expression, Threshold
 
 _MOST_ROWS, _MOST_CELLS = 50_000, 5_000_000
 _WIDE, _STARTS = 20, 10_000
+"""Budgets of work: the bits of an inequality whose diagram is large, and the rows that start chains."""
 _FINE = 0.001
+"""An epsilon at which the generator makes its full effort."""
 
 
 def constraint_search(task: Task) -> Iterator[Candidate]:
@@ -75,9 +77,9 @@ def _draw(parts: list[Expression], task: Task, count: int) -> Bits:
     """Wide inequalities make large diagrams. Chains that start from the rows are much faster there."""
     wide = [part for part in parts if isinstance(part, Threshold) and len(part.bits) > _WIDE]
     if len(parts) > 1 and any(len(set(part.weights)) > 2 for part in wide):
-        from satisfit_plugins.joint.inequalities.walls import draw_between  # It loads numba.
+        from satisfit_plugins.joint.inequalities.chains import draw_inside  # It loads numba.
 
-        draws = draw_between(parts, task.space, task.sample.rows[:_STARTS], count, task.rng)
+        draws = draw_inside(parts, task.space, task.sample.rows[:_STARTS], count, task.rng)
         if draws is not None:
             return draws
     return draw_roughly(And(tuple(parts)), task.space, count, task.rng)

@@ -10,7 +10,7 @@ from satisfit.learning.constraints.shuffling import Shuffler, equality_of
 
 _DRAWS, _TRIALS, _CASE_TRIALS = 10_000, 2500, 500
 """Independent draws; rows in which one column is moved; and those for a rare case."""
-_KEPT_POOLS, _THINNEST = 3, 3
+_KEPT_POOLS, _THINNEST = 12, 3
 """A column's last few pools of trials serve a longer rule too, while one trial in three obeys that."""
 _FEW_BREAKS, _RARE_CASE = 40, 0.1
 """With fewer breaks than this, a constraint on so rare a case is tried again on that case's rows alone."""

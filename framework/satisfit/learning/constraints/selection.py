@@ -7,10 +7,9 @@ from typing import get_args
 from satisfit.conditions import Compare, Constraint, Determines, Value, columns_of, to_text
 from satisfit.conditions.constraint import Standing
 from satisfit.engines.growing.scoring import Rule, Score, conditions, joined, likelihood, without
-from satisfit.engines.growing.selection import admit, prune, revise
+from satisfit.engines.growing.selection import admit, prune
 from satisfit.learning.constraints.null_model import ShuffledModel
 from satisfit.learning.constraints.offers import Offer
-from satisfit.rules.proposers import Revision
 
 _NATS_PER_LETTER, _LETTERS = 0.1, 200
 """A constraint's first letters are charged for, so that of two alike the plainer is stated."""
@@ -23,8 +22,9 @@ _COMPARABLE = 4
 def select(offers: Sequence[Offer], required: Rule, null: ShuffledModel) -> None:
     """Laws are chosen first, since a window or a tendency that implied one would fail no row.
 
-    Offers come in by what each says alone, as that is the plainest way to state a fact. Those on one column,
-    and those that no shuffle breaks, take part only to imply others.
+    Offers come in by what each says alone, as that is the plainest way to state a fact. One that adds
+    nothing still takes the place of a longer one that says the same. Those on one column, and those that no
+    shuffle breaks, take part only to imply others.
     """
     score = Score(null.shuffler.rows, null, _MARGIN)
 
@@ -45,9 +45,11 @@ def select(offers: Sequence[Offer], required: Rule, null: ShuffledModel) -> None
         for each in sorted(new, key=lambda each: (_is_table(each), -gain(each))):
             if admit(score, rule, [(each,)]):
                 rule = [*rule, each]
-            else:
-                longer = [other for other in without(rule, given) if may_replace(each, other)]
-                rule = revise(score, rule, [Revision((each,), (other,)) for other in longer])
+                continue
+            for longer in (other for other in without(rule, given) if may_replace(each, other)):
+                if not score.pays(longer, changed := [*without(rule, [longer]), each]):
+                    rule = changed
+                    break
         rule = prune(score, rule, without(rule, given))
     kept, binding = conditions(rule), [each for each in rule if each.standing != "tendency"]
     for offer in offers:
