@@ -25,6 +25,12 @@ def test_a_folder_has_the_keys_that_its_database_declares(folder, shop_file):
     assert keys_of(folder) == keys_of(shop_file)
 
 
+def test_keys_may_be_spelt_with_a_point(folder, tmp_path):
+    tables = shop()
+    tables["orders"] = [(float(order), float(customer), *rest) for order, customer, *rest in tables["orders"]]
+    assert keys_of(to_folder(tmp_path, SHOP, tables)) == keys_of(folder)
+
+
 def test_links_are_found_under_other_names_and_counts_are_none():
     rng = np.random.default_rng(0)
     codes = [f"{'ABCDE'[number % 5]}-{number}" for number in range(60)]

@@ -112,7 +112,8 @@ def _frame(
             # With weights, no row is taken for a title or a row of totals.
             return frame_of(read_table(cells, weight=np.ones(len(rows)), registry=registry, **options))
         except SatisfitError as error:
-            raise SatisfitError(f"table {name}: {str(error).partition(': ')[2]}") from None
+            # The reader names a place in our sample of the rows, which would mean nothing to the user.
+            raise SatisfitError(f"table {name}: {str(error).split(': ', 1)[-1]}") from None
 
     if others := [own for own in columns if own not in frame]:
         frame |= read(others)

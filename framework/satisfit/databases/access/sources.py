@@ -99,8 +99,9 @@ def _load_file(connection: Connection, name: str, path: Path, encoding: str | No
 
 
 def _typed(texts: list[str]) -> pa.Array:
-    """Among numbers or dates, a word such as NA is a blank."""
-    cells = pa.array([own if own and own.lower() not in BLANK_WORDS else None for own in texts], pa.string())
+    """Among numbers or dates, a word such as NA is a blank. A key may be spelt 7.0, as pandas writes it."""
+    known = [own.removesuffix(".0") if own and own.lower() not in BLANK_WORDS else None for own in texts]
+    cells = pa.array(known, pa.string())
     for own, spelling in _SPELLINGS.items():
         if pc.all(pc.match_substring_regex(cells, f"^{spelling}$")).as_py():
             with suppress(pa.ArrowInvalid):

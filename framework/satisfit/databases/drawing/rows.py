@@ -102,10 +102,8 @@ class DrawnTable:
         # The keys that this link completes, each by the columns that are known already.
         keys = [key for key in plan.uniques if set() < set(key) - set(self.frame) <= set(link.columns)]
         rest = [[self.frame[name].numbers[rows] for name in key if name in self.frame] for key in keys]
-        parents = np.full(self.size, -1)
-        parents[rows] = assigning.without_clashes(
-            chosen, wanted, [groups(own, len(rows)) for own in rest], rng
-        )
+        parents, rivals = np.full(self.size, -1), [groups(own, len(rows)) for own in rest]
+        parents[rows] = assigning.without_clashes(chosen, wanted, rivals, rng)
         data.link(link, parents)
         self.alive &= (parents >= 0) | (plan.degrees[link].parentless > 0)
 

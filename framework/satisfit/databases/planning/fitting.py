@@ -14,6 +14,7 @@ from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.databases import codec
 from satisfit.databases.families.plans import Plan
+from satisfit.databases.families.related import Sibling
 from satisfit.databases.families.series import frame_of, table_of
 from satisfit.distributions.toolkit import Toolkit
 from satisfit.learning.constraints import Findings, find_constraints
@@ -91,7 +92,7 @@ class Fitter:
             found, junk = [*findings.binding, *findings.checks], findings.junk
         if job.steps:
             findings = self._search(job, job.steps)
-            found += [each for each in findings.binding if _is_a_step(each)]
+            found += [each for each in findings.binding if _is_a_step(each, job.plan)]
         found = [each for each in found if each not in job.required]
         rules = [*job.required, *filter(job.is_a_rule, found)]
         shaping = [each for each in found if each not in rules and binds_draws(each, schema)]
@@ -127,10 +128,11 @@ class Fitter:
         raise SatisfitError(f"table {table.source}: {refusal}")
 
 
-def _is_a_step(found: Constraint) -> bool:
+def _is_a_step(found: Constraint, plan: Plan) -> bool:
     """Whether it compares a column with its own previous value, as a running balance does."""
     read = columns_of(found.condition)
-    return isinstance(found.condition, Compare) and any(f"previous.{name}" in read for name in read)
+    previous = (own for own in map(plan.feature, read) if isinstance(own, Sibling))
+    return isinstance(found.condition, Compare) and any(own.column in read for own in previous)
 
 
 def _orders_dates(found: Constraint, schema: Schema) -> bool:

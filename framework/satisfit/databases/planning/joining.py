@@ -36,7 +36,8 @@ def early_job(planner: Planner, plan: Plan, required: list[c.Constraint]) -> Job
     known = {name: own for name, own in modelled_in(known).items() if len(own.column.levels) <= MOST_LABELS}
     for each in planner.known:
         read = set(c.columns_of(each.condition))
-        required += [each] * (read <= {*drawn, *known} and not read <= set(known))
+        if read <= {*drawn, *known} and not read <= set(known):
+            required.append(each)
     wanted = {name for each in (*required, *plan.transitions) for name in c.columns_of(each.condition)}
     wanted |= {*copies, *most_informative(known, modelled_in(drawn))}
     if plan.sequential:
@@ -50,7 +51,7 @@ def early_job(planner: Planner, plan: Plan, required: list[c.Constraint]) -> Job
     hints = [name for name in given if isinstance(plan.feature(name), Position | Sibling)]
     searched = [] if planner.flat else [name for name in (*given, *drawn) if name not in hints]
     numbers = [name for name in modelled if drawn[name].column.numeric or drawn[name].dated]
-    previous = [name for name in hints if name.removeprefix("previous.") in numbers]
+    previous = [name for name in (planner.name(Sibling(own)) for own in numbers) if name in hints]
     rows, is_a_rule = planner.table(plan, drawn, given), partial(_is_a_rule, planner, plan)
     return Job(plan, "early", rows, required, is_a_rule, searched, previous and [*previous, *numbers])
 
@@ -63,10 +64,9 @@ def _candidates(
     if plan.owner and planner.data.siblings[plan.name].before.any():
         rules = [c.columns_of(each.condition) for each in required]
         for name in modelled:
-            clock = (name, planner.name(Sibling(name))) in rules
-            found.append(
-                Sibling(name, not plan.sequential, starting_date(planner, plan, name) if clock else None)
-            )
+            rises = (name, planner.name(Sibling(name))) in rules
+            start = starting_date(planner, plan, name) if rises else None
+            found.append(Sibling(name, not plan.sequential, start))
         found += [Position(), Position(0, backwards=True)]
     copied = {same.right for same in plan.copies.values() if same.fills}
     return [feature for feature in found if feature not in copied]

@@ -34,9 +34,7 @@ def sort_links(planner: Planner) -> None:
         others = (link for link in plan.links if link in planner.upward and link != plan.owner)
         plan.shared = tuple(sorted(others, key=lambda link: (-len(link.columns), -depth(link.parent))))
         held = {link for own in _meetings(planner, plan) for link in (*own.left.path[:1], own.right.path[0])}
-        labels = {
-            link: reach for link in plan.shared if link not in held and (reach := _label(planner, link))
-        }
+        labels = {link: own for link in plan.shared if link not in held and (own := _label(planner, link))}
         plan.shared = tuple(link for link in plan.shared if link not in labels)
         plan.labels = {planner.name(reach): reach for reach in labels.values()}
         plan.features |= plan.labels
@@ -94,7 +92,8 @@ def _meetings(planner: Planner, plan: Plan) -> Iterator[Meeting]:
             if stated:
                 found.append(Meeting(left, right, share))
         yield from found
-        earlier += [link] * (link in plan.shared)
+        if link in plan.shared:
+            earlier.append(link)
 
 
 def find_copies(planner: Planner, plan: Plan) -> None:
@@ -149,10 +148,9 @@ def find_distinct(planner: Planner, plan: Plan) -> None:
 def find_affinities(planner: Planner, plan: Plan) -> None:
     copied = [same.right for same in plan.copies.values()]
     for link in plan.shared if plan.owner else ():
-        reaches = sorted(planner.reaches(plan, 1, [link]), key=lambda reach: reach not in copied)
-        traits = [
-            own for own in reaches if not (planner.is_late(own) or planner.cells(plan.name, own).carried)
-        ]
+        early = (own for own in planner.reaches(plan, 1, [link]) if not planner.is_late(own))
+        traits = [own for own in early if not planner.cells(plan.name, own).carried]
+        traits.sort(key=lambda own: own not in copied)
         if alike := affinity(planner.data, plan, traits, planner.rng(plan, "affinity")):
             plan.affinities[link] = alike
 

@@ -1,6 +1,6 @@
 """How the children of one parent go together: numbered, alike, or one after another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import permutations
 
 import numpy as np
@@ -40,15 +40,15 @@ def find_order(planner: Planner, plan: Plan) -> list[Constraint]:
     # Draws can follow the order of a key only if it counts up.
     for order in [numbered] if numbered else [""] * (not key or key[0] in plan.counters) + dates[:3]:
         ordered_by(order)
-        clocks = list(_in_turn(planner, plan, [(name, name) for name in dates], rng))
-        periods = list(_in_turn(planner, plan, list(permutations(dates, 2)), rng))
-        time = frame[order if order in dates else dates[0]].numbers if clocks else None
+        rising = list(_in_turn(planner, plan, [(name, name) for name in dates], rng))
+        periods = list(_in_turn(planner, plan, permutations(dates, 2), rng))
+        time = frame[order if order in dates else dates[0]].numbers if rising else None
         found = (_transitions(planner, plan, name, time, rng) for name in labels if name not in dates)
         steps = list(filter(None, found))
         # Any rows can be sorted by a date. That counts only if the order is the user's own.
         theirs = bool(numbered or order in key or (planner.flat and not order))
-        if (merit := len(steps) + len(periods) + bool(clocks and theirs)) > most:
-            most, plan.order, plan.transitions, required = merit, order, steps, periods or clocks
+        if (merit := len(steps) + len(periods) + bool(rising and theirs)) > most:
+            most, plan.order, plan.transitions, required = merit, order, steps, periods or rising
     plan.sequential, siblings = most > 0, ordered_by(plan.order)
     later = np.flatnonzero(planner.data.chosen[plan.name] & (siblings.before > 0))
     for name in unexplained if len(later) else ():
@@ -73,9 +73,7 @@ def _numbering(planner: Planner, plan: Plan) -> str:
     return ""
 
 
-def _in_turn(
-    planner: Planner, plan: Plan, pairs: Sequence[tuple[str, str]], rng: Rng
-) -> Iterator[Constraint]:
+def _in_turn(planner: Planner, plan: Plan, pairs: Iterable[Sequence[str]], rng: Rng) -> Iterator[Constraint]:
     """For each (start, end): that no child starts before the previous one has ended."""
     frame, previous = planner.data.frames[plan.name], planner.data.siblings[plan.name].previous
     later = np.flatnonzero(planner.data.chosen[plan.name] & (previous >= 0))

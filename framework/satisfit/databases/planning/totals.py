@@ -17,8 +17,8 @@ from satisfit.databases.layout import Link
 from satisfit.databases.planning.fitting import Fitter
 from satisfit.databases.planning.planner import POLICY, Planner, is_stated
 
-_SCREEN = 40
-"""The parents on which every candidate is tried."""
+_MOST_AMOUNTS, _MOST_RATES, _SCREEN, _BEST = 12, 4, 40, 5
+"""Budgets: every product of so many columns is tried on `_SCREEN` parents, and the `_BEST` few on all."""
 _NEAR = 0.5
 """A sum that misses a column by less than this share may be its main part, beside postage or tax."""
 
@@ -53,7 +53,9 @@ def _screened(planner: Planner, plan: Plan, link: Link, columns: Sequence[str], 
         if not (known := own != BLANK).any():
             continue
         misses = np.median(np.abs(sums[:, known] - own[known]) / (np.abs(own[known]) + 1e-9), axis=1).round(9)
-        best = (_equal(planner, name, candidates[place]) for place in np.argsort(misses, kind="stable")[:5])
+        best = (
+            _equal(planner, plan, name, candidates[at]) for at in np.argsort(misses, kind="stable")[:_BEST]
+        )
         if same := next(filter(None, best), None):
             plan.copies[name] = same
         elif misses.min() < _NEAR:
@@ -66,9 +68,9 @@ def _screened(planner: Planner, plan: Plan, link: Link, columns: Sequence[str], 
 def _products(cells: dict[Reach, Floats], link: Link) -> Iterator[tuple[tuple[Reach, float], ...]]:
     """Nothing; then one or two amounts, less or plus up to two rates, the shortest first."""
     varied = [reach for reach, own in cells.items() if (own != own[0]).any()]
-    amounts = [reach for reach in varied if reach.path != (link,)][:12]
+    amounts = [reach for reach in varied if reach.path != (link,)][:_MOST_AMOUNTS]
     tops = {reach: cells[reach].max() for reach in varied if (cells[reach][cells[reach] != BLANK] >= 0).all()}
-    rates = sorted((reach for reach in tops if tops[reach] <= 100), key=tops.__getitem__)[:4]
+    rates = sorted((reach for reach in tops if tops[reach] <= 100), key=tops.__getitem__)[:_MOST_RATES]
     changes = [(reach, sign * (1 if tops[reach] <= 1 else 0.01)) for reach in rates for sign in (-1, 1)]
     # A quantity that has always been 1 still belongs in the sum.
     ones = [own for own in cells if (cells[own] == 1).all() and re.search("qty|quantity", own.column, re.I)]
@@ -79,19 +81,20 @@ def _products(cells: dict[Reach, Floats], link: Link) -> Iterator[tuple[tuple[Re
                 yield (*((reach, 0.0) for reach in (*base, *ones[: 2 - size])), *change)
 
 
-def _equal(planner: Planner, name: str, total: Total) -> Same | None:
+def _equal(planner: Planner, plan: Plan, name: str, total: Total) -> Same | None:
     """Exactly, or as nearly as rounding the sum, or each factor of each child, allows."""
-    own, sums = (planner.cells(total.link.parent, feature) for feature in (Reach((), name), total))
+    own, sums = (planner.cells(plan.name, feature) for feature in (Reach((), name), total))
     numbers = own.numbers[known := own.numbers != BLANK]
     if len(np.unique(numbers)) < 3 or Reach((total.link,), name) in dict(total.factors):
         return None
     misses, size = np.abs(numbers - sums.numbers[known]), float(np.median(np.abs(numbers)))
     unit = 1e-6 * (1 + size) if own.column.precision is None else 10.0**-own.column.precision
     rounded = unit * len(total.factors) * planner.degrees[total.link].children[-1]
+    by_chance = np.abs(numbers - planner.rng(plan, "totals").permutation(sums.numbers[known]))
     margins = [0.51 * unit, rounded] if 0 < rounded < size / 100 else [0.51 * unit]
     # A law within rounding says more than an exact tendency.
     for within in sorted(margins, key=lambda margin: (misses > margin).any()):
-        if is_stated((misses > within).sum(), len(numbers), len(numbers)):
+        if is_stated((misses > within).sum(), len(numbers), (by_chance > within).sum()):
             share = float((misses <= within).mean())
             return Same(Reach((), name), total, share, within=float(f"{within:.3g}"), late=True)
     return None
