@@ -8,8 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from satisfit.base.arrays import Floats, Rng, row_keys
-from satisfit.data.schema import Schema
-from satisfit.data.table import MISSING, Table
+from satisfit.data.table import Table
 from satisfit.distributions.constrained import Constrained
 from satisfit.distributions.distribution import Distribution
 from satisfit.testing.codec import plain_json
@@ -52,11 +51,6 @@ def check_distribution(distribution: Distribution, *, draws: int = 50_000, seed:
     return f"scores sum to 1, and {draws:,} draws follow them"
 
 
-def _blank(schema: Schema, count: int) -> Table:
-    codes = np.full((count, len(schema.discrete)), MISSING, np.int16)
-    return Table.of(schema, codes, np.full((count, len(schema.numeric)), np.nan))
-
-
 def _masses(distribution: Distribution, table: Table) -> Floats:
     scores = distribution.log_prob(table)
     require(not np.isnan(scores).any(), "a score is NaN. A row with no mass scores -inf.")
@@ -66,7 +60,7 @@ def _masses(distribution: Distribution, table: Table) -> Floats:
 def _check_discrete(distribution: Distribution, drawn: Table, rng: Rng) -> None:
     schema = distribution.schema
     codes = schema.to_codes(listed(schema.space)[0])
-    masses = _masses(distribution, replace(_blank(schema, len(codes)), codes=codes))
+    masses = _masses(distribution, replace(Table.unknown(schema, len(codes)), codes=codes))
     require(
         abs(masses.sum() - 1) <= _SLACK, f"the scores of all {len(codes):,} rows sum to {masses.sum():.4f}"
     )
@@ -83,7 +77,7 @@ def _check_discrete(distribution: Distribution, drawn: Table, rng: Rng) -> None:
         require(bias is None, f"{subject} do not follow the scores: {bias}")
 
     follow(drawn, masses, "the draws")
-    given = _blank(schema, 1)
+    given = Table.unknown(schema, 1)
     given.codes[0, 0] = drawn.codes[0, 0]
     condition = f"{schema.discrete[0].name}={schema.discrete[0].levels[given.codes[0, 0]]}"
     matching = masses * (codes[:, 0] == given.codes[0, 0])
@@ -104,7 +98,7 @@ def _check_numeric(distribution: Distribution, place: int, values: Floats) -> No
             grid = np.arange(low, high)
         else:
             grid = low + (np.arange(_STEPS) + 0.5) * (high - low) / _STEPS
-        table = _blank(distribution.schema, len(grid))
+        table = Table.unknown(distribution.schema, len(grid))
         table.numbers[:, place] = np.floor(grid) if column.kind == "integer" else grid
         mass = _masses(distribution, table).mean() * (high - low)
         share = ((low <= values) & (values < high)).mean()
