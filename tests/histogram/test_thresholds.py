@@ -12,6 +12,7 @@ from satisfit_plugins.histogram.densities.axis import fit_axis
 from satisfit_plugins.histogram.densities.density import Rows
 from satisfit_plugins.histogram.densities.grid import Grid
 from satisfit_plugins.histogram.learning.fitting import Recipe, RecipeFitter
+from satisfit_plugins.histogram.learning.learner import _is_everyday
 from satisfit_plugins.histogram.learning.records import fill_their_rule, holds_records, levelled
 from satisfit_plugins.histogram.learning.search import RecipeSearch
 from satisfit_plugins.histogram.learning.structure import Bundler, discrete_variable
@@ -137,3 +138,8 @@ def test_the_mass_that_is_never_drawn_is_the_documented_one():
     )
     assert invalid == pytest.approx(0.0003 / 2, rel=0.01)
     assert 1 - invalid - valid == pytest.approx(0.0001, rel=0.01)
+
+
+def test_auto_tries_it_beside_labels_only_on_few_columns():
+    labels = [Column(name, "categorical", ("a", "b", "c")) for name in "pqr"]
+    assert [_is_everyday(Schema((REAL, *labels[:count]))) for count in (2, 3)] == [False, True]

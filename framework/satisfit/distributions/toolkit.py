@@ -20,6 +20,7 @@ from satisfit.rules.estimate import Estimate
 from satisfit.rules.parts import Sampler
 
 _ENUMERABLE = 1 << 18
+"""So many rows are listed and tested in less time than an estimate takes."""
 
 
 class Toolkit:

@@ -15,17 +15,17 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-def sparse(values: Any, layout: Any, shape: tuple[int, int]) -> "csr_array":
-    """A matrix from `(rows, columns)`. Drawing from a saved model does not need scipy, so it loads here."""
+def sparse(layout: Any, shape: tuple[int, int]) -> "csr_array":
+    """Drawing from a saved model does not need scipy, so it loads only here."""
     from scipy.sparse import csr_array
 
-    return csr_array((values, layout), shape=shape)
+    return csr_array(layout, shape=shape)
 
 
 def summing(groups: Ints, count: int) -> "csr_array":
     """The matrix that adds up the rows of each group."""
     places = np.arange(len(groups))
-    return sparse(np.ones(len(groups), np.float32), (groups, places), (count, len(groups)))
+    return sparse((np.ones(len(groups), np.float32), (groups, places)), (count, len(groups)))
 
 
 def ragged(lengths: Ints) -> tuple[Ints, Ints]:
@@ -92,7 +92,7 @@ class Design:
         ]
         signs = np.concatenate([np.full(len(rows), sign, np.float32) for rows, _, sign in terms])
         layout = tuple(np.concatenate([term[side] for term in terms]) for side in (0, 1))
-        return sparse(signs, layout, (total, total + 1))
+        return sparse((signs, layout), (total, total + 1))
 
     def chosen_entries(self, slots: Ints) -> tuple[Ints, Ints]:
         """The entries of the edges that `slots` picks for each piece and variable, and the piece of each."""
@@ -102,8 +102,6 @@ class Design:
 
     def features(self, states: Cells) -> "csr_array":
         """A sparse row for each row of `encode`'s states. The last feature, always 1, is left out."""
-        from scipy.sparse import csr_array
-
         width, count = states.shape
         cells = states.T.ravel()
         places = np.flatnonzero(cells > 0)
@@ -116,7 +114,7 @@ class Design:
         named = np.flatnonzero(above > 0)
         ends = np.searchsorted(named, np.searchsorted(places, np.arange(count + 1) * width) * above.shape[1])
         layout = np.ones(len(named), np.float32), entries.take(named), ends.astype(np.int32)
-        return csr_array(layout, shape=(count, int(self.areas.sum())))
+        return sparse(layout, (count, int(self.areas.sum())))
 
     def scores(self, features: "csr_array", weights: NDArray[Any]) -> NDArray[Any]:
         """The sum of each column of `weights`, which is `expansion.T @ tables`, over each row's entries."""

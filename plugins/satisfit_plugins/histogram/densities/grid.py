@@ -51,8 +51,6 @@ class Grid:
         """A row with every cell empty."""
         return np.full(len(self.columns), MISSING, np.int16)
 
-    blank = unknown
-
     def locate(self, table: Table) -> Cells:
         cells = np.empty((len(table), len(self.columns)), np.int16)
         cells[:, : self.discrete] = table.codes

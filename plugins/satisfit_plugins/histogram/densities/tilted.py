@@ -23,7 +23,7 @@ _PRIOR_ROWS = 2.0
 def _indicators(cells: Cells, circuit: Circuit) -> "csr_array":
     rows = np.repeat(np.arange(len(cells)), cells.shape[1])
     layout = rows, (cells + circuit.offsets).ravel()
-    return sparse(np.ones(cells.size), layout, (len(cells), len(circuit.allowed)))
+    return sparse((np.ones(cells.size), layout), (len(cells), len(circuit.allowed)))
 
 
 @dataclass(frozen=True)

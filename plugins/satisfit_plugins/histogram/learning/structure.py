@@ -62,7 +62,7 @@ def information(variables: Sequence[Variable], rows: Rows, rng: Rng) -> Floats |
     signs = np.repeat(np.array([1, -1, 1], np.float32), [len(named), len(named), len(zero)])
     targets = np.concatenate([named, zero[variable[named]], zero])
     sources = np.concatenate([feature, feature, np.full(len(zero), len(named))])
-    expand = sparse(signs, (targets, sources), (len(state), len(gram)))
+    expand = sparse((signs, (targets, sources)), (len(state), len(gram)))
     half, add = np.ascontiguousarray((expand @ gram).T), summing(variable, len(sizes))
     entropies = np.empty((len(sizes), len(state)), np.float32)
     for batch in batches(len(state), len(state)):
