@@ -36,7 +36,7 @@ _SPREAD = 0.6
 """The rows on an edge come from at least this share of the stretches of time that as many others do."""
 _FILLED = 0.8
 """Of the draws that a bound on two columns of few values allows, the share whose pair must occur in rows."""
-_OFTEN, _NEARLY = 0.06, 0.4
+OFTEN, _NEARLY = 0.06, 0.4
 """A copula's draws break a bound that wraps no mere cloud this often, or this share as often as chance."""
 
 
@@ -174,7 +174,7 @@ def recurs(slack: Floats, periods: Ints) -> bool:
     return len(np.unique(periods[nearest])) >= _SPREAD * len(np.unique(periods[rows[:NEAR]]))
 
 
-def beats_correlation(bound: Constraint, sample: Sample, often: float = _OFTEN) -> bool:
+def beats_correlation(bound: Constraint, sample: Sample, often: float = OFTEN) -> bool:
     """Whether a bound does more than wrap a cloud of correlated columns.
 
     Draws from their Gaussian copula must break it often, or nearly as often as independent ones do.

@@ -49,12 +49,14 @@ def propose(sample: Sample) -> Iterator[Constraint]:
     whole = Variables([*terms, *flags[:_MOST_FLAGS]], sample)
     # A line through an age and its two dates comes close, but the calendar says it exactly.
     counted = [set(columns_of(found.condition)) for found in spans(sample)]
-    always = list(_formulas(whole, range(whole.quantities), None))
+    known = _independent(_equations(whole, range(whole.quantities), None), [], sample)
+    always = list(_stated(known, schema))
     yield from (found for found in always if set(columns_of(found.condition)) not in counted)
     tied = [*counted, *(set(columns_of(found.condition)) for found in always)]
 
     def in_case(case: Case, targets: list[int], part: Sample) -> Iterator[Constraint]:
-        for found in _formulas(Variables(whole.terms, part), targets, whole):
+        equations = _equations(Variables(whole.terms, part), targets, whole)
+        for found in _stated(_independent(equations, known, part), schema):
             names = set(columns_of(found.condition))
             implied = any(own == names or own >= {*names, case.split.column.name} for own in tied)
             if not implied and names.isdisjoint(column.name for column in sample.hhmm):
@@ -105,7 +107,7 @@ def _have_blanks(variables: Variables) -> Bools:
     return np.isnan(variables.numbers[:_SCREENED_ROWS]).sum(axis=0) > 0
 
 
-def _formulas(variables: Variables, targets: Sequence[int], whole: Variables | None) -> Iterator[Constraint]:
+def _equations(variables: Variables, targets: Sequence[int], whole: Variables | None) -> list[Equation]:
     """For the `targets`. What fits the `whole` table too is left out."""
     sample, found = variables.sample, dict[tuple[int, tuple[Monomial, ...]], Equation | None]()
 
@@ -121,10 +123,7 @@ def _formulas(variables: Variables, targets: Sequence[int], whole: Variables | N
         # Junk can spoil one handful of rows, and blanks keep a variable out of it.
         if turn:
             targets = [target for target in targets if target in inexact or _have_blanks(variables)[target]]
-    equations = [equation for equation in found.values() if equation and not _is_jitter(equation, sample)]
-    sources: dict[str, set[str]] = {}
-    for equation in sorted(_independent(equations, sample), key=lambda equation: len(equation.subjects())):
-        yield Constraint(_solved(equation, sources, sample.schema), equation.length)
+    return [equation for equation in found.values() if equation and not _is_jitter(equation, sample)]
 
 
 def _is_jitter(equation: Equation, sample: Sample) -> bool:
@@ -179,38 +178,44 @@ def _handful(variables: Variables) -> tuple[Ints, list[int]]:
     return rng.permutation(np.flatnonzero(complete))[: _ROWS + len(places)], sorted(places)
 
 
-def _independent(equations: list[Equation], sample: Sample) -> Iterator[Equation]:
-    """The best first, and of the rest each whose gradient is no mixture of theirs."""
-    names = list(dict.fromkeys(name for e in equations for _, term in e.terms for name in columns_of(term)))
-    if not names:
-        return
+def _independent(equations: list[Equation], known: list[Equation], sample: Sample) -> list[Equation]:
+    """The best first, and each whose gradient is no mixture of the earlier ones' and the `known` ones'."""
+    if not equations:
+        return []
+    terms = tuple(part for equation in (*known, *equations) for part in equation.terms)
+    names = columns_of(Sum(terms))
     numbers = sample.matrix([Value(name) for name in names], MANY_ROWS)
+    numbers[:, np.isnan(numbers).all(axis=0)] = 1  # A case may have only blanks in a column.
     low, high = np.nanquantile(numbers, [0.02, 0.98], axis=0)
-    usual = np.where((numbers < low) | (numbers > high), np.nan, numbers)
-    clean = np.isfinite(usual).sum(axis=1) + np.count_nonzero(np.nan_to_num(usual), axis=1)
-    points = [np.where(np.isnan(numbers[row]), high, numbers[row]) for row in np.argsort(-clean)[:3]]
-    spreads = np.maximum(high - low, 1e-3 * np.abs(high) + 1e-9)
-    chosen, fewest = [np.empty((0, len(names)))] * len(points), min(equation.wrong for equation in equations)
-    for equation in sorted(equations, key=lambda e: (e.rounded, e.length + 3 * (e.wrong - fewest) ** 0.5)):
-        gradients = [_gradient(Sum(equation.terms), dict(zip(names, at, strict=True)))[1] for at in points]
-        gradients = [own * spreads / (np.linalg.norm(own * spreads) + 1e-300) for own in gradients]
-        grown = [np.vstack([earlier, own]) for earlier, own in zip(chosen, gradients, strict=True)]
-        tolerance = 1e-3 if any(isinstance(term, Product) for e in equations for _, term in e.terms) else 1e-7
-        if sum(np.linalg.matrix_rank(own, tol=tolerance) == len(own) for own in grown) > len(points) / 2:
-            chosen = grown
-            yield equation
+    usual = (low <= numbers) & (numbers <= high)
+    points = numbers[np.argsort(-(usual * (1 + (numbers != 0))).sum(axis=1))[:3]]
+    # The imaginary part of a polynomial, a tiny imaginary step away, is its derivative (Squire and Trapp).
+    steps = np.diag(1e-9j * np.maximum(high - low, 1e-3 * np.abs(high) + 1e-9))
+    cells = dict(zip(names, (np.where(np.isnan(points), high, points)[:, None] + steps).T, strict=True))
+    tolerance = 1e-3 if any(isinstance(term, Product) for _, term in terms) else 1e-7
+    fewest, chosen, gradients = min(equation.wrong for equation in equations), [], list[Floats]()
+    ranked = sorted(equations, key=lambda own: (own.rounded, own.length + 3 * (own.wrong - fewest) ** 0.5))
+    for place, equation in enumerate([*known, *ranked]):
+        gradient = _evaluated(Sum(equation.terms), cells).imag
+        grown = [*gradients, gradient / (np.linalg.norm(gradient, axis=0) + 1e-300)]
+        if np.median(np.linalg.matrix_rank(np.transpose(grown), tol=tolerance)) == len(grown):
+            gradients = grown
+            chosen += [equation] if place >= len(known) else []
+    return chosen
 
 
-def _gradient(term: Term, point: dict[str, float]) -> tuple[float, Floats]:
-    """Its value and its gradient."""
-    if not isinstance(term, Sum | Product):
-        (column,) = columns_of(term)
-        return point[column], np.array([float(name == column) for name in point])
+def _evaluated(term: Term, cells: dict[str, np.ndarray]) -> np.ndarray:
+    if isinstance(term, Sum):
+        return np.sum([float(weight) * _evaluated(part, cells) for weight, part in term.terms], axis=0)
     if isinstance(term, Product):
-        (left, by_left), (right, by_right) = _gradient(term.left, point), _gradient(term.right, point)
-        return left * right, left * by_right + right * by_left
-    parts = [(float(weight), *_gradient(part, point)) for weight, part in term.terms]
-    return sum(w * value for w, value, _ in parts), np.sum([w * slope for w, _, slope in parts], axis=0)
+        return _evaluated(term.left, cells) * _evaluated(term.right, cells)
+    return cells[columns_of(term)[0]]
+
+
+def _stated(equations: list[Equation], schema: Schema) -> Iterator[Constraint]:
+    sources: dict[str, set[str]] = {}
+    for equation in sorted(equations, key=lambda equation: len(equation.subjects())):
+        yield Constraint(_solved(equation, sources, schema), equation.length)
 
 
 def _solved(equation: Equation, sources: dict[str, set[str]], schema: Schema) -> Compare:
