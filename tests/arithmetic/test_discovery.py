@@ -176,3 +176,20 @@ def test_a_discount_is_written_as_a_factor(whole, rate):
 def test_one_number_with_a_half_is_no_exception_among_whole_ones():
     sizes = np.append(np.random.default_rng(0).integers(70, 450, 400), 97.5)
     assert stated({"size": sizes}, ("step",)) <= {"size is a multiple of 0.5"}
+
+
+def test_parts_stay_within_their_whole_and_an_area_within_its_sides():
+    rng = np.random.default_rng(0)
+    (length, width), (fare, tip, toll) = rng.uniform(2, 30, (2, 1000)).round(1), rng.gamma(2, 9, (3, 1000))
+    rows = {"length": length, "width": width, "used": np.floor(length * width * rng.uniform(0.3, 1, 1000))}
+    rows |= {"fare": fare.round(), "tip": tip.round()}
+    rows["total"] = rows["fare"] + rows["tip"] + toll.round() * (rng.random(1000) < 0.8)
+    assert stated(rows, ("order",)) == {"used <= length * width", "total >= fare + tip"}
+
+
+@pytest.mark.filterwarnings("error")
+def test_two_columns_that_are_never_both_used_are_no_product():
+    rng = np.random.default_rng(0)
+    amount, paid_in = rng.uniform(1, 900, 300).round(2), rng.random(300) < 0.5
+    rows = {"credit": amount * paid_in, "debit": amount * ~paid_in, "amount": amount}
+    assert stated(rows, ("formula",)) >= {"amount = credit + debit"}

@@ -229,3 +229,11 @@ def test_a_search_that_runs_out_of_budget_says_so(module, limit, monkeypatch):
     monkeypatch.setattr(module, limit, 4)
     offers(module, rows, notes=notes)
     assert notes
+
+
+def test_against_a_density_a_quota_on_one_value_is_found_beside_other_columns():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, [4] * 8 + [9, 9], (5000, 10))
+    rows = table(codes[(codes[:, :8] == 0).sum(axis=1) <= 2], [labels(4)] * 8 + [labels(9, "w"), range(9)])
+    wanted = f"at most 2 of ({', '.join(f'c{at}=v0' for at in range(8))})"
+    assert wanted in map(to_text, offers(quotas, rows, "density"))

@@ -1,4 +1,8 @@
-"""Proposers of ranges, order, sums, products, dates and times. Each is a heuristic."""
+"""Proposers of ranges, order, sums, products, dates and times. Each is a heuristic.
+
+The table below names each one's module. They share a `sample` of the rows, its `cases`, the test that a bound
+is a rule's (`edges`), `regression`, and the `writing` of numbers.
+"""
 
 from satisfit import Part, hookimpl
 

@@ -142,16 +142,17 @@ class _Bounds:
         if small.unit == large.unit in ("second", "clock"):
             ends = {sign: end for sign, end in ends.items() if not end} | dict(self._round_times(gap, ends))
         low = ends.pop(-1) if ends.get(-1) in (0, exact(unit)) else None
-        alike = (unit_of(small) == 1) == (unit_of(large) == 1)
-        near = alike and comes_near(sample.values(small), sample.values(large), 0.5)
-        plausible = sample.uniform or (near and recurs(sample.values(gap), sample.periods))
-        if (
-            low is not None
-            or small.unit
-            or (plausible and only_junk_is_below_zero(sample.values(gap), sample))
-        ):
+        if low is not None or small.unit or self._may_be_ordered(sample.values(gap)):
             yield from self._order(sample.values(gap), unit, low)
         yield from self._stated(gap, ends, _FLAT_BAND)
+
+    def _may_be_ordered(self, gaps: Floats) -> bool:
+        """With no sharp edge, they must both be counts or both measures, and come near each other."""
+        if not only_junk_is_below_zero(gaps, self.sample):
+            return False
+        alike, (small, large) = (unit_of(self.small) == 1) == (unit_of(self.large) == 1), self.cells
+        near = alike and comes_near(small, large, 0.5) and recurs(gaps, self.sample.periods)
+        return near or self.sample.uniform
 
     def _round_times(self, gap: Term, ends: dict[int, Exact]) -> Iterator[tuple[int, Exact]]:
         """The bounds on seconds that are a round number of days, hours, minutes or seconds."""

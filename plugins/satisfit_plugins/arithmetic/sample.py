@@ -67,7 +67,9 @@ class Sample:
         """These rows, which meet the case, with only these columns."""
         wanted = set(names)
         schema = Schema(tuple(column for column in self.schema.modelled if column.name in wanted))
-        return replace(self, rows=_taken(self.rows, rows, schema), periods=self.periods[rows], case=case)
+        part = replace(self, rows=_taken(self.rows, rows, schema), periods=self.periods[rows], case=case)
+        part.hhmm = self.hhmm
+        return part
 
     def __len__(self) -> int:
         return len(self.rows)
