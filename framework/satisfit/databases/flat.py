@@ -9,14 +9,12 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 from typing import Any
 
 import numpy as np
 
 from satisfit.base.arrays import Ints, Rng
-from satisfit.base.errors import TooHardError
-from satisfit.base.seeds import settle, stream
+from satisfit.base.seeds import stream
 from satisfit.base.text import printable
 from satisfit.conditions import Constraint, Fixes, columns_of, holds
 from satisfit.conditions.constraint import Standing
@@ -24,11 +22,11 @@ from satisfit.data.schema import BLANK
 from satisfit.data.table import Table
 from satisfit.databases import codec
 from satisfit.databases.checking.statements import Proposed, Rule, rules_of
-from satisfit.databases.drawing.blocks import BLOCK_ROWS, Drawing
 from satisfit.databases.drawing.completing import constraints_of
 from satisfit.databases.families.plans import Plan, Quota
-from satisfit.databases.families.related import Degrees, Reach, Related, Sibling, children_of, paths
-from satisfit.databases.families.series import Frame, Series, frame_of, groups, table_of
+from satisfit.databases.families.related import Degrees, Related, Sibling, children_of
+from satisfit.databases.families.series import Frame, Series, frame_of, groups
+from satisfit.databases.flat_model import FamilyModel
 from satisfit.databases.layout import Definition, Layout, Link
 from satisfit.databases.planning import plan_tables
 from satisfit.databases.planning.fitting import Fitter
@@ -122,7 +120,7 @@ def with_families(model: Model, table: Table, progress: Progress) -> Model:
         return model
 
 
-def _with_plans(model: "FamilyModel", table: Table, entities: Sequence[_Entity], progress: Progress) -> Model:
+def _with_plans(model: FamilyModel, table: Table, entities: Sequence[_Entity], progress: Progress) -> Model:
     seed = model.report["seed"]
     layout, data = _normalised(frame_of(table), entities, stream(seed, "families"))
     sizes = {name: data.size(name) for name in layout.tables}
@@ -200,53 +198,3 @@ def _is_of_siblings(rule: Rule, plan: Plan) -> bool:
         read = map(plan.feature, columns_of(rule.test.condition))
         return rule.standing != "tendency" and any(isinstance(own, Sibling) for own in read)
     return not isinstance(rule.test, Quota)
-
-
-class FamilyModel(Model):
-    """A `Model` whose plain draws come family by family. All else treats the rows as independent."""
-
-    @classmethod
-    def of(cls, model: Model) -> "FamilyModel":
-        own = cls.__new__(cls)
-        vars(own).update(vars(model))
-        own.report = model.report
-        return own
-
-    @cached_property
-    def _parts(self) -> tuple[Layout, dict[str, Plan]]:
-        parts = codec.decode(self.families, self.registry)
-        return parts["layout"], parts["plans"]
-
-    def batches(self, n: int, *, seed: int | None = None, **options: Any) -> Iterator[Table]:
-        plain = not options.get("given") and options.get("exclude") is None
-        if not plain or options.get("unique") or options.get("even") or n <= 0 or n % 1:
-            return super().batches(n, seed=seed, **options)
-        return self._families(int(n), settle(seed))
-
-    def _families(self, n: int, seed: int) -> Iterator[Table]:
-        """A little more is drawn than is needed, and the last family may be cut short."""
-        layout, plans = self._parts
-        name = list(plans)[-1]
-        size = min(1.1 * n + 200, BLOCK_ROWS / (len(plans) + 1))
-        drawing = Drawing(plans, size / plans[name].size, seed, self.registry)
-        for number in count(1):
-            rows = self._joined(drawing.block(number), layout, plans[name])[:n]
-            if not len(rows):
-                raise TooHardError("no family of rows was found that keeps the rules. Draw with --unique.")
-            yield rows
-            if not (n := n - len(rows)):
-                return
-
-    def _joined(self, data: Related, layout: Layout, plan: Plan) -> Table:
-        name, frame = plan.name, dict(data.frames[plan.name])
-        for path in paths(layout.parents(name), layout.links, len(layout.tables)):
-            for own in data.frames[path[-1].parent]:
-                if own not in frame:
-                    frame[own] = data.series(name, Reach(path, own))
-        rows = table_of(frame, data.size(name), self.schema)
-        valid = data.chosen[name] & rows.complete()
-        valid[valid] = self.distribution.accepts(rows[valid])
-        if plan.owner and plan.sequential:
-            families = data.parents[plan.owner]
-            valid &= ~np.isin(families, families[data.chosen[name] & ~valid])
-        return rows[valid]
