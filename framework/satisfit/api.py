@@ -122,7 +122,7 @@ def load(
     model = sources.load(path, settings=settings, registry=registry)
     if not model.families:
         return model
-    from satisfit.databases.flat import FamilyModel
+    from satisfit.databases.flat_model import FamilyModel
 
     return FamilyModel.of(model)
 
