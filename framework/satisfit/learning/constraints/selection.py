@@ -42,15 +42,15 @@ def select(offers: Sequence[Offer], required: Rule, null: ShuffledModel) -> None
         own = [offer for offer in offers if len(offer.columns) > 1 and offer.constraint.standing == standing]
         rule = given = joined(rule, [offer.constraint for offer in own if not offer.shuffled])
         new = [_charged(offer, score.total) for offer in own if offer.shuffled]
-        for each in sorted(new, key=lambda each: (_is_table(each), -gain(each))):
-            if admit(score, rule, [(each,)]):
-                rule = [*rule, each]
-                continue
+        new.sort(key=lambda each: (_is_table(each), -gain(each)))
+        for each in new:
+            rule = joined(rule, *admit(score, rule, [(each,)]))
+        rule = prune(score, rule, without(rule, given))
+        for each in without(new, rule):
             for longer in (other for other in without(rule, given) if may_replace(each, other)):
                 if not score.pays(longer, changed := [*without(rule, [longer]), each]):
                     rule = changed
                     break
-        rule = prune(score, rule, without(rule, given))
     kept, binding = conditions(rule), [each for each in rule if each.standing != "tendency"]
     for offer in offers:
         if _is_inherited(offer, binding, null) if len(offer.columns) == 1 else offer.condition not in kept:
