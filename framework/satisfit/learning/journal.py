@@ -13,25 +13,25 @@ from satisfit.learning.constraints.offers import Offer
 from satisfit.rules.proposers import Contrast, Proposer, Revision, failure_of
 
 _MOST_OFFERS = 200
-"""Of one proposer to the classes' own searches, which may hear thousands."""
+"""Of one proposer to the classes' own searches, which may get thousands."""
 
 
 @dataclass
 class Journal:
     notes: list[str] = field(default_factory=list)
-    _heard: dict[str, dict[Condition, Constraint]] = field(default_factory=dict)
+    _offered: dict[str, dict[Condition, Constraint]] = field(default_factory=dict)
 
-    def listening(self, proposers: Mapping[str, Proposer]) -> dict[str, Proposer]:
+    def recording(self, proposers: Mapping[str, Proposer]) -> dict[str, Proposer]:
         """The same proposers, for the classes that grow a rule of their own from offers."""
-        return {name: partial(self._listen, name, propose) for name, propose in proposers.items()}
+        return {name: partial(self._record, name, propose) for name, propose in proposers.items()}
 
-    def _listen(self, name: str, propose: Proposer, contrast: Contrast) -> Iterator[Constraint | Revision]:
-        heard, earlier = self._heard.setdefault(name, {}), len(contrast.notes)
+    def _record(self, name: str, propose: Proposer, contrast: Contrast) -> Iterator[Constraint | Revision]:
+        offered, earlier = self._offered.setdefault(name, {}), len(contrast.notes)
         try:
             for offer in propose(contrast):
                 for new in offer.new if isinstance(offer, Revision) else (offer,):
-                    if len(heard) < _MOST_OFFERS and not contrast.quick:
-                        heard[new.condition] = replace(new, kind=name)
+                    if len(offered) < _MOST_OFFERS and not contrast.quick:
+                        offered[new.condition] = replace(new, kind=name)
                 yield offer
         except Exception as error:
             self.notes.append(failure_of(name, error))
@@ -45,7 +45,10 @@ class Journal:
         """Each offer's `proposer`, `constraint`, `evidence`, `exceptions`, `length`, `outcome` and `why`."""
         known = {offer.condition for offer in offers if not offer.dropped}
         later = [
-            each for heard in self._heard.values() for each in heard.values() if each.condition not in known
+            each
+            for offered in self._offered.values()
+            for each in offered.values()
+            if each.condition not in known
         ]
         # A direct learner's own search also sees free parts, such as groups, which are no columns.
         later = [each for each in later if distribution.schema.places.keys() >= {*columns_of(each.condition)}]

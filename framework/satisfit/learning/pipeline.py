@@ -29,7 +29,7 @@ def learn_table(table: Table, concept_class: str, context: Context) -> Model:
 
     findings, provisional = _constraints(table, parts, context)
     required = tuple(each for each in context.required if each in findings.binding)
-    context = replace(context, required=required, proposers=journal.listening(context.proposers))
+    context = replace(context, required=required, proposers=journal.recording(context.proposers))
 
     trial = replace(context, findings=provisional)
     auto = Auto(list(plans.values()), parts, trial) if concept_class == "auto" else None

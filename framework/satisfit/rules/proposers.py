@@ -108,8 +108,8 @@ class Proposer(Protocol):
 
 
 @dataclass
-class Hearing:
-    """What one proposer had to say. Each constraint has its name for a `kind`."""
+class Proposal:
+    """What one proposer offered in one call. Each constraint has its name for a `kind`."""
 
     name: str
     offers: list[Revision] = field(default_factory=list)
@@ -117,20 +117,20 @@ class Hearing:
     failure: str = ""
 
     @classmethod
-    def of(cls, name: str, propose: Proposer, contrast: Contrast) -> "Hearing":
+    def of(cls, name: str, propose: Proposer, contrast: Contrast) -> "Proposal":
         """An error ends this proposer alone. So does an offer that cannot be evaluated."""
-        hearing, earlier = cls(name), len(contrast.notes)
+        proposal, earlier = cls(name), len(contrast.notes)
         try:
             for offer in propose(contrast):
                 revision = offer if isinstance(offer, Revision) else Revision((offer,))
                 for constraint in revision.new:
                     holds(constraint.condition, contrast.rows[:1])
                 named = tuple(replace(constraint, kind=name) for constraint in revision.new)
-                hearing.offers.append(replace(revision, new=named))
+                proposal.offers.append(replace(revision, new=named))
         except Exception as error:
-            hearing.failure = failure_of(name, error)
-        hearing.skipped = contrast.notes[earlier:]
-        return hearing
+            proposal.failure = failure_of(name, error)
+        proposal.skipped = contrast.notes[earlier:]
+        return proposal
 
     @property
     def constraints(self) -> list[Constraint]:
@@ -145,9 +145,9 @@ def failure_of(name: str, error: Exception) -> str:
     return f"the proposer '{name}' failed, so the rule may lack its constraints: {error!r}"
 
 
-def hear(proposers: Mapping[str, Proposer], contrast: Contrast) -> list[Hearing]:
+def propose_all(proposers: Mapping[str, Proposer], contrast: Contrast) -> list[Proposal]:
     """Each proposer in turn, with a warning for any that fails."""
-    hearings = [Hearing.of(name, propose, contrast) for name, propose in proposers.items()]
-    for hearing in hearings:
-        hearing.warn()
-    return hearings
+    proposals = [Proposal.of(name, propose, contrast) for name, propose in proposers.items()]
+    for proposal in proposals:
+        proposal.warn()
+    return proposals

@@ -14,7 +14,7 @@ from satisfit.engines.clauses.literals import Clause
 from satisfit.engines.clauses.seeds import distinct_bits, seeds
 from satisfit_plugins.cnf.growing import Beam, Draft
 from satisfit_plugins.cnf.pruning import prune
-from satisfit_plugins.cnf.workbench import Workbench
+from satisfit_plugins.cnf.solver import BudgetedSolver
 
 MAX_JUNK = 0.3
 """Above the policy's `most_junk`, as such a rule must also beat, by exact counts, one that keeps all rows."""
@@ -55,7 +55,7 @@ class Fit:
 
 
 def _seeded(draft: Draft, start: Sequence[Clause]) -> Draft:
-    data, space = draft.data, draft.bench.space
+    data, space = draft.data, draft.solver.space
     settled = set(range(space.n)) - set(draft.bits)
     still_true = [[clause] for clause in start if not data.breaking([clause])]
     warm = (each for each in still_true if settled.isdisjoint(abs(k) - 1 for k in each[0]))
@@ -65,12 +65,12 @@ def _seeded(draft: Draft, start: Sequence[Clause]) -> Draft:
 
 def _grow(draft: Draft, budget: Budget, searches: Sequence[Beam]) -> bool:
     """Run rounds until the hardest search finds nothing. Says whether any clause was added."""
-    deadline, before, level = draft.bench.work + budget.work / 2, len(draft.clauses), 0
+    deadline, before, level = draft.solver.work + budget.work / 2, len(draft.clauses), 0
     for _ in range(budget.rounds):
         too_much_junk = draft.data.weight(draft.exceptions) > MAX_JUNK * draft.data.total
-        if level == len(searches) or draft.full or too_much_junk or draft.bench.work > deadline:
+        if level == len(searches) or draft.full or too_much_junk or draft.solver.work > deadline:
             break
-        draft.bench.task.progress(f"{len(draft.clauses):,} clauses")
+        draft.solver.task.progress(f"{len(draft.clauses):,} clauses")
         level += not draft.grow(searches[level])
     return len(draft.clauses) > before
 
@@ -83,38 +83,40 @@ def _looks_uniform(draft: Draft) -> bool:
 
 
 def _pruned(draft: Draft, work: float) -> Fit:
-    merged = merge_values(draft.clauses, draft.bench.space.groups)
-    if draft.bench.compiles(merged):
+    merged = merge_values(draft.clauses, draft.solver.space.groups)
+    if draft.solver.compiles(merged):
         draft.clauses = merged
     evidence = prune(draft, work, lenient=draft.skewed)
     prices = draft.prices()
     price = sum(prices(each.literals, own=True) for each in groups_of(draft.clauses))
-    return Fit(draft.clauses, evidence, draft.bench.log_size(draft.clauses), price, not draft.skewed)
+    return Fit(draft.clauses, evidence, draft.solver.log_size(draft.clauses), price, not draft.skewed)
 
 
-def _fit_skewed(bench: Workbench, data: Observed, budget: Budget, start: Sequence[Clause]) -> Fit:
+def _fit_skewed(solver: BudgetedSolver, data: Observed, budget: Budget, start: Sequence[Clause]) -> Fit:
     """For skewed rows, where a thin region is no sign of a constraint."""
-    draft = _seeded(Draft(bench, data, skewed=True), start)
+    draft = _seeded(Draft(solver, data, skewed=True), start)
     _grow(draft, replace(budget, rounds=budget.rounds // 4, work=budget.work / 4), budget.searches[:2])
     return _pruned(draft, budget.work / 4)
 
 
 def _finish(draft: Draft, budget: Budget) -> Fit:
     if not _looks_uniform(draft):
-        return _fit_skewed(draft.bench, draft.data, budget, draft.clauses)
-    deadline = draft.bench.work + budget.work
+        return _fit_skewed(draft.solver, draft.data, budget, draft.clauses)
+    deadline = draft.solver.work + budget.work
     for passes_left in reversed(range(budget.passes)):
         before = len(draft.clauses)
         fit = _pruned(draft, budget.work)
-        settled = len(draft.clauses) == before or draft.sprawling or draft.bench.work > deadline
+        settled = len(draft.clauses) == before or draft.sprawling or draft.solver.work > deadline
         if not passes_left or settled or not _grow(draft, budget, budget.searches[-1:]):
             break
     return fit
 
 
-def fit_every_row(bench: Workbench, data: Observed, budget: Budget, start: Sequence[Clause] = ()) -> Fit:
+def fit_every_row(
+    solver: BudgetedSolver, data: Observed, budget: Budget, start: Sequence[Clause] = ()
+) -> Fit:
     """Constraints that no row breaks."""
-    draft = _seeded(Draft(bench, data), start)
+    draft = _seeded(Draft(solver, data), start)
     _grow(draft, budget, budget.searches)
     return _finish(draft, budget)
 
@@ -126,22 +128,24 @@ def _cost(fit: Fit, data: Observed, kept: Bools, log_space: float) -> float:
     return fit.price + good * fit.log_size + junk * log_space + which
 
 
-def fit_most_rows(bench: Workbench, data: Observed, budget: Budget, start: Sequence[Clause] = ()) -> Fit:
+def fit_most_rows(
+    solver: BudgetedSolver, data: Observed, budget: Budget, start: Sequence[Clause] = ()
+) -> Fit:
     """Constraints that a few rows may break, where that describes the table better than bending to them."""
     if data.lopsided:
-        return _fit_skewed(bench, data, budget, start)
-    draft = _seeded(Draft(bench, data, tolerant=True), start)
+        return _fit_skewed(solver, data, budget, start)
+    draft = _seeded(Draft(solver, data, tolerant=True), start)
     _grow(draft, budget, budget.searches)
     if not draft.exceptions:
         draft.tolerant = False
         return _finish(draft, budget)
-    strict = fit_every_row(bench, data, budget, start)
+    strict = fit_every_row(solver, data, budget, start)
     plausible = MAX_JUNK / 5 if draft.sprawling else MAX_JUNK
     if data.weight(draft.exceptions) > plausible * data.total or not _looks_uniform(draft):
         return strict
     kept = ~data.mask(draft.exceptions)
-    robust = fit_every_row(bench, Observed(data.rows[kept], data.weights[kept]), budget, draft.clauses)
-    log_space = math.log(bench.space.size)
+    robust = fit_every_row(solver, Observed(data.rows[kept], data.weights[kept]), budget, draft.clauses)
+    log_space = math.log(solver.space.size)
     kept = ~data.mask(data.breaking(robust.clauses))
     broken = [clause for clause in robust.clauses if data.breaking([clause])]
     if (~kept).sum() <= LONE and all(len(clause) == 1 for clause in broken):
@@ -151,20 +155,20 @@ def fit_most_rows(bench: Workbench, data: Observed, budget: Budget, start: Seque
     return robust if robust.uniform and saving > _PRICE_OF_JUNK + _SURCHARGE * (~kept).sum() else strict
 
 
-def fit_exactly(bench: Workbench, rows: Bits, weights: Floats, usual: Sequence[Clause]) -> Fit | None:
+def fit_exactly(solver: BudgetedSolver, rows: Bits, weights: Floats, usual: Sequence[Clause]) -> Fit | None:
     """A short rule whose solutions are just these few rows, if `usual` is not one and there is one."""
     if len(rows) > _FEW_ROWS:
         return None
     exact = math.log(len(rows)) + 1e-9
     insistent = Observed(rows, np.full(len(rows), 1000.0))
-    if len(distinct_bits(insistent)[0]) > _FEW_BITS or bench.log_size(usual) <= exact:
+    if len(distinct_bits(insistent)[0]) > _FEW_BITS or solver.log_size(usual) <= exact:
         return None
-    fit = fit_every_row(bench, insistent, QUICK)
+    fit = fit_every_row(solver, insistent, QUICK)
     ties = set(distinct_bits(insistent)[1])
     further = groups_of([clause for clause in fit.clauses if clause not in ties])
     if fit.log_size > exact or len(further) > min(_FEW_CONSTRAINTS, (len(rows) + 1) // 2):
         return None
-    draft = Draft(bench, Observed(rows, weights))
+    draft = Draft(solver, Observed(rows, weights))
     draft.add([fit.clauses])
     evidence = prune(draft, QUICK.work, lenient=True)
     return replace(fit, clauses=draft.clauses, evidence=evidence)

@@ -19,18 +19,18 @@ class _Pruner:
     """Weighs one constraint at a time by exact counts with and without it, on its component alone."""
 
     def __init__(self, draft: Draft, work: float, lenient: bool) -> None:
-        self.bench, self.data, self.lenient = draft.bench, draft.data, lenient
-        self.deadline = self.bench.work + work
+        self.solver, self.data, self.lenient = draft.solver, draft.data, lenient
+        self.deadline = self.solver.work + work
         self.prices = draft.prices()
-        self.log_size = self.bench.log_size(draft.clauses)
+        self.log_size = self.solver.log_size(draft.clauses)
         self.evidence: dict[Clause, float] = {}
 
     def _growth(self, part: Sequence[Clause], others: Sequence[Clause], log_size: float) -> float:
         """By how many nats the set of solutions grows without `part`; infinite if that cannot be told."""
         try:
             if len(part) > 1:
-                return self.bench.log_size(others) - log_size
-            excess = self.bench.log_size([*others, *((-each,) for each in part[0])]) - log_size
+                return self.solver.log_size(others) - log_size
+            excess = self.solver.log_size([*others, *((-each,) for each in part[0])]) - log_size
         except TooHardError:
             return math.inf
         return max(excess, 0) + math.log1p(math.exp(-abs(excess)))
@@ -38,7 +38,7 @@ class _Pruner:
     def _pays(self, part: Sequence[Clause], others: Sequence[Clause], growth: float, price: float) -> bool:
         if self.lenient or growth == math.inf:
             return growth > _NOTHING
-        invalid = self.bench.invalid_sets
+        invalid = self.solver.invalid_sets
         explained = (invalid.breaking(part) & ~invalid.breaking(others)).bit_count() if invalid.count else 0
         gain = self.data.surprise(self.log_size + growth) - self.data.surprise(self.log_size)
         return gain + NATS_PER_INVALID_ROW * explained > price
@@ -79,13 +79,13 @@ class _Pruner:
         return constraint.clauses
 
     def prune(self, clauses: Sequence[Clause]) -> list[Clause]:
-        required = set(self.bench.required)
+        required = set(self.solver.required)
         fixed = [clause for clause in clauses if clause in required]
         constraints = groups_of([clause for clause in clauses if clause not in required])
         staying = {constraint: constraint.clauses for constraint in constraints}
-        log_size = self.bench.log_size(clauses)
+        log_size = self.solver.log_size(clauses)
         queue = deque(sorted(constraints, key=lambda c: (c.at_most_one, self.data.by_chance(c.clauses))))
-        while queue and self.bench.work <= self.deadline:
+        while queue and self.solver.work <= self.deadline:
             constraint = queue.popleft()
             del staying[constraint]
             others = [*fixed, *chain.from_iterable(staying.values())]
@@ -93,7 +93,9 @@ class _Pruner:
             log_size += growth
             self.log_size += growth
         if queue:
-            propagator = Propagator([*fixed, *chain.from_iterable(staying.values())], self.bench.space.groups)
+            propagator = Propagator(
+                [*fixed, *chain.from_iterable(staying.values())], self.solver.space.groups
+            )
             staying.update({constraint: self._skim(constraint, propagator) for constraint in queue})
         return list(dict.fromkeys([*fixed, *chain.from_iterable(staying.values())]))
 
@@ -104,11 +106,11 @@ def prune(draft: Draft, work: float, *, lenient: bool = False) -> dict[Clause, f
     With `lenient`, only those that follow from the others go. Once `work` is spent, counting stops.
     """
     pruner = _Pruner(draft, work, lenient)
-    groups = [tuple(bit + 1 for bit in group) for group in draft.bench.space.groups]
+    groups = [tuple(bit + 1 for bit in group) for group in draft.solver.space.groups]
     parts = sorted((part.clauses for part in connect(draft.clauses, groups) if part.clauses), key=len)
     kept = {clause for part in parts for clause in pruner.prune(part)}
     clauses = [clause for clause in draft.clauses if clause in kept]
-    if draft.bench.compiles(clauses):
+    if draft.solver.compiles(clauses):
         draft.refused.update(set(draft.clauses) - kept)
         draft.clauses, draft.exceptions = clauses, draft.data.breaking(clauses)
     return pruner.evidence

@@ -4,10 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
-import numpy as np
-
 from satisfit.base.arrays import Bits, Bools
-from satisfit.engines.bits import LANES, pack, unpack
+from satisfit.engines.bits import pack_integers, unpack_integer
 
 Clause = tuple[int, ...]
 """Holds where any of its literals does. Sorted by bit."""
@@ -101,7 +99,7 @@ class RowSets:
     def __init__(self, rows: Bits) -> None:
         self.count = len(rows)
         self.everything = (1 << self.count) - 1
-        ones = [int.from_bytes(column.tobytes(), "little") for column in pack(rows)]
+        ones = pack_integers(rows)
         self.holding = [0, *ones, *(self.everything ^ column for column in reversed(ones))]
         """Indexed by the literal; a negative one counts from the end."""
 
@@ -120,5 +118,4 @@ class RowSets:
         return rows
 
     def mask(self, rows: int) -> Bools:
-        words = np.frombuffer(rows.to_bytes(8 * (self.count // LANES + 1), "little"), np.uint64)
-        return unpack(words, self.count).view(bool)
+        return unpack_integer(rows, self.count)

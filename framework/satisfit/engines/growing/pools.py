@@ -9,6 +9,7 @@ import numpy as np
 from satisfit.base.arrays import Bools
 from satisfit.conditions import Condition, Constraint, holds
 from satisfit.data.table import Table
+from satisfit.engines.bits import unpack_integer
 
 
 class Pool:
@@ -55,8 +56,7 @@ class Pool:
         return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
 
     def mask(self, rows: int) -> Bools:
-        packed = np.frombuffer(rows.to_bytes(len(self) // 8 + 1, "little"), np.uint8)
-        return np.unpackbits(packed, count=len(self), bitorder="little").view(bool)
+        return unpack_integer(rows, len(self))
 
     def weight(self, rows: int) -> float:
         return float(self.table.weights @ self.mask(rows)) if rows else 0.0

@@ -1,4 +1,4 @@
-"""Draw from the rule so far, hear the proposers, keep what pays, and drop what no longer does."""
+"""Draw from the rule so far, call the proposers, keep what pays, and drop what no longer does."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from satisfit.engines.growing.scoring import Offer, Rule, Score, conditions, joi
 from satisfit.engines.growing.selection import admit, covered, displace, prune, revise
 from satisfit.rules.parts import Progress, silent
 from satisfit.rules.policy import Policy
-from satisfit.rules.proposers import Contrast, Draw, Proposer, Reference, Revision, hear
+from satisfit.rules.proposers import Contrast, Draw, Proposer, Reference, Revision, propose_all
 
 _DRAWS, _QUICK_DRAWS, _MOST_CELLS = (6000, 24_000), 4000, 12_000_000
 """Four draws to a row, within these bounds, put dozens of them in any gap that is worth a constraint."""
@@ -24,7 +24,7 @@ _ROUNDS, _WARM_ROUNDS, _QUICK_ROUNDS, _MOST_RENEWALS, _MOST_REFUSALS = 14, 3, 2,
 _PATIENCE = 3
 """A thorough round follows one that added nothing, or else this many that were not thorough."""
 _CHANCES = 2
-"""A constraint that has been dropped this often is not heard again, so that the rounds end."""
+"""A constraint that has been dropped this often is not taken again, so that the rounds end."""
 _PLAIN_CUT, _PLAIN_RETURN = 0.25, 9
 """An offer needs no draws to check it if it cuts this share of them, for this many times its length."""
 
@@ -101,12 +101,12 @@ def grow(
             memory=memory,
         )
         offers: list[Revision] = []
-        for hearing in hear(working, contrast):
-            if hearing.failure:
-                del working[hearing.name]
-            score.fitted |= {hearing.name for offer in hearing.offers if offer.fitted}
-            claims |= {c.condition: c.evidence for c in hearing.constraints if c.evidence is not None}
-            offers += [o for o in hearing.offers if all(dropped[c.condition] < _CHANCES for c in o.new)]
+        for proposal in propose_all(working, contrast):
+            if proposal.failure:
+                del working[proposal.name]
+            score.fitted |= {proposal.name for offer in proposal.offers if offer.fitted}
+            claims |= {c.condition: c.evidence for c in proposal.constraints if c.evidence is not None}
+            offers += [o for o in proposal.offers if all(dropped[c.condition] < _CHANCES for c in o.new)]
         growth.step(offers)
         same = conditions(before) == conditions(growth.rule)
         waited, pruned = _PATIENCE if same else 0 if due else waited + 1, pruned and same

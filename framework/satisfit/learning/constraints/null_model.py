@@ -68,7 +68,8 @@ class ShuffledModel:
         shuffler = self.shuffler
         case = shuffler.obeying(rule) & meets(condition.premise, shuffler.rows)
         names = [name for name in self._columns(condition) if name not in self._columns(condition.premise)]
-        if not names or not 0 < (share := shuffler.rows.weights @ case / shuffler.rows.total) < _RARE_CASE:
+        share = float(shuffler.rows.weights @ case) / shuffler.rows.total
+        if not names or not 0 < share < _RARE_CASE:
             return None
         trials = (shuffler.moved(name, shuffler.pick(rule, _CASE_TRIALS, case), rule) for name in names)
         return sum(int((~holds(condition, rows)).sum()) for rows in trials), _CASE_TRIALS * len(names) / share

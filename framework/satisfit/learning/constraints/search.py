@@ -24,7 +24,7 @@ from satisfit.learning.constraints.shuffling import Shuffler
 from satisfit.learning.constraints.time_order import TimeOrder
 from satisfit.rules.parts import Progress, silent
 from satisfit.rules.policy import Policy
-from satisfit.rules.proposers import Contrast, Hearing, Proposer
+from satisfit.rules.proposers import Contrast, Proposal, Proposer
 
 _SAMPLED_ROWS = 30_000
 _LEAST_TO_SPLIT = 2000
@@ -100,7 +100,7 @@ class _Finder:
         null = self._null(early, "first")
         self.draws = null.free.table
         with limit_jobs(1 if len(early) * len(early.schema.columns) < _LEAST_TO_SHARE else None):
-            self._hear(early, null)
+            self._propose(early, null)
         self.progress(f"weighing {len(self.offers):,} offers")
         weigh(self.offers, early, null, self.policy, self.required)
         self.check(rows, last)
@@ -133,7 +133,7 @@ class _Finder:
             rows = rows[np.sort(rng.choice(len(rows), _SAMPLED_ROWS, replace=False))]
         return ShuffledModel(Shuffler(rows.distinct(), rng))
 
-    def _hearing(self, name: str, rows: Table, null: ShuffledModel, *, clean: bool = False) -> Hearing:
+    def _proposal(self, name: str, rows: Table, null: ShuffledModel, *, clean: bool = False) -> Proposal:
         """Each has its own randomness and memory, so that none depends on another, nor on its core."""
         own = Shuffler(null.shuffler.rows, stream(self.seed, "proposer", name))
         given = () if clean else self.given
@@ -150,16 +150,16 @@ class _Finder:
         )
         if not in_helper():
             self.progress(f"proposer '{name}'")
-        return Hearing.of(name, self.proposers[name], contrast)
+        return Proposal.of(name, self.proposers[name], contrast)
 
-    def _hear(self, rows: Table, null: ShuffledModel) -> None:
-        for hearing in parallel_map(lambda name: self._hearing(name, rows, null), self.proposers):
-            hearing.warn()
-            self.offers += map(Offer, hearing.constraints)
-            self.notes += [f"the proposer '{hearing.name}' skipped {what}" for what in hearing.skipped]
-            if hearing.failure:
-                self.notes.append(hearing.failure)
-                self.proposers = {name: own for name, own in self.proposers.items() if name != hearing.name}
+    def _propose(self, rows: Table, null: ShuffledModel) -> None:
+        for proposal in parallel_map(lambda name: self._proposal(name, rows, null), self.proposers):
+            proposal.warn()
+            self.offers += map(Offer, proposal.constraints)
+            self.notes += [f"the proposer '{proposal.name}' skipped {what}" for what in proposal.skipped]
+            if proposal.failure:
+                self.notes.append(proposal.failure)
+                self.proposers = {name: own for name, own in self.proposers.items() if name != proposal.name}
 
     def check(self, rows: Bools, unseen: Bools) -> None:
         """Set junk aside, and count each offer's other exceptions."""
@@ -186,7 +186,7 @@ class _Finder:
             own = narrowed(table, columns)
             if kind not in self.proposers:
                 return []
-            found = self._hearing(kind, own, self._null(own, "update"), clean=True).constraints
+            found = self._proposal(kind, own, self._null(own, "update"), clean=True).constraints
             return [each for each in found if set(columns_of(each.condition)) == columns]
 
         self.progress("moving bounds and extending lookups")

@@ -23,7 +23,7 @@ from satisfit.learning.constraints.shuffling import Shuffler
 from satisfit.learning.context import Context
 from satisfit.learning.patterns import Patterns
 from satisfit.learning.refining.inequalities import KIND, Inequalities
-from satisfit.rules.proposers import Contrast, hear
+from satisfit.rules.proposers import Contrast, propose_all
 
 _TESTED = 10
 """A constraint from `learn` stays, needed or not, until a valid row or this many invalid ones break it,
@@ -169,8 +169,8 @@ class Explainer:
             thorough=False,
             quick=True,
         )
-        for hearing in hear(self.context.proposers, contrast):
-            yield from (part for offer in hearing.constraints for part in _parts(offer))
+        for proposal in propose_all(self.context.proposers, contrast):
+            yield from (part for offer in proposal.constraints for part in _parts(offer))
 
 
 def _shortest(

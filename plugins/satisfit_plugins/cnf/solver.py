@@ -13,7 +13,7 @@ _WORK_PER_LITERAL = 2
 _MOST_INVALID_ROWS = 8192
 
 
-class Workbench:
+class BudgetedSolver:
     """The task, the clauses that the user requires, and the work done so far, as the counter reports it."""
 
     def __init__(self, task: Task, max_nodes: int) -> None:
