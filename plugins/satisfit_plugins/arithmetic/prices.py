@@ -31,6 +31,7 @@ _FEWEST_PRODUCTS = 5
 """Fewer are better stated as a formula for each."""
 _PAIRS, _MOST_FACTORS, _MOST_PAIRED = 200, 60, 5
 _MOST_DIGITS = 5
+"""With more decimals, a price fits any one row."""
 _AGREEING = 0.85
 """Of the pairs. A few products may have two prices, which a second key may tell apart."""
 

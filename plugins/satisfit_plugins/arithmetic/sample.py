@@ -18,6 +18,7 @@ T = TypeVar("T")
 _MOST_ROWS, DRAWS, MANY_ROWS, FEW_ROWS = 30_000, 4000, 3000, 100
 """A candidate is screened on a few rows, fitted on many, and tested on all the rows and draws."""
 _FEWEST_ROWS = 10
+"""No constraint on fewer could have the evidence that the policy asks for."""
 LARGEST = 1e30
 """Larger numbers are cut down to it, so that no product overflows."""
 CORRELATED = 2.5

@@ -17,6 +17,7 @@ from satisfit_plugins.arithmetic.writing import digits_of, exact
 _GROUPS, _GROUP = 30, 12
 """So many rows are seldom spoilt by junk, and seldom share a step by chance."""
 _SCREENED_ROWS, _FEW = 64, 4
+"""A screen of so many rows overlooks a few misses, and a case with only a few values has no step."""
 _LEAST_IN_CASE = 4
 """There are many cases, and some have only even numbers by chance."""
 

@@ -12,6 +12,7 @@ _THIN, _FLAT, _ZERO = 0.1, 1e-9, 1e-6
 """Variances of standardised rows: what junk may leave of a constant sum, and what floats do; and a size."""
 _TRIMS = 4
 _MOST_WEIGHT, _MOST_DENOMINATOR = 1000, 6
+"""Larger weights are what rounding makes of a direction that is constant by accident."""
 _WORK, _FEWEST_TRIES, _MOST_TRIES = 1e9, 2, 60
 
 

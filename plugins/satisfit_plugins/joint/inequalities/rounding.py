@@ -13,6 +13,7 @@ from satisfit_plugins.joint.inequalities.sigmoids import OUTSIDE, Evaluated
 _ROUNDING_LOGITS = 0.2
 """Fine weights are rounded so that the logit moves by about this much."""
 _LARGEST_WEIGHT, _SLIGHT = 400, 0.02
+"""Small weights are sought up to this size; and this share of a plane's norm may be taken for 0."""
 _CHANCE_MISFIT = 1 / 12
 """The mean squared distance from a random real number to the nearest integer."""
 _REPAIRS = 6

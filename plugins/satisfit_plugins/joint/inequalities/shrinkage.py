@@ -13,6 +13,7 @@ _MEANS = np.concatenate([[0.0], _SIDE, -_SIDE])
 _VARIANCES = np.square(np.concatenate([[0.003], 0.33 * _SIDE + 0.02, 0.33 * _SIDE + 0.02]))
 """The prior is a mixture of these Gaussians, for weights whose root mean square is 1."""
 _POOLED, _FLAT, _STEPS = 20.0, 1.0, 15
+"""The weights that all planes' mixture, and an even one, count for in each plane's; and the steps of EM."""
 _MOST_PULL = 10
 """The prior of a weight counts for this many times the rows at most, so that they can overrule it."""
 
