@@ -277,12 +277,14 @@ def test_realism_tells_a_right_model_from_a_blurred_one_and_from_a_copy():
     assert copy.nearer > 0.9
 
 
-def test_a_plain_difference_is_named_before_a_somewhat_larger_obscure_one():
+@pytest.mark.parametrize(("every", "plain"), [(5, True), (11, False)])
+def test_a_plain_difference_is_named_before_a_somewhat_larger_obscure_one(every, plain):
     numbers = np.random.default_rng(0).integers(0, 1000, (60_000, 3)).astype(float)
     rows = numbers[:3000].copy()
     rows[::4, 1] -= (rows[::4, 0] + rows[::4, 1]) % 7
-    rows[::5, 2] = 0
-    assert verdict_on(measurements(numbers), measurements(rows)).findings[0].subject == "c <= 0"
+    rows[::every, 2] = 0
+    subject = verdict_on(measurements(numbers), measurements(rows)).findings[0].subject
+    assert (subject == "c <= 0") == plain
 
 
 def test_no_finding_names_a_private_value():

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from satisfit.base.arrays import Bits, Bools, Floats, Rng
-
-Words = NDArray[np.uint64]
+from satisfit.engines.bits import Words, pack
 
 _WORK = 30_000_000
 """Words of bitset to scan for one search."""
@@ -31,10 +29,7 @@ class _Side:
 
     def __init__(self, bits: Bits) -> None:
         self.bits, self.size = bits, len(bits)
-        columns = np.zeros((bits.shape[1] + 1, -(-len(bits) // 64) * 64), np.uint8)
-        columns[:-1, : len(bits)], columns[-1, : len(bits)] = bits.T, 1
-        packed = np.packbits(columns, axis=1).view(np.uint64)
-        self.ones, self.everyone = packed[:-1], packed[-1]
+        self.ones, self.everyone = pack(bits), pack(np.ones((len(bits), 1), np.uint8))[0]
 
     def inside(self, literals: list[int]) -> Words:
         members = self.everyone

@@ -47,7 +47,7 @@ class View:
 
     @cached_property
     def covariance(self) -> Array:
-        centred = self.bits - self.means
+        centred: Array = self.bits - self.means
         centred *= np.sqrt(self.table.weights / self.table.total).astype(np.float32)[:, None]
         return centred.T @ centred
 
@@ -179,7 +179,7 @@ def _conjunctions(features: Features, draws: View, rows: View, rng: Rng) -> Crit
 
 
 def _log_ratios(found: Sequence[Conjunction], view: View) -> Floats:
-    return sum((one.log_ratio * one(view.bits) for one in found), np.zeros(len(view.bits)))
+    return sum((np.where(one(view.bits), one.log_ratio, 0) for one in found), np.zeros(len(view.bits)))
 
 
 def _trees(features: Features, draws: View, rows: View, rng: Rng) -> Critic:

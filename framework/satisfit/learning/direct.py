@@ -1,6 +1,6 @@
 """Running a direct learner inside the constraints that the rows obey."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from satisfit.base.arrays import Rng
@@ -11,7 +11,7 @@ from satisfit.data.table import Table
 from satisfit.distributions.constrained import Constrained, discrete_rule
 from satisfit.distributions.direct import DirectTask
 from satisfit.distributions.distribution import Distribution, Uniform
-from satisfit.distributions.recoding import Recoding
+from satisfit.distributions.recoding import Recoding, Step
 from satisfit.learning.context import Context, Entrant
 from satisfit.learning.plan import DirectPlan
 from satisfit.learning.substitutions import choose_recoding, without_cuts
@@ -43,57 +43,47 @@ def direct_entrants(
     views = {"": (table, constraints)}
     if uncut := without_cuts(table, constraints, stream(context.seed, "uncut")):
         views["even"] = uncut
-    entrants = []
-    steps = start.distribution.recoding.steps if start and isinstance(start.distribution, Constrained) else ()
-    for label, (rows, shaping) in views.items():
-        if start is None or start.label == label or start.label not in views:
-            recoding = choose_recoding([*shaping, *tendencies], rows, steps)
-            task = _task(plan, rows, recoding, constraints, context, rng, learn_rule, quick, start)
-            task.progress("fitting")
-            held = (_held(inner, recoding, constraints, context, rng, quick) for inner in plan.learner(task))
-            entrants += [Entrant(distribution, plan.name, "direct", label) for distribution in held]
-    return entrants
+    earlier, steps = start.distribution if start else None, tuple[Step, ...]()
+    if isinstance(earlier, Constrained):
+        steps, earlier = earlier.recoding.steps, earlier.inner
 
+    def fitted(rows: Table, recoding: Recoding) -> Iterator[Distribution]:
+        free, schema = recoding.reduce(rows), recoding.free
+        kept = {column.name for column in schema.discrete}
+        known = discrete_rule([one for one in constraints if kept >= set(columns_of(one.condition))], schema)
+        if schema.discrete == rows.schema.discrete and list(context.required) == constraints:
+            known = context.known
+        on_free = context if schema is rows.schema else _on(schema, known, context)
 
-def _task(
-    plan: DirectPlan,
-    table: Table,
-    recoding: Recoding,
-    constraints: list[Constraint],
-    context: Context,
-    rng: Rng,
-    learn_rule: LearnRule,
-    quick: bool,
-    start: Entrant | None,
-) -> DirectTask:
-    free, schema = recoding.reduce(table), recoding.free
-    kept = {column.name for column in schema.discrete}
-    known = discrete_rule([each for each in constraints if kept >= set(columns_of(each.condition))], schema)
-    if schema.discrete == table.schema.discrete and list(context.required) == constraints:
-        known = context.known
-    inner_context = context if schema is table.schema else _on(schema, known, context)
-    earlier = getattr(start.distribution, "inner", start.distribution) if start else None
+        def rule_of(name: str, rows: Table | None = None) -> Uniform:
+            if rows is None:
+                return learn_rule(name, free, on_free, rng, quick)
+            return learn_rule(name, rows, _on(rows.schema, None, context), rng, quick)
 
-    def learn_rule_for(name: str, rows: Table | None = None) -> Uniform:
-        if rows is None:
-            return learn_rule(name, free, inner_context, rng, quick)
-        return learn_rule(name, rows, _on(rows.schema, None, context), rng, quick)
+        task = DirectTask(
+            table=free,
+            whole=rows,
+            uniform=lambda concept: Uniform(concept, schema, context.toolkit),
+            learn_rule=rule_of,
+            rng=rng,
+            epsilon=context.epsilon,
+            delta=context.delta,
+            quick=quick,
+            start=earlier if earlier and earlier.schema == schema else None,
+            keep_records=context.keep_records,
+            proposers=context.proposers,
+            known=known,
+            progress=lambda message: context.progress(f"{plan.name}: {message}"),
+        )
+        task.progress("fitting")
+        return (_held(inner, recoding, constraints, context, rng, quick) for inner in plan.learner(task))
 
-    return DirectTask(
-        table=free,
-        whole=table,
-        uniform=lambda concept: Uniform(concept, schema, context.toolkit),
-        learn_rule=learn_rule_for,
-        rng=rng,
-        epsilon=context.epsilon,
-        delta=context.delta,
-        quick=quick,
-        start=earlier if earlier and earlier.schema == schema else None,
-        keep_records=context.keep_records,
-        proposers=context.proposers,
-        known=known,
-        progress=lambda message: context.progress(f"{plan.name}: {message}"),
-    )
+    return [
+        Entrant(distribution, plan.name, "direct", label)
+        for label, (rows, shaping) in views.items()
+        if start is None or start.label == label or start.label not in views
+        for distribution in fitted(rows, choose_recoding([*shaping, *tendencies], rows, steps))
+    ]
 
 
 def obeying(table: Table, constraints: list[Constraint]) -> Table:

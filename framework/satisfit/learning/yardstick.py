@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from satisfit.base.arrays import Bools, Floats
+from satisfit.base.arrays import Floats
 from satisfit.base.intervals import clopper_pearson, divergence
 from satisfit.base.seeds import stream
 from satisfit.data.table import Table
@@ -53,8 +53,8 @@ class Yardstick:
         found, rows = entrant.distribution, self._held_out
         if not isinstance(found, Uniform):
             inside = np.isfinite(logs := found.log_prob(rows))
-            usual = _mean(logs[inside], rows[inside]) if inside.any() else -1e9
-            return usual - _MISS * _mean(~inside, rows) + math.log(rows.schema.space.size)
+            missed = _mean(logs[inside], rows[inside]) - _MISS if inside.any() else -1e9
+            return _mean(np.where(inside, logs, missed), rows) + math.log(rows.schema.space.size)
         covered, share = self.coverage(entrant), float(found.estimate.share)
         if covered <= share:
             return 0.0
@@ -92,5 +92,5 @@ class Yardstick:
         return drawn - real > 0.005 + 2.5 * math.sqrt(drawn * (1 / rows.total + 1 / _EXPOSING_DRAWS))
 
 
-def _mean(values: Floats | Bools, rows: Table) -> float:
-    return float(rows.weights @ values) / rows.total
+def _mean(values: Floats, rows: Table) -> float:
+    return float(np.average(values, weights=rows.weights))

@@ -95,13 +95,8 @@ def _smoothed(counts: Floats, room: Floats) -> Floats:
     fits[np.triu((rows > 0.997 * rows[-1]) | (rows[:, None] < 0.003 * rows[-1]), 2)] = -np.inf
     before, after = np.zeros(size + 1), np.zeros(size + 1)
     for end in range(1, size + 1):
-        before[end] = _log_sum(before[:end] + fits[:end, end])
-        after[-end - 1] = _log_sum(after[-end:] + fits[-end - 1, -end:])
+        before[end] = np.logaddexp.reduce(before[:end] + fits[:end, end])
+        after[-end - 1] = np.logaddexp.reduce(after[-end:] + fits[-end - 1, -end:])
     heights = np.exp(np.clip(before[:, None] + fits + after - before[-1], -700, 0)) * inside / widths
     # Cell i lies in the blocks that start at or before i, and end after it.
     return np.cumsum(np.cumsum(heights[:, ::-1], axis=1)[:, ::-1], axis=0).diagonal(1) * room
-
-
-def _log_sum(logs: Floats) -> float:
-    top = logs.max()
-    return float(top) + math.log(np.exp(logs - top).sum())

@@ -133,10 +133,10 @@ class Trainer:
                 penalty = float(np.clip(2 * unexplained, 0, 1)) ** 2
                 best = Training(stage, descent.average.copy(), descent.steps, penalty)
                 gain = score + _WORTHWHILE / 4 * penalty
-        if best.network is None:
+        if (network := best.network) is None:
             return best, np.zeros(COMPARED * held)
         # If it stopped early, it began to overfit or had little to learn. More freedom would only fit noise.
-        best, network = replace(best, saturated=descent.steps < most), best.network
+        best = replace(best, saturated=descent.steps < most)
         return _pruned(best, network), self._gains(network, self._batch(best.stage, slice(COMPARED * held)))
 
     def finish(self, training: Training, penalty: float, share: float) -> Training:
