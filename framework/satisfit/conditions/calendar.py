@@ -1,7 +1,7 @@
 """The calendar and the clock, on numbers that count from 1970. NaN stays NaN."""
 
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -80,13 +80,19 @@ def zone_changes(zone: str) -> tuple[list[tuple[int, int]], int]:
     return list(zip(map(int, high), map(int, before), strict=True)), int(daily[-1])
 
 
+@lru_cache(maxsize=1 << 14)
+def _offset(moment: float, zone: str) -> float:
+    """The search for constraints asks about the same days again and again."""
+    shift = datetime.fromtimestamp(moment, time_zone(zone)).utcoffset()
+    return shift.total_seconds() if shift else 0.0
+
+
 def offsets(seconds: Floats, zone: str) -> Floats:
     """The seconds by which the zone's clocks are ahead of UTC at each moment."""
 
     def at(moments: Floats) -> Floats:
         distinct, places = np.unique(moments, return_inverse=True)
-        shifts = (datetime.fromtimestamp(own, time_zone(zone)).utcoffset() for own in distinct.tolist())
-        return np.array([shift.total_seconds() if shift else 0.0 for shift in shifts])[places]
+        return np.array([_offset(own, zone) for own in distinct.tolist()])[places]
 
     moments = np.floor(np.clip(np.nan_to_num(seconds), _FIRST, _LAST))
     days, places = np.unique(moments // DAY, return_inverse=True)
