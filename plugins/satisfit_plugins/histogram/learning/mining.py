@@ -108,7 +108,7 @@ def _updated(search: Mined, table: Table, task: DirectTask, effort: float) -> li
     firm = [replace(c, evidence=(c.evidence or 0) * total / search.rows) for c in obeyed(search.found)]
     moved = any(_is_weighted(constraint) for constraint in search.found)
     if (moved or search.rows < _PLENTY) and (search.found or not search.least):
-        firm = [c for c in miner.firm(firm) if (c.evidence or 0) >= search.least * total]
+        firm = [c for c in miner.firm(firm, thorough=moved) if (c.evidence or 0) >= search.least * total]
     rule = constants(miner.table) + firm
     return obeyed(rule + ((search.weak and miner.weak(rule)) or []))
 
@@ -206,7 +206,7 @@ class Miner:
             return 0.0
         return float(np.quantile(expected[nearly], 0.9)) * self.data.total / weights.sum()
 
-    def firm(self, start: Sequence[Constraint] = ()) -> list[Constraint]:
+    def firm(self, start: Sequence[Constraint] = (), *, thorough: bool = True) -> list[Constraint]:
         """Exactly-one groups, which a density with the right frequencies hides; then what proposers find."""
         task, free = self.task, RowSets(self._draw([], _DRAWS, skewed=False).bits())
         groups = [each for each in self.plain() if each.at_most_one and each.at_least_one]
@@ -223,6 +223,7 @@ class Miner:
             rng=task.rng,
             start=[constraint for constraint in start if constraint.kind],
             given=given,
+            thorough=thorough,
             keep_records=task.keep_records,
             most_junk=0,
             redraws=_REDRAWS,
