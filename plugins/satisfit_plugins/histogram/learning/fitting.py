@@ -39,8 +39,10 @@ _LEAST_TILTED_SHARE = 0.003
 """The same for column weights, which are the last resort."""
 _RAKED_CELLS, _RAKED_DRAWS = 4_000_000, (8000, 300_000)
 """The draws that measure column frequencies: as many as a tenth of a second buys, within these bounds."""
-_TRIAL_ROUNDS, _ROUNDS = 10, 20
+_TRIAL_ROUNDS, _ROUNDS = 5, 10
 """Of EM. Recipes show their order before it has settled."""
+_NEARLY_ALL = 0.9
+"""If a rule keeps so much of a density, it hardly shifts the frequencies, and a trial needs no raking."""
 _FLAT_CELLS = 1500
 """Flat pieces are few, so each border can be placed finely."""
 
@@ -164,7 +166,7 @@ class RecipeFitter:
         self.spent += 30 * sweep
         if recipe.pieces == 1:
             return tilt
-        rounds = 2 * (_ROUNDS if final else _TRIAL_ROUNDS)
+        rounds = 4 * (_ROUNDS if final else _TRIAL_ROUNDS)
         cost = rounds * (2 * sweep + 4 * (rows.cells.size + 60 * len(rows)) * (recipe.pieces + 4))
         parts = [
             mix_tilts(rows, tilt, random_partition(rows, recipe.pieces, self.rng), rounds)
@@ -176,8 +178,8 @@ class RecipeFitter:
 
     def _flat(self, work: float, final: bool) -> Flat:
         grid = Grid.fit(self.table, _FLAT_CELLS) if self.grid.axes else self.grid
-        # Reading a cell costs some 60 steps. On discrete columns alone, flat pieces win early or never.
-        cells = work / (60 if grid.axes or final else 180)
+        # Reading a cell costs some 30 steps. Trials get less: on discrete columns, boxes win early or never.
+        cells = work / (30 if final else 60 if grid.axes else 180)
         return fit_flat(self._sample(grid.rows(self.table)), grid, cells, revise=final)
 
     @cached_property
@@ -196,7 +198,8 @@ class RecipeFitter:
             return density
         count = int(np.clip(final * _RAKED_CELLS / len(grid.sizes), *_RAKED_DRAWS))
         least = _LEAST_TILTED_SHARE if isinstance(density, Tilted) else _LEAST_SHARE
-        density, share = rake(density, rows, grid, cell_rule, count, max(least, LEAST_RAKED_SHARE), self.rng)
+        raked_least, enough = max(least, LEAST_RAKED_SHARE), np.inf if final else _NEARLY_ALL
+        density, share = rake(density, rows, grid, cell_rule, count, raked_least, self.rng, enough)
         if cell_rule is None:
             return density
         self.spent += 6e5 * len(grid.sizes)

@@ -20,7 +20,7 @@ from .search import RecipeSearch, hold_out
 FORMS = ("auto", "flat", "rich", "tree")
 _CELLS_PER_SECOND, _SECONDS = 25_000, (0.15, 10)
 """The search gets a `SECOND` of work for so many cells of the table, within these bounds."""
-_FIRST_FIT, _REFIT = 0.25, 1.2
+_FIRST_FIT, _REFIT = 0.125, 0.6
 """The work of the fits, against the search's. The first is replaced by the refit, and so gets less."""
 _FEW_COLUMNS = 3
 """On so few, boxes often fit well, and a person can read them."""

@@ -30,10 +30,12 @@ def rake(
     count: int,
     least: float,
     rng: Rng,
+    enough: float = np.inf,
 ) -> tuple[Adjustable, float]:
     """The density that has the frequencies within `cell_rule`, and the share of `count` draws that lie there.
 
     Rows that crowd against a bound pull the density across it, so it stops short of a share below `least`.
+    A density of which `enough` lies there is left as it is.
     """
     wanted = [(own + 0.01) / rows.total for own in rows.counts(grid.sizes)[: grid.discrete]]
 
@@ -42,7 +44,7 @@ def rake(
         return cells if cell_rule is None else cells[cell_rule.holds(cells)]
 
     cells, stride, factors = draw(density), 1.0, None
-    for _ in range(_PASSES * (len(cells) >= least * count)):
+    for _ in range(_PASSES * (least * count <= len(cells) < enough * count)):
         if factors is None:
             draws = Rows(cells, np.full(len(cells), 1 / len(cells)))
             pairs = enumerate(zip(wanted, draws.counts(grid.sizes), strict=False))

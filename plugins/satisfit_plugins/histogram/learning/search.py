@@ -90,7 +90,6 @@ class RecipeSearch:
             ("pieces", [0.4] * 6),
             ("shrinkage", [8, 2]),
             ("shrinkage", [120, 500, 2000]),
-            ("pieces", [2] * 3),
         ]
         outclassed = rival is not None and self.beats(rival, recipe, 5, 0.05)
         best = self.climb(recipe, moves, self.fitter.spent + self.work / 4 if outclassed else self.work)
