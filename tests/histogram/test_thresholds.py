@@ -104,20 +104,27 @@ def test_a_density_is_refused_if_the_rule_rejects_most_of_it(n, fitted):
     assert bool(fitter.fit(Recipe("trees", parents=0, bundle_states=None), 1e6, final=False)) == fitted
 
 
-def chosen_form(gains, *, keeping_the_rule=True):
-    """By a search in which every recipe of trees gains so much on each held-out row over flat pieces."""
+def chosen_form(gains, *, keeping_the_rule=True, rule=None):
+    """By a search in which every recipe of trees gains so much on each held-out row over the other forms."""
     table = weighted(cube(1)[np.zeros(len(gains), int)], np.ones(len(gains)))
     fitter = RecipeFitter(table[:1], Grid(table.schema, ()), None, np.random.default_rng(0))
+    fitter.rule = rule
     fitter.fit = lambda recipe, work, final: SimpleNamespace(
-        rule=None if keeping_the_rule or recipe.form == "flat" else "another",
+        rule=rule if keeping_the_rule or recipe.form == "flat" else "another",
         log_prob=lambda rows: np.array(gains) * (recipe.form == "trees"),
     )
-    return RecipeSearch(fitter, table, 1).run("auto", 0)[0].form
+    return RecipeSearch(fitter, table, 1).run("rich" if rule else "auto", 0)[0].form
 
 
 def test_readable_pieces_and_rules_are_given_up_only_for_a_real_gain():
     assert [chosen_form([gain] * 10) for gain in (0.004, 0.007)] == ["flat", "trees"]
     assert [chosen_form([gain] * 10, keeping_the_rule=False) for gain in (0.7, 1.4)] == ["flat", "trees"]
+
+
+def test_column_weights_give_way_to_trees_only_beyond_noise():
+    """The standard error is 0.1."""
+    forms = [chosen_form(gain + np.tile([-1, 1], 50), rule="any") for gain in (0.1, 0.2)]
+    assert forms == ["tilted", "trees"]
 
 
 def test_one_outlying_row_does_not_choose_the_form():

@@ -22,6 +22,8 @@ _WORTHWHILE = 0.005
 """The least gain, in nats per row, for which a readable or exact form is given up."""
 _WORTH_OF_A_RULE = 1.0
 """The least gain for which learned constraints are given up."""
+_CLEARLY = 1.5
+"""In standard errors, for trees to replace column weights: as the best of a dozen trials, they were lucky."""
 _OUTLYING = 10
 """In nats. One row of a kind that the others lack must not choose the form."""
 _FEW_ROWS = 64
@@ -121,7 +123,6 @@ class RecipeSearch:
         rich.append(self._trees(flat[0] if flat else None))
         best, *others = flat + rich
         for recipe in others:
-            # A trial of trees is one partition, and the final mix of them does better.
-            errors = 1 if best in flat else 0
+            errors = 1 if best in flat else _CLEARLY
             best = recipe if self.beats(recipe, best, errors, _WORTHWHILE) else best
         return [self._capped(rich[0] if best in flat else best, best, least_cap), *rich, *flat]
