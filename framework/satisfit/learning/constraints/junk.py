@@ -64,11 +64,12 @@ def find_junk(
     # Where rows are known to break many constraints, one more exception is no slip.
     if 2 * len(strays) < sum(len(offer.columns) > 1 and not offer.junk for offer in suspects):
         strays = {offer for offer in strays if offer.chance > _VERY_STRONG and len(offer.columns) > 1}
-    widespread, known, caught = _spares_little(untested, telling), junk.copy(), float(weights @ junk)
+    widespread, known = _spares_little(untested, telling), junk.copy()
     usual = policy.most_exceptions(table.total) if widespread else _STRAYS * table.total
-    most = max(_UNCAUGHT * caught, usual, table.total >= _LEAST_FOR_A_STRAY)
+    most = max(_UNCAUGHT * (weights @ known), usual, table.total >= _LEAST_FOR_A_STRAY)
     for offer, rows in suspects.items():
         # Where there is junk, there is more than was caught.
+        caught = weights @ junk
         expected = caught > 2 and len(offer.columns) > 1 and weights @ rows <= 1 + 2 * caught * offer.chance
         mostly_junk = 2 * (rows & known).sum() >= rows.sum()
         if expected or mostly_junk or offer in strays or (widespread and offer in untested):
