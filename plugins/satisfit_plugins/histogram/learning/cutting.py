@@ -1,6 +1,6 @@
 """Learn a flat histogram: cut where the density changes, for as long as a cut pays for its description.
 
-The search is a heuristic. Greedy cuts are revised by lookahead, and neighbours of like height are joined.
+The search is a heuristic. Greedy cuts are then revised by lookahead.
 """
 
 import heapq
@@ -14,7 +14,7 @@ from satisfit import Bools, Floats, Ints, batches
 
 from ..densities.density import Rows
 from ..densities.design import ragged
-from ..densities.flat import Box, Flat, log_volume, runs
+from ..densities.flat import Box, Flat, log_volume
 from ..densities.grid import Grid
 
 _MOST_PIECES, _MOST_REVISED = 1024, 400
@@ -147,7 +147,8 @@ class Cutter:
         A greedy first cut may run through pieces that a later cut would have kept whole.
         """
         best, sides = self.worth(growth.pieces), []
-        for cut in self._promising(growth.cuts) if len(growth.cuts) > 2 else ():
+        strongest = heapq.nlargest(_RIVALS, growth.cuts[1:], key=lambda cut: cut.gain)
+        for cut in [growth.cuts[0], *strongest] if len(growth.cuts) > 2 else ():
             if self.work <= 0:
                 break
             grown = [(side, self.grow(side)) for side in self.divide(region, cut)]
@@ -158,48 +159,10 @@ class Cutter:
             return growth
         return Growth([piece for side in sides for piece in self.revise(*side).pieces], [])
 
-    def _promising(self, cuts: list[Cut]) -> list[Cut]:
-        """The first cut, then those that recur most: a cut that many pieces need belongs above them."""
-        families: list[list[Cut]] = []
-        for cut in cuts:
-            for family in families:
-                if family[0].column == cut.column and (family[0].lower != cut.lower).mean() < 0.01:
-                    family.append(cut)
-                    break
-            else:
-                families.append([cut])
-        first, *others = families
-        others.sort(key=lambda family: -sum(math.sqrt(cut.gain) for cut in family))
-        return [max(family, key=lambda cut: cut.gain) for family in [first, *others[:_RIVALS]]]
-
     def worth(self, pieces: list[Piece]) -> float:
         """The log-likelihood of the pieces' rows, up to a constant, less the pieces' price."""
         fit = sum(rows * (math.log(rows) - log_volume(box, self.grid)) for box, rows in pieces if rows)
         return fit - self.price * len(pieces)
-
-    def join(self, pieces: list[Piece]) -> list[Piece]:
-        """Join two pieces wherever they make a box and the cut between them does not pay."""
-        done: list[Piece] = []
-        waiting = list(pieces)
-        while waiting:
-            piece = waiting.pop()
-            for place, other in enumerate(done):
-                box = self._union(piece[0], other[0])
-                if box is not None and self.worth([(box, piece[1] + other[1])]) > self.worth([piece, other]):
-                    waiting.append((box, piece[1] + done.pop(place)[1]))
-                    break
-            else:
-                done.append(piece)
-        return done
-
-    def _union(self, left: Box, right: Box) -> Box | None:
-        if left.keys() != right.keys():
-            return None
-        column, *others = (column for column in left if (left[column] != right[column]).any())
-        held = left[column] | right[column]
-        if others or (column >= self.grid.discrete and len(runs(held)) > 1):
-            return None
-        return {column: held for column, held in (left | {column: held}).items() if not held.all()}
 
 
 def fit_flat(rows: Rows, grid: Grid, work: float, *, revise: bool) -> Flat:
@@ -209,5 +172,5 @@ def fit_flat(rows: Rows, grid: Grid, work: float, *, revise: bool) -> Flat:
     if revise and 0 < len(growth.cuts) < _MOST_REVISED:
         cutter = Cutter(rows, grid, np.unique([cut.column for cut in growth.cuts]), work)
         growth = cutter.revise(cutter.root, growth)
-    pieces = cutter.join(growth.pieces) if revise else growth.pieces
-    return Flat.of(grid, [box for box, _ in pieces], np.array([rows for _, rows in pieces])).compact()
+    boxes, weights = zip(*growth.pieces, strict=True)
+    return Flat.of(grid, boxes, np.array(weights)).compact()
