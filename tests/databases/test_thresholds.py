@@ -137,6 +137,24 @@ def test_values_alone_make_a_link_if_they_are_many_or_far_apart():
     ) == {"many"}
 
 
+def key_of(**columns):
+    with open_database({"t": pd.DataFrame(columns)}) as (connection, layout):
+        return with_keys(connection, layout, (), ()).tables["t"].key
+
+
+def test_a_key_is_sought_in_the_first_four_columns_if_chance_would_have_repeated_it():
+    def lines(rows, before):
+        filler = {f"price{at}": np.full(rows, 0.5) for at in range(before)}
+        return key_of(box_id=np.arange(rows) // 2, **filler, line=np.arange(rows) % 2)
+
+    assert [lines(6, 2), lines(6, 3), lines(4, 2)] == [("box_id", "line"), (), ()]
+
+
+def test_a_column_that_is_named_like_some_key_is_a_link_unless_its_values_speak_against_it():
+    child = {"near_id": pointing(60, 3), "far_id": pointing(60, 5)}
+    assert links_of(a={"id": range(1, 21)}, b=child) == {"near_id"}
+
+
 @pytest.mark.parametrize(
     ("ids", "rows", "repeat"), [(5, 100, True), (4, 100, False), (85, 100, True), (90, 100, False)]
 )

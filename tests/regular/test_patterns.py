@@ -101,3 +101,24 @@ def test_words_are_named_if_they_are_few_and_common():
 def test_a_counter_has_room_for_five_million_draws():
     assert pattern_for(Counter(f"T-{at}" for at in range(4_000_000, 4_000_100))) == "T-[0-9]{7}"
     assert pattern_for(Counter(f"T-{at}" for at in range(6_000_000, 6_000_100))) == "T-[0-9]{7,}"
+
+
+@pytest.mark.parametrize(
+    ("counter", "other"),
+    [
+        (
+            [1000 + at * 37 % 100 * 19 // 10 for at in range(100)],
+            [1000 + at * 37 % 100 * 21 // 10 for at in range(100)],
+        ),
+        (range(1000, 5500, 45), range(1000, 6500, 55)),
+        ([10 + at * 37 % 61 for at in range(61)], [10 + at * 37 % 60 for at in range(60)]),
+    ],
+    ids=["shuffled", "in order", "more than a clock's"],
+)
+def test_numbers_may_gain_a_digit_only_if_they_use_enough_of_their_range(counter, other):
+    patterns = (pattern_for(Counter(f"T-{number}" for number in own)) for own in (counter, other))
+    assert [pattern.endswith(",}") for pattern in patterns] == [True, False]
+
+
+def test_a_second_form_takes_a_hundred_values():
+    assert [bool(pattern_for(Counter(forms(2, each)))) for each in (49, 50)] == [False, True]

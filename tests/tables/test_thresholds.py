@@ -43,6 +43,11 @@ def days(count):
     return [f"2024-01-{day + 1:02}" for day in range(count)]
 
 
+def spread(span):
+    """100 different numbers, out of order."""
+    return [*range(0, 198, 2), span][::-1]
+
+
 SIDES = {
     "few whole numbers": (SQUARES[:10], "levels", SQUARES[:11], "integer"),
     "few fractions": ([0.5, 1.25, 2.75], "levels", [0.5, 1.25, 2.75, 4.5], "real"),
@@ -67,6 +72,19 @@ SIDES = {
     "length of a sentence": (sentences(5) * 20, "categorical", sentences(6) * 20, "text"),
     "stock sentences": (sentences(6) * 50, "categorical", sentences(6) * 49, "text"),
     "serial numbers with blanks": ([*range(1, 97), *[""] * 4], "key", [*range(1, 91), *[""] * 10], "integer"),
+    "mostly codes": (codes(27) + WORDS[:3], "key", codes(26) + WORDS[:4], "text"),
+    "few words, most of them once": (WORDS[:15] + WORDS[:5], "text", WORDS[:15] + WORDS[:6], "categorical"),
+    "a few phrases": (sentences(4)[:5], "text", sentences(3)[:5], "categorical"),
+    "rising numbers": ([*range(0, 200, 10)], "key", [*range(0, 220, 11)], "integer"),
+    "numbers that chance would repeat": (spread(400), "key", spread(450), "integer"),
+    "and of which two do": ([*spread(240), 0, 2], "key", [*spread(280), 0, 2], "integer"),
+    "rows for each number": (SQUARES[:12] * 3, "levels", SQUARES[:12] * 2, "integer"),
+    "numbers seen once": (
+        SQUARES[:12] * 99 + SQUARES[12:16],
+        "levels",
+        SQUARES[:12] * 99 + SQUARES[12:17],
+        "integer",
+    ),
 }
 
 
@@ -79,6 +97,58 @@ def test_the_type_of_a_column(case):
 def test_a_column_named_as_an_id_is_one_if_its_codes_are_many_and_each_has_few_rows():
     assert [kind(codes(count) * 15, "box_id") for count in (64, 65)] == ["categorical", "key"]
     assert [kind(codes(100) * rows, "box_id") for rows in (20, 19)] == ["categorical", "key"]
+
+
+def test_labels_identify_if_they_are_many_for_the_rows():
+    def beside_rows(labels):
+        return first(labels, size=[row / 7 for row in range(len(labels))]).kind
+
+    assert [beside_rows((WORDS[:30] * 4)[:rows]) for rows in (100, 101)] == ["text", "categorical"]
+    long = (codes(1000) * 2 + codes(1000 + lone)[1000:] for lone in (700, 600))
+    assert list(map(beside_rows, long)) == ["key", "categorical"]
+
+
+def test_codes_are_the_ids_of_orders_if_their_rows_lie_together():
+    def orders(apart):
+        return [f"B{row // (4 * apart) * apart + row % apart}" for row in range(1200)]
+
+    assert [first(orders(apart), size=range(1200)).kind for apart in (15, 25)] == ["key", "categorical"]
+
+
+def test_numbers_are_a_catalogue_if_they_are_sparse_and_fix_a_label():
+    def postcodes(step):
+        numbers = [10_000 + int(step * at) for at in range(1100)] * 2
+        return first(numbers, band=["pq"[number > 11_000] for number in numbers]).kind
+
+    assert (postcodes(3.1), postcodes(2.9)) == ("categorical", "integer")
+
+
+def test_a_label_in_one_run_of_rows_is_seen_once_unless_the_table_is_sorted():
+    assert [first((["p"] * 9 + ["q"] * 9) * runs + ["r"] * 9).open for runs in (6, 7)] == [False, True]
+
+
+def test_a_person_keeps_to_three_values():
+    emails = [f"{word}@example.com" for word in WORDS[:10]] * 60
+    assert [first(WORDS[: 10 * each] * (60 // each), email=emails).private for each in (3, 4)] == [
+        True,
+        False,
+    ]
+
+
+def test_a_city_is_drawn_beside_the_country_that_it_mostly_fixes():
+    def follows(namesakes):
+        cities, countries = WORDS[:100] + WORDS[:namesakes], ["p", "q"] * 50 + ["r"] * namesakes
+        return first(cities, "city", country=countries).shapes[0]["parts"][0]["by"]
+
+    assert (follows(15), follows(20)) == (["country"], [])
+
+
+def test_a_piece_of_a_key_follows_a_label_if_each_label_has_three_keys():
+    def follows(labels):
+        keys = [f"{'QX' if at % labels < 5 else 'ZZ'}-{at * 7919 + 1}" for at in range(30)]
+        return first(keys, kind=[WORDS[at % labels] for at in range(30)]).shapes[0]["parts"][0]["by"]
+
+    assert (follows(10), follows(12)) == (["kind"], [])
 
 
 def test_a_gap_between_rare_numbers_is_a_level():

@@ -80,7 +80,7 @@ def _entities(frame: Frame) -> list[_Entity]:
                 found.append(_Entity(name, ids))
     # A name that is spelt in two ways has a few more values than the id, and is no finer for it.
     vague = {own.name: _vagueness(frame[own.name]) for own in found}
-    found.sort(key=lambda own: (-len(own.firsts) * (0.95 if vague[own.name][0] else 1), vague[own.name]))
+    found.sort(key=lambda own: (-len(own.firsts) * (_ALIAS if vague[own.name][0] else 1), vague[own.name]))
     kept: list[_Entity] = []
     for entity in found:
         alias = any(own.fixes(entity.ids) and len(entity.firsts) > _ALIAS * len(own.firsts) for own in kept)

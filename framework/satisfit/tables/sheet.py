@@ -21,6 +21,10 @@ Index = NDArray[np.unsignedinteger[Any]]
 
 SAMPLE = 200
 """The values by which a column's spelling is judged."""
+MOSTLY = 0.9
+"""The share of its values that give a column their form. Lower, streets are codes; higher, slips count."""
+NEARLY_ALL = 0.95
+"""The share of ids that must differ, or have a piece, to say that all do. The rest are blanks and slips."""
 
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 
@@ -80,9 +84,8 @@ class Cells:
         main = max(parts, key=lambda part: len(part.index))
         if not isinstance(main.values, list):
             floats = [part.seconds() if main.spelling else part.numbers for part in parts]
-            if all(
-                ((np.abs(own) < 2**53) != part.empty).all() for own, part in zip(floats, parts, strict=True)
-            ):
+            exact = ((np.abs(own) < 2**53) != part.empty for own, part in zip(floats, parts, strict=True))
+            if all(map(np.all, exact)):
                 rows = np.concatenate([own[part.index] for own, part in zip(floats, parts, strict=True)])
                 return replace(cls.of_numbers(rows), typed=main.typed, spelling=main.spelling)
         # A text's number is that of its first occurrence. The longest part keeps its index.

@@ -7,10 +7,7 @@ from dataclasses import replace
 from satisfit import ColumnSample, Recognition, StandInRequest
 from satisfit_plugins.kinds import functions
 from satisfit_plugins.kinds.templates import filled, templates_of
-from satisfit_plugins.kinds.words import BY_CONTENT, CHECKED, name_ends
-
-_ENOUGH = 5
-"""So many different numbers pass a check of one digit by chance once in 100,000 columns."""
+from satisfit_plugins.kinds.words import AHEAD, BY_CONTENT, BY_NAME, CHECKED, SEVERAL, name_ends
 
 
 def _compact(text: str) -> str:
@@ -21,12 +18,10 @@ def _recognised(
     sample: ColumnSample, shape: str, check: Callable[[str], bool], called: str, confidence: float, kept: int
 ) -> Recognition | None:
     """`kept` is the beginning that says what kind of number it is, such as the 978 of a book."""
-    fits = re.compile(shape).fullmatch
-    if sample.reads_as not in ("text", "whole number") or not sample.mostly(
-        lambda text: fits(_compact(text))
-    ):
+    # Five different numbers pass a check of one digit by chance once in 100,000 columns.
+    if sample.reads_as in ("number", "date") or (sample.distinct < SEVERAL and not name_ends(sample, called)):
         return None
-    if (sample.distinct < _ENOUGH and not name_ends(sample, called)) or not sample.mostly(check):
+    if not sample.mostly(lambda text: re.fullmatch(shape, _compact(text))) or not sample.mostly(check):
         return None
     valid = list(filter(check, sample.values))
     return Recognition(confidence, {"templates": templates_of(valid, lambda _: kept, 7)})
@@ -41,7 +36,7 @@ def recognise_card(sample: ColumnSample) -> Recognition | None:
 
 
 def recognise_luhn_number(sample: ColumnSample) -> Recognition | None:
-    return _recognised(sample, r"\d{6,24}", functions.luhn, "imei", 0.55, 1)
+    return _recognised(sample, r"\d{6,24}", functions.luhn, "imei", BY_NAME - AHEAD, 1)
 
 
 def draw_card(request: StandInRequest) -> list[str]:
@@ -54,7 +49,8 @@ draw_luhn_number = draw_card
 
 
 def recognise_barcode(sample: ColumnSample) -> Recognition | None:
-    return _recognised(sample, r"\d{8}|\d{11,14}", functions.ean, "barcode|ean|upc|gtin", BY_CONTENT + 0.1, 2)
+    shape = r"\d{8}|\d{11,14}"
+    return _recognised(sample, shape, functions.ean, "barcode|ean|upc|gtin", BY_CONTENT + AHEAD, 2)
 
 
 def draw_barcode(request: StandInRequest) -> list[str]:
@@ -64,7 +60,7 @@ def draw_barcode(request: StandInRequest) -> list[str]:
 
 
 def recognise_isbn(sample: ColumnSample) -> Recognition | None:
-    return _recognised(sample, r"(97[89])?\d{9}[\dXx]", functions.isbn, "isbn", BY_CONTENT + 0.15, 4)
+    return _recognised(sample, r"(97[89])?\d{9}[\dXx]", functions.isbn, "isbn", BY_CONTENT + 2 * AHEAD, 4)
 
 
 def draw_isbn(request: StandInRequest) -> list[str]:

@@ -10,7 +10,7 @@ from satisfit import ColumnSample, Recognition, StandInRequest
 from satisfit_plugins.kinds import functions, words
 from satisfit_plugins.kinds.names import handles
 from satisfit_plugins.kinds.templates import filled, templates_of
-from satisfit_plugins.kinds.words import BY_CONTENT, BY_NAME, CHECKED, GUESSED, is_called, name_ends
+from satisfit_plugins.kinds.words import BY_CONTENT, BY_NAME, GUESSED, HALF, MOST, SOME, is_called
 
 _RESERVED_DOMAINS = ("example.com", "example.org", "example.net")
 """RFC 2606 keeps them from ever receiving mail."""
@@ -22,6 +22,10 @@ _PHONE_NAME = (
 )
 _REGIONS = ("US", "GB", "DE", "FR", "IN", "BR", "CN", "JP", "AU", "ES", "IT", "NL")
 """Where a number without a country code is looked up."""
+_LOCAL, _WITH_AREA = 7, 10
+"""The least digits of a phone, and its characters with an area code. Shorter numbers are codes or counts."""
+_IN_PLAN = 0.8
+"""The share of the numbers that must fit a country's plan. At 0.7, French numbers are drawn as German."""
 
 _STREETS = {
     "en_US": r"\b(street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|boulevard|blvd|court|ct|place|pl|terrace"
@@ -41,6 +45,7 @@ _STREETS = {
     "ja_JP": r"丁目|番地|[市区町] ?\d",
     "ko_KR": r"[로길] ?\d",
 }
+_NUMBERED = re.compile(r"^\d+\w?,? +\D\D|[^\W\d]\.?,? +\d+\w?($|,|\n|/)|[路街]\w*座|\d[号番]|[市区町] ?\d")
 _HOUSE = re.compile(r"(\d+)\w?,? +([^\W\d]{3,}\.? +\D+)|([^\W\d]{3,}\D*) (\d+)[a-z]?")
 _STREET_NAME = (
     r"(.* )?(address|addr|street|residence|stra(ss|ß)e|anschrift|adresse|adres|adress|direccion|domicilio"
@@ -53,8 +58,8 @@ _SECRET_NAME = r"e ?mail( address)?|password|passwd|pwd|passwort|secret|(api|acc
 
 
 def recognise_email(sample: ColumnSample) -> Recognition | None:
-    if sample.reads_as == "text" and sample.mostly(lambda text: "@" in text and functions.email(text), 0.7):
-        return Recognition(CHECKED, {"case": words.case_of(sample)})
+    if sample.reads_as == "text" and sample.mostly(lambda text: "@" in text and functions.email(text), MOST):
+        return Recognition(words.CHECKED, {"case": words.case_of(sample)})
     return None
 
 
@@ -80,30 +85,25 @@ def _dialling_code(text: str) -> int:
 def recognise_phone(sample: ColumnSample) -> Recognition | None:
     def fits(text: str) -> bool:
         fraction = re.fullmatch(r"\d\.\d+", text)
-        return bool(_PHONE.fullmatch(text)) and not fraction and sum(map(str.isdigit, text)) >= 7
+        return bool(_PHONE.fullmatch(text)) and not fraction and sum(map(str.isdigit, text)) >= _LOCAL
 
     named = is_called(sample, _PHONE_NAME)
-    if sample.reads_as == "number" and sample.mostly(lambda text: re.fullmatch(r"[+0][\d ]{10,}", text), 0.5):
+    if sample.reads_as == "number" and sample.mostly(re.compile(r"[+0][\d ]{10,}").fullmatch, HALF):
         sample = replace(sample, reads_as="text")  # Its spaces stand where an amount's might.
-    if (
-        sample.reads_as == "date"
-        or (sample.reads_as == "number" and not named)
-        or not sample.mostly(fits, 0.7)
-    ):
+    quantity = sample.reads_as == "date" or (sample.reads_as == "number" and not named)
+    if quantity or not sample.mostly(fits, MOST):
         return None
     numbers = list(filter(fits, sample.values))
     few = replace(sample, values=numbers[:: len(numbers) // 20 + 1])
+    spaced = few.mostly(lambda text: len(text) >= _WITH_AREA and re.search(r"^[+(0]|\d\D+\d+\D", text), MOST)
     # Bare digits are valid in some country by chance, unless they are many and long.
-    spaced = few.mostly(lambda text: re.search(r"^[+(0]|\d\D+\d+\D+\d", text) and len(text) > 9, 0.7)
-    long = sample.distinct > 7 and few.mostly(lambda text: len(text) > 9)
-    if not (named or spaced or long):
-        return None
-    regions = _REGIONS if named or spaced else _REGIONS[:1]
-    region = next((own for own in regions if few.mostly(lambda text: _is_dialable(text, own), 0.8)), "")  # noqa: B023
+    long = sample.distinct >= words.MANY and few.mostly(lambda text: len(text) >= _WITH_AREA)
+    regions = _REGIONS if named or spaced else _REGIONS[:1] if long else ()
+    region = next((own for own in regions if few.mostly(partial(_is_dialable, region=own), _IN_PLAN)), "")
     if not (named or spaced or region):
         return None
-    international = few.mostly(lambda text: text[0] in "+(", 0.7)
-    confidence = BY_CONTENT if international else BY_NAME + 0.1 if named else GUESSED + 0.05
+    international = few.mostly(lambda text: text[0] in "+(", MOST)
+    confidence = BY_CONTENT if international else BY_NAME + words.AHEAD if named else GUESSED
     return Recognition(confidence, {"templates": templates_of(numbers, _dialling_code, 7), "region": region})
 
 
@@ -121,15 +121,8 @@ def draw_phone(request: StandInRequest) -> list[str]:
 
 
 def recognise_street(sample: ColumnSample) -> Recognition | None:
-    def numbered(text: str) -> bool:
-        return bool(
-            re.search(
-                r"^\d+\w?,? +\D\D|[^\W\d]\.?,? +\d+\w?($|,|\n|/)|[路街]\w*座|\d[号番]|[市区町] ?\d", text
-            )
-        )
-
     named = is_called(sample, _STREET_NAME)
-    if sample.reads_as != "text" or not (named or sample.mostly(numbered, 0.5)):
+    if sample.reads_as != "text" or not (named or sample.mostly(_NUMBERED.search, HALF)):
         return None
     few = [text.casefold() for text in sample.values[:: len(sample.values) // 100 + 1]]
     found = {locale: {text for text in few if re.search(own, text)} for locale, own in _STREETS.items()}
@@ -137,17 +130,18 @@ def recognise_street(sample: ColumnSample) -> Recognition | None:
     # `12 Tyler Mews`: no listed word, but house numbers beside names that differ too.
     houses = list(filter(None, map(_HOUSE.fullmatch, few)))
     names, numbers = ({house[one] or house[other] for house in houses} for one, other in ((2, 3), (1, 4)))
-    likely = min(len(names), len(numbers) + 0.3 * len(few)) > max(4, 0.5 * len(few))
-    if not (share >= 0.5 or likely or (named and (share or sample.distinct > 7 or any(map(numbered, few))))):
+    likely = len(names) >= words.SEVERAL and min(len(names), len(numbers) + SOME * len(few)) > HALF * len(few)
+    hinted = named and (share or sample.distinct >= words.MANY or any(map(_NUMBERED.search, few)))
+    if not (share >= HALF or likely or hinted):
         return None
     style = {
         "locale": max(found, key=lambda locale: len(found[locale])),
         "case": words.case_of(sample),
-        "number": "first" if sample.mostly(re.compile(r"\d").match, 0.5) else "last",
-        "town": sample.mostly(lambda text: re.search(r"[,\n].*\d{4}|,.*,", text), 0.6),
+        "number": "first" if sample.mostly(re.compile(r"\d").match, HALF) else "last",
+        "town": sample.mostly(lambda text: re.search(r"[,\n].*\d{4}|,.*,", text), HALF),
     }
-    style["number"] = style["number"] if sample.mostly(re.compile(r"\d").search, 0.3) else ""
-    return Recognition(BY_CONTENT if share >= 0.5 else BY_NAME + 0.05 if named else GUESSED, style)
+    style["number"] = style["number"] if sample.mostly(re.compile(r"\d").search, SOME) else ""
+    return Recognition(BY_CONTENT if share >= HALF else BY_NAME + words.AHEAD if named else GUESSED, style)
 
 
 def draw_street(request: StandInRequest) -> list[str]:
@@ -166,14 +160,13 @@ def _is_ip_address(text: str) -> bool:
 
 
 def recognise_ip_address(sample: ColumnSample) -> Recognition | None:
-    if sample.reads_as != "text" or not sample.mostly(_is_ip_address, 0.7):
+    if sample.reads_as != "text" or not sample.mostly(_is_ip_address, MOST):
         return None
     # Versions such as 1.2.0.3 have small numbers only.
-    versions = sample.mostly(re.compile(r"\d(\.\d\d?){3}").fullmatch) and not name_ends(
-        sample, "ip( address)?"
-    )
-    six = sample.mostly(lambda text: ":" in text, 0.5)
-    return None if versions else Recognition(BY_CONTENT + 0.05, {"six": six})
+    small = sample.mostly(re.compile(r"\d(\.\d\d?){3}").fullmatch)
+    if small and not words.name_ends(sample, "ip( address)?"):
+        return None
+    return Recognition(BY_CONTENT, {"six": sample.mostly(lambda text: ":" in text, HALF)})
 
 
 def draw_ip_address(request: StandInRequest) -> list[str]:
@@ -186,12 +179,9 @@ def draw_ip_address(request: StandInRequest) -> list[str]:
 def recognise_personal_text(sample: ColumnSample) -> Recognition | None:
     if sample.reads_as != "text":
         return None
-    if (
-        name_ends(sample, _SECRET_NAME)
-        and sample.distinct > 2
-        and sample.mostly(lambda text: len(text) > 7, 0.5)
-    ):
+    named = words.name_ends(sample, _SECRET_NAME) and sample.distinct >= words.FEW
+    if named and sample.mostly(lambda text: len(text) >= words.LONG, HALF):
         return Recognition(BY_NAME)
     # One cell is enough: as a label, it would be stored. A number alone is for the other kinds to judge.
     worded = (text for text in sample.values if "@" in text or re.search(r"[^\W\d]{3}\W* ", text))
-    return Recognition(BY_NAME + 0.01) if any(map(_DETAIL.search, worded)) else None
+    return Recognition(BY_NAME) if any(map(_DETAIL.search, worded)) else None

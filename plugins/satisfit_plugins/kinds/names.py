@@ -3,11 +3,12 @@
 import re
 from dataclasses import replace
 from functools import cache
+from itertools import filterfalse
 from string import ascii_uppercase
 
 from satisfit import ColumnSample, Recognition, StandInRequest
 from satisfit_plugins.kinds import words
-from satisfit_plugins.kinds.words import BY_CONTENT, BY_NAME, GUESSED, ROLE, is_called, name_ends, pick
+from satisfit_plugins.kinds.words import BY_NAME, FEW, GUESSED, HALF, MANY, MOST, ROLE, SOME, name_ends, pick
 
 _FIRST = "(first|given|fore|middle|nick|christian) ?name|fname|vorname|prenom|voornaam|imie|fornamn|имя"
 _LAST = (
@@ -32,8 +33,8 @@ _SURNAME_END = re.compile(
 )
 _MOST_WORDS = 6
 """A cell with more words is a sentence. Long Spanish and Portuguese names have up to this many."""
-_MANY = 8
-"""A few labels may be names by chance, as Royal Gala and Granny Smith are. So many are not."""
+_LISTED = 0.6
+"""The share of cells in the lists that is a sign alone. At 0.5 fruit passes; at 0.7 real names fail."""
 
 
 @cache
@@ -89,9 +90,8 @@ def _may_be_name(text: str) -> bool:
     if not 1 < len(words_in) < 4 or any(word[0].islower() for word in words_in):
         return False
     unlisted = [word for word in _parts(text) if word not in _known("first") and word not in _known("last")]
-    return words.ordinary_words().isdisjoint(unlisted) and words.places().isdisjoint(
-        [text.casefold(), *unlisted]
-    )
+    ordinary = not words.ordinary_words().isdisjoint(unlisted)
+    return not ordinary and words.places().isdisjoint([text.casefold(), *unlisted])
 
 
 def _is_any_name(text: str) -> bool:
@@ -99,46 +99,50 @@ def _is_any_name(text: str) -> bool:
 
 
 def _confidence(sample: ColumnSample) -> float:
-    if name_ends(sample, f"{_FIRST}|{_LAST}|{_FULL}") and sample.mostly(_has_shape, 0.5):
-        return BY_NAME + 0.1  # `store manager name` is no store.
+    named = name_ends(sample, f"{_FIRST}|{_LAST}|{_FULL}")
+    # Customers may be companies and people alike, and a column of companies would store its cells.
+    rest = replace(sample, values=list(filterfalse(words.LEGAL_FORM.fullmatch, sample.values)))
+    if (1 if named else FEW) <= len(rest.values) < len(sample.values) and rest.mostly(_is_full_name, HALF):
+        return words.BY_CONTENT + words.AHEAD
+    if named and sample.mostly(_has_shape, HALF):
+        return BY_NAME
     sample = replace(sample, values=[_OTHER_PEOPLE.sub(r"\1", text) for text in sample.values])
-    if not sample.mostly(_has_shape, 0.7):
+    if not sample.mostly(_has_shape, MOST):
         return 0
-    spaced = sample.mostly(lambda text: " " in text or "," in text or _IDEOGRAPHS.fullmatch(text), 0.5)
+    spaced = sample.mostly(lambda text: " " in text or "," in text or _IDEOGRAPHS.fullmatch(text), HALF)
     confidence = _of_full_names(sample) if spaced else _of_single_words(sample)
-    if not (name_ends(sample, f"{ROLE}|[a-z]+ed by") or is_called(sample, _NAME)):
+    if not (name_ends(sample, f"{ROLE}|[a-z]+ed by") or words.is_called(sample, _NAME)):
         return confidence
-    if sample.mostly(_is_any_name, 0.4):
+    if sample.mostly(_is_any_name, SOME):
         return max(confidence, BY_NAME)
-    unknown = sample.mostly(lambda text: words.ordinary_words().isdisjoint(_parts(text)), 0.8)
-    capitalised = sample.distinct > 2 and sample.mostly(lambda text: not text.islower())
+    unknown = sample.mostly(lambda text: words.ordinary_words().isdisjoint(_parts(text)), MOST)
+    capitalised = sample.distinct >= FEW and sample.mostly(lambda text: not text.islower())
     return max(confidence, GUESSED * (unknown and capitalised))
 
 
 def _of_full_names(sample: ColumnSample) -> float:
-    many = sample.distinct >= _MANY
-    if sample.mostly(_is_full_name, 0.6):
-        return BY_CONTENT if many and sample.mostly(_is_full_name, 0.8) else GUESSED
-    if not sample.mostly(lambda text: _may_be_name(text) or _is_full_name(text), 0.8):
+    many = sample.distinct >= MANY
+    if sample.mostly(_is_full_name, _LISTED):
+        return words.BY_CONTENT if many and sample.mostly(_is_full_name, MOST) else GUESSED
+    if sample.distinct < FEW or not sample.mostly(lambda own: _may_be_name(own) or _is_full_name(own), MOST):
         return 0
-    written_so = sample.mostly(_AS_IN_A_REGISTER.fullmatch, 0.8)
-    return GUESSED * (many or (sample.distinct > 3 and (written_so or sample.mostly(_is_any_name, 0.3))))
+    written_so = sample.mostly(_AS_IN_A_REGISTER.fullmatch, MOST)
+    return GUESSED * (many or written_so or sample.mostly(_is_any_name, SOME))
 
 
 def _of_single_words(sample: ColumnSample) -> float:
-    if sample.distinct < 3 or not sample.mostly(lambda text: len(text) > 2, 0.7):
+    if sample.distinct < FEW or not sample.mostly(lambda text: len(text) > 2, MOST):
         return 0
-    if sample.mostly(lambda text: _is_single_name(text, "first"), 0.7):
+    if sample.mostly(lambda text: _is_single_name(text, "first"), MOST):
         return GUESSED
-    capitalised = sample.distinct > 4 and sample.mostly(lambda text: not text.islower())
+    capitalised = sample.distinct >= words.SEVERAL and sample.mostly(lambda text: not text.islower())
     # Next to half of a name, words that are neither ordinary nor places are its other half.
     if capitalised and set(sample.beside.get("name", {}).get("forms", ())) & {"{first}", "{last}"}:
         usual = words.ordinary_words() | words.places()
-        if sample.mostly(lambda text: text.casefold() not in usual, 0.7):
+        if sample.mostly(lambda text: text.casefold() not in usual, MOST):
             return GUESSED
-    return GUESSED * (
-        capitalised and sample.mostly(_is_any_name, 0.35 if sample.distinct > 2 * _MANY else 0.6)
-    )
+    share = SOME if sample.distinct > 2 * MANY else _LISTED
+    return GUESSED * (capitalised and sample.mostly(_is_any_name, share))
 
 
 def _form(text: str, alone: str, surname_first: bool) -> str:
@@ -186,11 +190,11 @@ def recognise_name(sample: ColumnSample) -> Recognition | None:
         return sum(parts[place] in _known(role) for parts in some)
 
     alone = "first" if name_ends(sample, _FIRST) else "last" if name_ends(sample, _LAST) else ""
-    if not alone and known("last", 0) > known("first", 0) and not sample.mostly(_IDEOGRAPHS.fullmatch, 0.5):
+    if not alone and known("last", 0) > known("first", 0) and not sample.mostly(_IDEOGRAPHS.fullmatch, HALF):
         alone = "last"
     surname_first = known("last", 0) + known("first", -1) > known("first", 0) + known("last", -1)
     forms = words.commonest(_form(text, alone, surname_first) for text in sample.values)
-    if alone and sample.mostly(lambda text: len(text.split()) == 1, 0.7):
+    if alone and sample.mostly(lambda text: len(text.split()) == 1, MOST):
         forms = {f"{{{alone}}}": 1}
     locale = _locale([word for parts in some for word in parts])
     return Recognition(confidence, {"forms": forms, "locale": locale, "case": words.case_of(sample)})
@@ -230,12 +234,12 @@ def handles(request: StandInRequest) -> list[str]:
 def recognise_username(sample: ColumnSample) -> Recognition | None:
     named = name_ends(sample, "user ?name|login|screen ?name|handle|nickname|benutzername|identifiant")
     worded = sample.reads_as == "text" and sample.mostly(re.compile(r"@?[\w.-]+").fullmatch)
-    if not worded or sample.distinct < 3:
+    if not worded or sample.distinct < FEW:
         return None
     # `eli.dormigan` names its owner, whatever the column is called.
-    dotted = sample.mostly(lambda text: re.fullmatch(r"[a-z]+[._][a-z]+\d*", text), 0.7)
-    if named or (dotted and sample.mostly(lambda text: _is_known(re.split("[._]", text)[0], "first"), 0.6)):
-        return Recognition(BY_NAME + 0.15 if named else GUESSED, {"case": words.case_of(sample)})
+    dotted = sample.mostly(lambda text: re.fullmatch(r"[a-z]+[._][a-z]+\d*", text), MOST)
+    if named or (dotted and sample.mostly(lambda text: _is_known(re.split("[._]", text)[0], "first"), HALF)):
+        return Recognition(BY_NAME + words.AHEAD if named else GUESSED, {"case": words.case_of(sample)})
     return None
 
 

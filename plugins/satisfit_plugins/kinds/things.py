@@ -4,7 +4,7 @@ import re
 
 from satisfit import ColumnSample, Recognition, StandInRequest
 from satisfit_plugins.kinds import words
-from satisfit_plugins.kinds.words import BY_CONTENT, BY_NAME, CODE, GUESSED, name_ends
+from satisfit_plugins.kinds.words import AHEAD, BY_CONTENT, BY_NAME, CODE, GUESSED, MANY, name_ends
 
 _PLACE = (
     "country|nation|state|province|region|county|district|borough|city|town|village|suburb|zone|territory"
@@ -17,14 +17,12 @@ _PRODUCT = (
     "|drug|dish|species|team|produkt|artikel|marke|produit|producto|articulo|prodotto|produto|товар"
 )
 _JOB = "title|job|role|position|occupation|department|dept"
+_TITLE_WORDS = 4
+"""A job's title is short, though `Vice President, Sales` is one. That of a complaint may say anything."""
 _PRODUCT_CODE = "sku|stock ?code|asin"
-_LEGAL_FORM = re.compile(
-    r"(?i)\w.*\b(inc|llc|ltd|limited|plc|corp|corporation|co|company|group|gmbh|ag|kg|s\.?a|s\.?l|sarl|srl|s\.?p\.?a"
-    r"|b\.?v|ab|oy|pty|ltda|and sons|& sons)\.?"
-)
-_COMPANY = (
-    "(company|employer|organi[sz]ation|business|supplier|vendor|firm|firma|entreprise|empresa)( ?name)?"
-)
+_COMPANY = "company|employer|organi[sz]ation|business|supplier|vendor|firm|firma|entreprise|empresa"
+_INCORPORATED = 0.35
+"""The share of companies' names that end in a legal form. Lower, `Self-emp-inc` makes jobs companies."""
 
 
 def _named_as(sample: ColumnSample, things: str, codes: str) -> bool:
@@ -32,43 +30,34 @@ def _named_as(sample: ColumnSample, things: str, codes: str) -> bool:
     if sample.reads_as not in ("text", "whole number"):
         return False
     coded = name_ends(sample, rf"{codes}|({things}) ?({CODE})|({CODE}) (de |du |del )?({things})")
-    return coded or (
-        sample.reads_as == "text" and name_ends(sample, rf"({things})( ?(name|title|description))?")
-    )
+    worded = sample.reads_as == "text" and name_ends(sample, rf"({things})( ?(name|title|description))?")
+    return coded or worded
 
 
 def recognise_place(sample: ColumnSample) -> Recognition | None:
     if _named_as(sample, _PLACE, _POSTCODE):
         return Recognition(BY_NAME)
     # A few labels are kept as they are anyway, which saves loading the lists.
-    worded = (
-        sample.reads_as == "text" and sample.distinct > 7 and sample.mostly(lambda text: text[-1].isalpha())
-    )
-    known = worded and sample.mostly(lambda text: text.casefold() in words.places(), 0.5)
-    return Recognition(BY_NAME - 0.1) if known else None
+    worded = sample.distinct >= MANY and sample.mostly(lambda text: text[-1].isalpha())
+    known = worded and sample.mostly(lambda text: text.casefold() in words.places(), words.HALF)
+    return Recognition(BY_NAME - AHEAD) if known else None
 
 
 def recognise_product(sample: ColumnSample) -> Recognition | None:
     if _named_as(sample, _PRODUCT, _PRODUCT_CODE):
         return Recognition(BY_NAME)
-    # The title of a job or a book is short. That of a complaint may say anything.
-    titled = (
-        sample.reads_as == "text"
-        and name_ends(sample, _JOB)
-        and sample.mostly(lambda t: t.count(" ") < 4, 0.7)
-    )
-    return Recognition(GUESSED - 0.05) if titled else None
+    titled = sample.reads_as == "text" and name_ends(sample, _JOB)
+    short = titled and sample.mostly(lambda text: text.count(" ") < _TITLE_WORDS, words.MOST)
+    return Recognition(GUESSED) if short else None
 
 
 def recognise_company(sample: ColumnSample) -> Recognition | None:
-    if sample.reads_as != "text" or not sample.mostly(re.compile(r"[^\W\d]{3}").search, 0.7):
+    if sample.reads_as != "text" or not sample.mostly(re.compile(r"[^\W\d]{3}").search, words.MOST):
         return None
     style = {"case": words.case_of(sample)}
-    if sample.distinct > 2 and sample.mostly(
-        lambda text: len(text) < 100 and _LEGAL_FORM.fullmatch(text), 0.35
-    ):
-        return Recognition(BY_CONTENT + 0.01, style)
-    return Recognition(BY_NAME + 0.01, style) if name_ends(sample, _COMPANY) else None
+    if sample.distinct >= words.FEW and sample.mostly(words.LEGAL_FORM.fullmatch, _INCORPORATED):
+        return Recognition(BY_CONTENT + AHEAD, style)
+    return Recognition(BY_NAME, style) if name_ends(sample, f"({_COMPANY})( ?name)?") else None
 
 
 def draw_company(request: StandInRequest) -> list[str]:

@@ -15,6 +15,14 @@ from satisfit import ColumnSample, Rng, StandInRequest
 
 CHECKED, BY_CONTENT, BY_NAME, GUESSED = 1.0, 0.8, 0.6, 0.4
 """Confidences. Cells outweigh a column's name, and its name outweighs a guess."""
+AHEAD = 0.05
+"""Puts a special case before its general kind, as an ISBN before a barcode. Only the order matters."""
+SOME, HALF, MOST = 1 / 3, 0.5, 0.7
+"""Shares of the values. Lower, dishes pass for names; higher, a few odd cells leave real names unhidden."""
+FEW, SEVERAL, MANY = 3, 5, 8
+"""The different values that a strong, a fair and a weak sign need. Fewer labels show it by chance."""
+LONG = 8
+"""The characters of a password or an account's number. Shorter cells are answers, such as `yes` or `12`."""
 
 ROLE = (
     "person|customer|cust|client|patient|employee|emp|staff|worker|user|member|student|pupil|teacher|doctor"
@@ -26,6 +34,10 @@ ROLE = (
 )
 """What people are called in a column's name."""
 CODE = "id|no|nr|num|number|code|key|ref|uuid|guid|nummer|numero|codigo"
+LEGAL_FORM = re.compile(
+    r"(?i)\w.{0,90}\b(inc|llc|ltd|limited|plc|corp|corporation|co|company|group|gmbh|ag|kg|s\.?a|s\.?l|sarl|srl"
+    r"|s\.?p\.?a|b\.?v|ab|oy|pty|ltda|and sons|& sons)\.?"
+)
 
 
 def unaccented(text: str) -> str:

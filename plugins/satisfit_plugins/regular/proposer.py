@@ -18,6 +18,7 @@ import numpy as np
 from satisfit import Column, Constraint, Contrast, Table, TooHardError
 from satisfit.conditions import Matches
 from satisfit.conditions.patterns import matches
+from satisfit.tables.sheet import MOSTLY
 from satisfit.tables.spelling import BLANK_WORDS
 from satisfit_plugins.regular.machine import machine_of
 from satisfit_plugins.regular.printing import escaped, pattern_of, repetition
@@ -28,8 +29,8 @@ _SIGNS = str.maketrans(dict.fromkeys(string.digits, "9") | dict.fromkeys(string.
 _LOOKALIKES = str.maketrans("015OIS", "OIS015")
 _LEAST_VALUES = 20
 """Fewer different values do not show which lengths are the rule."""
-_MOST_FORMS = 6
-"""Words and sentences come in more."""
+_MOST_FORMS, _VALUES_PER_FORM = 6, 100
+"""Words and sentences come in more forms. Among few values, several forms foretell more."""
 _SETTLED = 10
 """A form, a word or a length that so many different values have is no accident, and gives none away."""
 _NOVELTY = 0.0005
@@ -38,6 +39,8 @@ _ROOM = 5_000_000
 """Draws count on from a counter's last value and keep the pattern, so it leaves room for so many."""
 _MOST_WORDS, _WORD_SHARE = 4, 0.02
 """Where a field has more words, or a rare one, later values are likely to bring another."""
+_SHUFFLED, _SORTED, _CLOCK = 0.5, 0.02, 60
+"""The share of its range that a counter uses, if shuffled and if in order. A clock's 60 minutes are none."""
 
 
 def propose_patterns(contrast: Contrast) -> Iterator[Constraint]:
@@ -92,11 +95,11 @@ def _slips(value: str) -> Iterator[str]:
 
 def _pattern(copies: Counter[str], cutter: re.Pattern[str], spare: float, private: bool) -> str:
     forms = _forms(list(copies), cutter)
-    common = [own for own in forms if len(own) >= min(_SETTLED, 0.1 * len(copies))]
+    common = [own for own in forms if len(own) >= _SETTLED]
     rare = forms[len(common) :]
     # By Good and Turing's estimate, as many values again would bring so many new forms.
     lone = sum(len(own) == 1 for own in rare)
-    most = min(_MOST_FORMS, 1 + len(copies) // 100)  # Among few values, several forms foretell more.
+    most = min(_MOST_FORMS, 1 + len(copies) // _VALUES_PER_FORM)
     if len(forms) <= most and lone <= _NOVELTY * len(copies) and not any(map(_is_junk, rare)):
         common = forms
     elif not 0 < len(common) <= most or sum(copies[value] for own in rare for value in own) > spare:
@@ -113,7 +116,7 @@ def _are_codes(values: Sequence[str]) -> bool:
         re.search("[0-9]", value) and not re.search(r"@|[^\W\d][a-z]{2,} | [^\W\d][a-z]{2}", value)
         for value in values
     )
-    return sum(map(bool, coded)) >= 0.9 * len(values)
+    return sum(map(bool, coded)) >= MOSTLY * len(values)
 
 
 def _forms(values: Sequence[str], cutter: re.Pattern[str]) -> list[list[str]]:
@@ -209,12 +212,13 @@ def _counts_on(cells: Sequence[str]) -> bool:
     low, high = int(numbers.min()), int(numbers.max())
     if len(numbers) < _LEAST_VALUES or high + max(10 * (high - low), _ROOM) < 10**width:
         return False
-    if len(numbers) < 0.5 * len(cells) and high >= 0.9 * 10**width:
+    if len(numbers) < 0.5 * len(cells) and high >= MOSTLY * 10**width:
         return False  # It has come round again, in a field that is full.
     half = len(numbers) // 2
     rising = float(np.mean(numbers[-half:] > numbers[:half]))
     density = len(numbers) / (high - low + 1)
-    return (density > 0.5 and len(numbers) > 60) or (max(rising, 1 - rising) > 0.9 and density > 0.02)
+    in_order = max(rising, 1 - rising) > MOSTLY
+    return density > _SORTED if in_order else density > _SHUFFLED and len(numbers) > _CLOCK
 
 
 def _alphabet(seen: set[str], cells: Sequence[str]) -> str:

@@ -35,6 +35,10 @@ _STRAY_ORPHANS, _SOME_ORPHANS, _MANY_ORPHANS = 0.001, 0.05, 0.2
 it is the first with neither of those, and the last with both."""
 _FEW = 20
 """So many consecutive numbers may be a scale or a count that merely ends where a table does."""
+_LEADING = 4
+"""The first columns may be part of a key whatever their names, as TPC-H's line number, the fourth, is."""
+_BY_CHANCE = 3
+"""The repeats that chance would have given columns that are a key. It gives none once in 20 times."""
 
 
 @dataclass(frozen=True)
@@ -216,7 +220,7 @@ def _included(connection: Connection, link: Link, orphans: float) -> bool:
 def _composite_key(connection: Connection, layout: Layout, table: str, profiles: Profiles) -> tuple[str, ...]:
     """The first few columns that tell the rows apart, where chance would have given repeats."""
     linked = {name for link in layout.parents(table) for name in link.columns}
-    leading = list(layout.tables[table].fields)[:4]
+    leading = list(layout.tables[table].fields)[:_LEADING]
 
     def may_be_part(own: _Profile) -> bool:
         period = own.kind in ("date", "timestamp") or own.name.lower() in ("year", "month", "week", "day")
@@ -229,7 +233,7 @@ def _composite_key(connection: Connection, layout: Layout, table: str, profiles:
         for columns in combinations(parts, size):
             names, room = tuple(own.name for own in columns), math.prod(own.distinct for own in columns)
             repeats = columns[0].rows ** 2 / 2 / room
-            if room >= columns[0].rows and repeats >= 3 and is_unique(connection, table, names):
+            if room >= columns[0].rows and repeats >= _BY_CHANCE and is_unique(connection, table, names):
                 return names
     return ()
 

@@ -63,9 +63,8 @@ def _table_files(folder: Path) -> Mapping[str, Path]:
     files: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
         suffix = plain_suffix(path)
-        if path.name.startswith((".", "~$")) or (
-            suffix == ".json" and b'"satisfit-model"' in beginning(path)
-        ):
+        hidden = path.name.startswith((".", "~$"))
+        if hidden or (suffix == ".json" and b'"satisfit-model"' in beginning(path)):
             continue
         if any(path.glob("*.parquet")) if path.is_dir() else suffix in TABLE_FILES:
             name = path.name if path.is_dir() else path.name[: path.name.lower().rindex(suffix)]

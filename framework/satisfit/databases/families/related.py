@@ -260,9 +260,7 @@ def owners_of(layout: Layout, links: Sequence[Link], degrees: Mapping[Link, Degr
     for link in sorted(owners.values(), key=descendants):
         family, parents = descendants(link), sum(degrees[link].parents)
         # A short table that has to be sampled could not be kept as a reference table.
-        unwieldy = family > _LARGEST_FAMILY or (
-            parents <= REFERENCE_ROWS and family * parents > LARGEST_SAMPLE
-        )
-        if family > _LARGEST_KEYED_FAMILY or (unwieldy and not keyed(link)):
+        sampled = parents <= REFERENCE_ROWS and family * parents > LARGEST_SAMPLE
+        if family > _LARGEST_KEYED_FAMILY or ((sampled or family > _LARGEST_FAMILY) and not keyed(link)):
             del owners[link.table]
     return owners

@@ -53,10 +53,8 @@ def _screened(planner: Planner, plan: Plan, link: Link, columns: Sequence[str], 
         if not (known := own != BLANK).any():
             continue
         misses = np.median(np.abs(sums[:, known] - own[known]) / (np.abs(own[known]) + 1e-9), axis=1).round(9)
-        best = (
-            _equal(planner, plan, name, candidates[at]) for at in np.argsort(misses, kind="stable")[:_BEST]
-        )
-        if same := next(filter(None, best), None):
+        best = np.argsort(misses, kind="stable")[:_BEST]
+        if same := next(filter(None, (_equal(planner, plan, name, candidates[at]) for at in best)), None):
             plan.copies[name] = same
         elif misses.min() < _NEAR:
             near += [candidates[misses.argmin()], candidates[np.where(plain, misses, np.inf).argmin()]]

@@ -8,11 +8,8 @@ from satisfit.tables.columns.links import comes_in_bursts, determines
 from satisfit.tables.limits import MAX_LEVELS
 from satisfit.tables.sheet import Cells
 
-
-def is_a_run(cells: Cells) -> bool:
-    """Whether the values are a run of whole numbers with hardly a gap, as 1 to 40 are."""
-    numbers = cells.numbers[~cells.empty]
-    return bool(len(numbers) >= 8 and not (numbers % 1).any() and np.ptp(numbers) < 1.1 * len(numbers))
+_ROOM = 3
+"""Codes use under one in so many numbers of their range. Measurements that recur fill theirs."""
 
 
 def is_an_event(column: Column, table: dict[Column, Cells]) -> bool:
@@ -30,13 +27,12 @@ def is_a_catalogue(column: Column, table: dict[Column, Cells]) -> bool:
     if column.kind != "integer" or column.spelling or not MOST_BITS < len(cells.values) <= MAX_LEVELS:
         return False
     numbers = np.sort(cells.numbers[~np.isnan(cells.numbers)])
-    if len(numbers) < 2 or numbers[0] < 1000 or len(str(int(numbers[0]))) != len(str(int(numbers[-1]))):
+    if numbers[0] < 0 or len(str(int(numbers[0]))) != len(str(int(numbers[-1]))):
         return False
-    # Measurements would seldom meet in so wide a range. A price recurs too, but because its product does.
     room = (numbers[-1] - numbers[0]) / np.gcd.reduce(np.diff(numbers).astype(np.int64))
+    if room < _ROOM * len(numbers) or len(cells.index) < 2 * len(numbers):
+        return False
     labels = [other for own, other in table.items() if not own.numeric and len(other.values) > 1]
-    if room < 3 * len(numbers) or len(cells.index) < 2 * len(numbers):
-        return False
-    if any(len(other.values) >= len(numbers) and determines(other, cells) for other in labels):
-        return False
-    return any(determines(cells, other) for other in labels)
+    # A price recurs too, but because its product does.
+    follows = any(len(other.values) >= len(numbers) and determines(other, cells) for other in labels)
+    return not follows and any(determines(cells, other) for other in labels)

@@ -13,12 +13,11 @@ from satisfit.base.text import as_argument, show
 from satisfit.data.schema import MOST_BITS, Column, Schema
 from satisfit.plugin.registry import Registry
 from satisfit.tables.columns.booleans import boolean_columns
-from satisfit.tables.columns.ids import is_a_catalogue, is_a_run, is_an_event
+from satisfit.tables.columns.ids import is_a_catalogue, is_an_event
 from satisfit.tables.columns.keys import carried_column, with_pool, with_shape
 from satisfit.tables.columns.labels import (
     FEW_LABELS,
     KEY_NAME,
-    NEARLY_ALL,
     category_column,
     holds_codes,
     holds_digits,
@@ -29,11 +28,11 @@ from satisfit.tables.columns.labels import (
 from satisfit.tables.columns.links import recurs
 from satisfit.tables.columns.numbers import date_column, number_column, require_no_stray_words
 from satisfit.tables.columns.openness import is_open, time_order
-from satisfit.tables.columns.people import linked_to_people
+from satisfit.tables.columns.people import is_a_run, linked_to_people
 from satisfit.tables.columns.quantities import DATE_WAYS, PLAIN, Conventions, read_as, settle
 from satisfit.tables.columns.recognition import Finding, Recogniser
 from satisfit.tables.limits import MAX_LEVELS
-from satisfit.tables.sheet import Cells, Sheet
+from satisfit.tables.sheet import NEARLY_ALL, Cells, Sheet
 
 _ROWS_FOR_A_LOOKUP = 5
 """With fewer rows for each of its values, a column seldom gives a lookup enough evidence."""
@@ -212,9 +211,8 @@ class _Inference:
             elif column.name in self.things and column.kind == "text":
                 column = with_pool(column, cells, self._related(column, table))
             elif not cells.empty.all():
-                column = with_shape(
-                    column, cells, modelled, bool(column.content and found and found.kind.draw)
-                )
+                drawn_by_kind = bool(column.content and found and found.kind.draw)
+                column = with_shape(column, cells, modelled, drawn_by_kind)
             finished.append(column)
         return finished
 
@@ -233,9 +231,8 @@ def _plain_column(
     if may_be_key and way and column and not numeric and len(sheet.columns) > 1 and column.precision == 0:
         if name in sheet.nominal or cells.dtype.startswith("timedelta"):
             return column
-        if (KEY_NAME.fullmatch(name) and is_named_so(name, cells.counts(sheet.weights)[~cells.empty])) or (
-            not column.spelling and numbers_the_rows(cells, read_as(cells, way))
-        ):
+        named = KEY_NAME.fullmatch(name) and is_named_so(name, cells.counts(sheet.weights)[~cells.empty])
+        if named or (not column.spelling and numbers_the_rows(cells, read_as(cells, way))):
             return carried_column(sheet, name, cells, True)
         if column.numeric and KEY_NAME.fullmatch(name):
             column = None

@@ -14,7 +14,7 @@ from satisfit.data.schema import Column
 from satisfit.tables.columns.links import share_determined
 from satisfit.tables.columns.quantities import numbers_like
 from satisfit.tables.made_up.bloom_filter import filter_of
-from satisfit.tables.made_up.shapes import DIGIT, Beside, shapes_of
+from satisfit.tables.made_up.shapes import DIGIT, KEYS_EACH, Beside, shapes_of
 from satisfit.tables.sheet import Cells, Sheet
 
 _SAMPLED_KEYS = 1_000
@@ -23,6 +23,8 @@ _SERIAL_SPAN = 20
 """Keys that use one number in so many of their range count up, and new ones follow the last."""
 _MOST_FOLLOWED = 3
 """The coarser columns that a thing is drawn beside: a postcode's city, state and country."""
+_FOLLOWED = 0.7
+"""The share of rows in which one of the two must fix the other. Higher, namesakes part cities from states."""
 
 
 def carried_column(sheet: Sheet, name: str, cells: Cells, key: bool) -> Column:
@@ -67,7 +69,7 @@ def _spelling(texts: list[str]) -> str:
 
 def _beside(others: dict[Column, Cells], rows: Ints) -> Beside:
     dated = [own for own in others if own.unit not in ("", "clock") and not own.private]
-    labelled = [own for own in others if own.discrete and 1 < len(own.levels) <= len(rows) / 3]
+    labelled = [own for own in others if own.discrete and 1 < len(own.levels) <= len(rows) / KEYS_EACH]
     return Beside(
         {own.name: _texts(others[own], rows) for own in labelled},
         {own: numbers_like(others[own], own)[others[own].index[rows]] for own in dated},
@@ -83,8 +85,6 @@ def _counter(keys: list[str]) -> tuple[str, int] | None:
     shared = takewhile(lambda pair: pair[0] == pair[1], zip(min(keys), max(keys), strict=False))
     prefix = "".join(letter for letter, _ in shared).rstrip(string.digits)
     suffix = re.split("[0-9]", keys[0])[-1]
-    if not all(text.removeprefix(prefix).removesuffix(suffix).isdigit() for text in keys[:10]):
-        return None
     middles = [text[len(prefix) :].removesuffix(suffix) for text in keys] if prefix or suffix else keys
     digits, lengths = "".join(middles), set(map(len, middles))
     if not (digits.isdigit() and digits.isascii() and all(lengths)) or max(lengths) > 40:
@@ -112,7 +112,7 @@ def with_pool(column: Column, cells: Cells, related: dict[Column, Cells]) -> Col
         own
         for own, other in related.items()
         if (own.discrete or len(other.values) < len(cells.values))
-        and max(share_determined(cells, other), share_determined(other, cells)) > 0.7
+        and max(share_determined(cells, other), share_determined(other, cells)) > _FOLLOWED
     ]
     by = sorted(by, key=lambda own: (not own.discrete, len(related[own].values)))[:_MOST_FOLLOWED]
     seen = Counter(zip(*(_texts(related[own]) for own in by), _texts(cells), strict=True))

@@ -11,7 +11,7 @@ from satisfit.base.errors import TooHardError
 from satisfit.base.text import as_argument, show, visible
 from satisfit.data.schema import MOST_BITS, Column
 from satisfit.tables.limits import MAX_LEVELS
-from satisfit.tables.sheet import Cells, Sheet
+from satisfit.tables.sheet import MOSTLY, NEARLY_ALL, Cells, Sheet
 from satisfit.tables.spelling import boolean_pair, folded
 
 MIN_ROWS = 12
@@ -20,12 +20,18 @@ FEW_LABELS = 20
 """So many values that recur are categories, whatever the column is called."""
 MANY_IDS, ROWS_PER_ID = 64, 20
 """Codes that recur can be the ids of orders or cases only if there are more, each with fewer rows."""
-NEARLY_ALL = 0.95
-"""Ids that differ in this share of the rows are the rows' own. The rest are blank, or were entered twice."""
 _ROWS_PER_PERSON = 10
 """Words that so few rows share may be people's names, and give a rule too little evidence anyway."""
 _SENTENCE_WORDS, _ROWS_PER_STOCK_SENTENCE = 6, 50
 """Sentences are free text, unless they recur so often that they come from a list, as a process's steps do."""
+_LONE, _PHRASE_WORDS = 0.75, 4
+"""Labels are text if this share occur once, or if most do and have so many words. Lower, publishers are."""
+_OF_THE_ROWS, _LONE_ROWS = 0.3, 0.25
+"""Labels identify at this share of the rows, or of lone rows in a long list. At 0.25, sizes of tyres do."""
+_RISING_SPAN = 10
+"""Rising numbers are serial if they use one in so many of their range. At 20, sorted temperatures are."""
+_SPARED, _PER_REPEAT = 12, 4
+"""Numbers are ids if chance would have repeated so many, and so many more for each that does repeat."""
 
 KEY_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|idx|index|#|no\.?|nr\.?|key|row([\W_]?(id|no|num|number))?"
@@ -43,12 +49,13 @@ def identifies(sheet: Sheet, name: str, cells: Cells) -> bool:
     lone = np.count_nonzero(counts < 2)
     words = np.median([text.count(" ") + 1 for text in cells.sample or [""]])
     if values <= FEW_LABELS:
-        return bool(values >= max(MIN_ROWS, 0.8 * rows) or (words >= 4 and lone > 2 and 2 * lone > values))
-    personal = _ROWS_PER_PERSON * values >= rows and values >= 0.3 * sheet.distinct_rows
+        phrases = words >= _PHRASE_WORDS and lone > max(2, values / 2)
+        return bool(phrases or values >= max(MIN_ROWS, _LONE * rows))
+    personal = _ROWS_PER_PERSON * values >= rows and values >= _OF_THE_ROWS * sheet.distinct_rows
     if values > MOST_BITS:
-        personal = 4 * lone > rows or (personal and not holds_codes(cells))
+        personal = lone > _LONE_ROWS * rows or (personal and not holds_codes(cells))
     sentences = words >= _SENTENCE_WORDS and rows < _ROWS_PER_STOCK_SENTENCE * values
-    return bool(personal or lone > 0.75 * values or sentences)
+    return bool(personal or lone > _LONE * values or sentences)
 
 
 def is_named_so(name: str, counts: Floats) -> bool:
@@ -70,7 +77,7 @@ def holds_codes(cells: Cells) -> bool:
         wordless = 2 * digits >= len(text) or not re.search(r"[^\W\d]{4}", text)
         return digits > 0 and wordless and text.count(" ") < _SENTENCE_WORDS
 
-    return sum(map(is_code, cells.sample)) >= 0.9 * max(1, len(cells.sample))
+    return sum(map(is_code, cells.sample)) >= MOSTLY * max(1, len(cells.sample))
 
 
 def holds_digits(cells: Cells) -> bool:
@@ -86,8 +93,9 @@ def numbers_the_rows(cells: Cells, numbers: Floats) -> bool:
         return False
     # Measurements in so narrow a range would collide about rows² / (2 span) times.
     span = np.ptp(numbers) + 1
-    rising = span <= 10 * rows and (np.diff(column) > 0).all()
-    return bool(rising or span <= 1.1 * distinct or rows**2 / (2 * span) > 12 + 4 * (rows - distinct))
+    rising = span <= _RISING_SPAN * rows and (np.diff(column) > 0).all()
+    spared = rows**2 / (2 * span) > _SPARED + _PER_REPEAT * (rows - distinct)
+    return bool(rising or spared or distinct >= MOSTLY * span)
 
 
 def category_column(sheet: Sheet, name: str, cells: Cells, verbatim: bool = False) -> Column:

@@ -9,6 +9,10 @@ _SINGLED_OUT = 1 / 3
 """The share of people that a column must tell from all others to count as identifying."""
 _EXCEPTIONS = 0.1
 """One column determines another if it leaves less than this share of the errors of guessing blind."""
+_VALUES_EACH = 3
+"""A person keeps to so many values, such as lockers. With more, they are the ids or comments of orders."""
+_BURST = 0.05
+"""The rows of an order lie within this share of a table. Two random rows lie about 0.3 apart."""
 
 
 def _pairs(cells: Cells, other: Cells) -> tuple[Ints, Ints, Bools]:
@@ -47,7 +51,7 @@ def singles_out(cells: Cells, people: Cells, least: int) -> bool:
     own, person, single = _pairs(cells, people)
     single &= np.bincount(own, minlength=len(single)) >= least
     persons, values = (np.count_nonzero(np.bincount(index)) for index in (person, own))
-    if single.sum() < 3 or values > 3 * persons:
+    if single.sum() < 3 or values > _VALUES_EACH * persons:
         return False
     alone = np.count_nonzero(np.bincount(person[single[own]]))
     return bool(alone >= _SINGLED_OUT * persons and single[own].mean() >= _SINGLED_OUT)
@@ -59,4 +63,4 @@ def comes_in_bursts(cells: Cells) -> bool:
     first, last = np.zeros((2, len(cells.values)), np.int64)
     first[cells.index[::-1]], last[cells.index] = rows[::-1], rows
     spans = (last - first)[(last > first) & ~cells.empty]
-    return bool(len(spans) and np.median(spans) < len(rows) / 20)
+    return bool(len(spans) and np.median(spans) < _BURST * len(rows))

@@ -35,6 +35,10 @@ _UNKNOWN_RATE = 0.01
 """A fresh row with an unknown level is refused, so numbers are levels only if at most this share would be."""
 _RARE = 10
 """Beside a value with so few rows, another may be absent by chance."""
+_RECURRING = 3
+"""Numbers that all have so many rows are levels, as doses are. With fewer, counts of visits would be."""
+_ODD = 0.25
+"""The share of the values that may be gaps, words or seen once. Higher, capital losses become levels."""
 _NOISE, _NOISE_OF_FLOAT32 = 2e-15, 6e-8
 """The relative error of a few sums of doubles, and of rounding to 32 bits."""
 
@@ -123,7 +127,7 @@ def require_no_stray_words(sheet: Sheet, schema: Schema, declared: Collection[st
         counts, words = cells.counts(), np.isnan(numbers) & ~blanks_among(cells, numbers)
         words[list(units)] = [unit != units.get(int(counts.argmax())) for unit in units.values()]
         strays, others = counts[words].sum(), counts[~np.isnan(numbers) & ~words].sum()
-        rare = STRAYS * strays <= others or strays == 1 < others / 10
+        rare = STRAYS * strays <= others or (strays == 1 and others > FEW_WHOLE)
         slips = strays and rare and counts[words].max() <= 2
         codes = any(cells.texts[at].replace(".", "").isdigit() for at in np.flatnonzero(words))
         if slips and not codes and len(cells.values) <= 2 * MOST_WHOLE:
@@ -149,8 +153,8 @@ def number_column(sheet: Sheet, name: str, cells: Cells, way: str, forced: bool 
         return None
     if bad.any():
         words = {cells.texts[at].lower() for at in np.flatnonzero(bad)}
-        measures = levels is None and (len(words) == 1 or len(values) >= max(MOST_FRACTIONS, 4 * len(words)))
-        if forced or words <= FAILED_NUMBERS or (measures and not any(map(str.isdigit, words))):
+        few = len(words) == 1 or len(values) >= max(MOST_FRACTIONS, len(words) / _ODD)
+        if forced or words <= FAILED_NUMBERS or (levels is None and few and not any(map(str.isdigit, words))):
             raise _stray(sheet, name, cells, bad, "numbers", "a finite number")
         return None
     # A bare number may lack its currency, but 0.5 beside 12% is in doubt.
@@ -190,8 +194,8 @@ def _levels(column: Column, cells: Cells, numbers: Floats, counts: Floats) -> tu
         spelt |= {value: column.spell(value) for value in gaps}
         lone[1:-1] = False
     few, most = (FEW_WHOLE, MOST_WHOLE) if column.kind == "integer" else (FEW_FRACTIONS, MOST_FRACTIONS)
-    likely = (2 * lone.sum() + 1) / _UNKNOWN_RATE <= total or counts.min() >= 3
-    likely &= len(values) <= most and 4 * lone.sum() <= len(values)
+    likely = (2 * lone.sum() + 1) / _UNKNOWN_RATE <= total or counts.min() >= _RECURRING
+    likely &= len(values) <= most and lone.sum() <= _ODD * len(values)
     return tuple(spelt[value] for value in sorted(spelt)) if likely or len(values) <= few else None
 
 
@@ -200,7 +204,7 @@ def _gaps(values: Floats, counts: Floats) -> list[int] | None:
     whole = [int(value) for value in values]
     step = math.gcd(*(value - whole[0] for value in whole)) or 1
     points = (whole[-1] - whole[0]) // step + 1
-    if points > min(MOST_WHOLE, 4 * len(whole) / 3) or counts.sum() < 2 * len(whole):
+    if points > min(MOST_WHOLE, len(whole) / (1 - _ODD)) or counts.sum() < 2 * len(whole):
         return None
     rare = compress(pairwise(whole), np.minimum(counts[:-1], counts[1:]) <= _RARE)
     return [value for low, high in rare for value in range(low + step, high, step)]

@@ -11,6 +11,8 @@ from satisfit.tables.sheet import Cells, Index
 
 NEW_RATE = 1 / 2000
 """A column is closed if fewer later rows would hold a new label. Twenty such columns then fail 1% of them."""
+_RUNS_EACH = 5
+"""With fewer runs of rows for each label, the table is sorted by it, and its sexes would seem seen once."""
 
 _CYCLES = {
     r"years?|yr|jahr|annee|ano": np.inf,
@@ -45,10 +47,9 @@ def _unseen_rate(cells: Cells, weights: Floats) -> float:
     """Good and Turing's estimate: the share of values seen once. In a short table, those seen twice help."""
     counts = cells.counts(weights)
     # The lines of one order repeat its city, and count as one sighting. Sorted rows would all count so.
-    runs = np.bincount(
-        cells.index[np.append(True, cells.index[1:] != cells.index[:-1])], minlength=len(counts)
-    )
-    if runs.sum() >= 5 * len(runs) and weights.max() == 1:
+    starts = np.append(True, cells.index[1:] != cells.index[:-1])
+    runs = np.bincount(cells.index[starts], minlength=len(counts))
+    if runs.sum() >= _RUNS_EACH * len(runs) and weights.max() == 1:
         counts = runs
     own = counts[~cells.empty]
     return float((np.count_nonzero(own < 2) + np.count_nonzero(own == 2) / 2) / counts.sum())

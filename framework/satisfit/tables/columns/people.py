@@ -8,7 +8,7 @@ import numpy as np
 from satisfit.data.schema import Column
 from satisfit.tables.columns.labels import FEW_LABELS, holds_codes, holds_digits
 from satisfit.tables.columns.links import determines, recurs, singles_out
-from satisfit.tables.sheet import Cells
+from satisfit.tables.sheet import MOSTLY, Cells
 
 _MOST_COMPARED = 8
 """The private columns, and the traits, that every other is compared with."""
@@ -32,6 +32,13 @@ def linked_to_people(
             continue  # A row's own id is made up anyway, and names the row in messages.
         if reason := _reason(column, cells, people, described, column.name in things):
             yield column, reason
+
+
+def is_a_run(cells: Cells) -> bool:
+    """Whether the values are a run of whole numbers with hardly a gap, as 1 to 40 are."""
+    numbers = cells.numbers[~cells.empty]
+    whole = len(numbers) >= _FEWEST_PEOPLE and not (numbers % 1).any()
+    return bool(whole and len(numbers) > MOSTLY * np.ptp(numbers))
 
 
 def _reason(
@@ -66,7 +73,7 @@ def _is_a_scale_of(cells: Cells, column: Column, trait: Cells) -> bool:
     amounts = np.full(len(cells.values), np.nan)
     amounts[cells.index] = trait.numbers[trait.index]
     steps = np.diff(amounts[np.argsort(cells.numbers)])
-    steady = min(np.mean(steps > 0), np.mean(steps < 0)) < 0.1
+    steady = 1 - min(np.mean(steps > 0), np.mean(steps < 0)) > MOSTLY
     return bool(steady and not np.isnan(cells.numbers[~cells.empty]).any())
 
 

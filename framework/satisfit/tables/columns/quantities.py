@@ -180,11 +180,10 @@ def settle(sheet: Sheet, place: int, conventions: Conventions) -> str | None:
 def in_unknown_zones(cells: Cells, own: str) -> Bools:
     """Which values are in a zone of unknown offset, or have to be compared with one, the column's `own`."""
     known = not own or dates.is_known(own)
-    if not isinstance(cells.values, list) or (
-        known and not any(text[-3:].isalpha() for text in cells.values)
-    ):
+    texts = cells.values if isinstance(cells.values, list) else []
+    if not texts or (known and not any(text[-3:].isalpha() for text in texts)):
         return np.zeros(len(cells.values), bool)
-    zones = list(map(dates.zone_of, cells.values))
+    zones = list(map(dates.zone_of, texts))
     unfit = {zone for zone in set(zones) - {own, ""} if not all(map(dates.is_known, {zone, own} - {""}))}
     return np.array([zone in unfit for zone in zones], bool)
 

@@ -16,7 +16,7 @@ from satisfit.data.schema import Column
 from satisfit.plugin.announcements import ColumnKind
 from satisfit.plugin.registry import Registry, cause_of
 from satisfit.tables.columns.quantities import NUMBER_WAYS, read_as
-from satisfit.tables.sheet import SAMPLE, Cells, Sheet
+from satisfit.tables.sheet import MOSTLY, SAMPLE, Cells, Sheet
 from satisfit.tables.spelling import BLANK_WORDS
 
 _MOST_TEXTS = 1_000
@@ -58,9 +58,8 @@ class Recogniser:
         if not texts:
             return None
         distinct, rows = int((~cells.empty).sum()), float(sheet.weights[~cells.rows(cells.empty)].sum())
-        sample = ColumnSample(
-            name, texts, reads_as, distinct, rows, {own.content: own.style for own in beside}
-        )
+        styles = {own.content: own.style for own in beside}
+        sample = ColumnSample(name, texts, reads_as, distinct, rows, styles)
         registry = self._registry = self._registry or Registry.installed()
         found = []
         for kind in registry.column_kinds.values():
@@ -85,11 +84,6 @@ def _recognition(kind: ColumnKind, sample: ColumnSample, registry: Registry) -> 
     return Recognition() if sample.mostly(registry.function(kind.check)) else None
 
 
-def _holds_words(texts: list[str]) -> bool:
-    """Whether what could be read as amounts is text: `12 Rue Blanche`, or postcodes of many countries."""
-    return 10 * sum(map(bool, map(_LETTERS.search, texts))) > max(10, len(texts))
-
-
 def _sampled(cells: Cells, way: str | None) -> tuple[list[str], ReadsAs]:
     filled = np.flatnonzero(~cells.empty)
     places = filled[:: len(filled) // (_MOST_TEXTS if way is None else SAMPLE) + 1]
@@ -98,9 +92,11 @@ def _sampled(cells: Cells, way: str | None) -> tuple[list[str], ReadsAs]:
         moments = np.datetime_as_string(seconds[np.isfinite(seconds)].astype("M8[s]")).tolist()
         return [text.removesuffix("T00:00:00") for text in moments], "date"
     texts = [text for text in map(cells.text, places) if text.lower() not in BLANK_WORDS]
-    if way is None or (way in NUMBER_WAYS and _holds_words(texts)):
+    # What could be read as amounts may be text: `12 Rue Blanche`, or postcodes of many countries.
+    plain = (not _LETTERS.search(text) for text in texts)
+    if way is None or (way in NUMBER_WAYS and sum(plain) < min(len(texts) - 1, MOSTLY * len(texts))):
         return texts, "text"
     digits = [text.removesuffix(".0") for text in texts]
     # A stray word does not hide a column of cards, and `+4915...` is a phone before it is a number.
-    whole = way != "clock" and sum(text.removeprefix("+").isdigit() for text in digits) >= 0.9 * len(digits)
-    return (digits, "whole number") if whole else (texts, "number")
+    whole = sum(text.removeprefix("+").isdigit() for text in digits) >= MOSTLY * len(digits)
+    return (digits, "whole number") if whole and way != "clock" else (texts, "number")

@@ -145,9 +145,8 @@ class _Maker:
                 self.pattern = next((rule.pattern for rule in self.rules if isinstance(rule, c.Matches)), "")
             if refused > _HOPELESS and (attempt > _MOST_ATTEMPTS or self.column.shapes or self.supply):
                 break
-        rules = " and ".join(
-            c.to_text(rule, table.schema, brief=True) for rule in self.rules if not isinstance(rule, c.Not)
-        )
+        shown = (rule for rule in self.rules if not isinstance(rule, c.Not))
+        rules = " and ".join(c.to_text(rule, table.schema, brief=True) for rule in shown)
         raise SatisfitError(
             f"only {self.made:,} new values of column {show(self.column.name)} could be made up"
             f"{f' that keep {rules}' * bool(rules)}. Ask for at most {self.made:,} rows, or give its cells."

@@ -23,6 +23,7 @@ from satisfit.base.arrays import Floats, Rng
 from satisfit.data import dates
 from satisfit.data.schema import Column
 from satisfit.data.table import Table
+from satisfit.tables.sheet import MOSTLY, NEARLY_ALL
 
 Part = dict[str, Any]
 
@@ -37,8 +38,8 @@ _SHARED = 5
 """A piece that so many different keys share gives none of them away."""
 _MOST_SHAPES, _MOST_CHOICES = 12, 200
 """They keep a model small. Keys with more are drawn by their letters, or as text."""
-_NEARLY_ALL = 0.95
-"""A run is a choice among shared pieces only if they cover this share of the keys."""
+KEYS_EACH = 3
+"""The keys for each shape, or for each label that a piece follows. With fewer, any keys would seem to fit."""
 _DATE_FORMATS = ("%Y%m%d", "%y%m%d", "%Y%m", "%y%m", "%Y", "%m%d", "%y", "%m", "%d")
 _RUNS, _FIELDS = re.compile(r"[0-9]+|[^\W0-9_]+|.", re.DOTALL), re.compile(r"[^\W_]+|.", re.DOTALL)
 
@@ -64,12 +65,12 @@ def shapes_of(keys: Sequence[str], beside: Beside) -> list[Part]:
             groups[tuple(_sign(piece, tokens) for piece in pieces)].append(row)
         common = sorted(groups.values(), key=len, reverse=True)[:_MOST_SHAPES]
         # Letters and digits at random, as in a hash, give nearly every key runs of its own.
-        alike = tokens is _FIELDS or 3 * len(common) <= len(keys) + 2
-        if alike and sum(map(len, common)) >= 0.9 * len(keys):
+        alike = tokens is _FIELDS or len(common) - 1 < len(keys) / KEYS_EACH
+        if alike and sum(map(len, common)) >= MOSTLY * len(keys):
             shared = [rows for rows in common if len(rows) >= _SHARED] or common
             return [
                 {"weight": len(rows), "parts": _parts([split[row] for row in rows], beside[rows])}
-                for rows in (shared if sum(map(len, shared)) >= 0.9 * len(keys) else common)
+                for rows in (shared if sum(map(len, shared)) >= MOSTLY * len(keys) else common)
             ]
     return []
 
@@ -117,7 +118,7 @@ def _date_part(run: list[str], beside: Beside) -> Part | None:
             whole = _dated(numbers, column.unit, column.spelling, form)
             # Two digits that never change may be the year by chance.
             telling = len(whole[0]) > 2 or len(set(whole)) > 1
-            if telling and sum(map(str.startswith, run, whole)) >= 0.99 * len(run):
+            if telling and sum(map(str.startswith, run, whole)) >= NEARLY_ALL * len(run):
                 return {"date": column.name, "format": form}
     return None
 
@@ -127,13 +128,13 @@ def _choice(run: list[str], beside: Beside) -> Part | None:
     shared = {text for text, rows in counts.items() if rows >= _SHARED or not text[:1].isalnum()}
     if len(counts) == 1 and len(run) > 2:
         shared = set(counts)
-    if len(shared) > _MOST_CHOICES or sum(counts[text] for text in shared) < _NEARLY_ALL * len(run):
+    if len(shared) > _MOST_CHOICES or sum(counts[text] for text in shared) < NEARLY_ALL * len(run):
         return None
     for name, labels in sorted(beside.labels.items(), key=lambda item: len(set(item[1]))):
         pairs = Counter(pair for pair in zip(labels, run, strict=True) if pair[1] in shared)
         usual = {label: rows for (label, _), rows in reversed(pairs.most_common())}
         astray, by_chance = pairs.total() - sum(usual.values()), pairs.total() - max(counts.values())
-        if 3 * len(usual) <= len(run) and astray < (1 - _NEARLY_ALL) * by_chance:
+        if KEYS_EACH * len(usual) <= len(run) and astray < (1 - NEARLY_ALL) * by_chance:
             return {"by": [name], "choices": [[*pair, rows] for pair, rows in sorted(pairs.items())]}
     return {"by": [], "choices": [[text, counts[text]] for text in sorted(shared)]}
 

@@ -42,9 +42,8 @@ def first_of_each(places: Ints, fit: Bools, claims: Sequence[Claims]) -> Ints:
     chosen, done = [], set()
     claimed = (each.at(tries) for each in claims)
     for at, place, *own in zip(tries.tolist(), places[tries].tolist(), *claimed, strict=True):
-        if place in done or any(
-            key and key in held and (new is None or held[key] != new) for held, key, new in own
-        ):
+        clashes = (key and key in held and (new is None or held[key] != new) for held, key, new in own)
+        if place in done or any(clashes):
             continue
         chosen.append(at)
         done.add(place)

@@ -103,9 +103,8 @@ def _mixed_lines(levels: dict[str, list[str]], dialect: Dialect) -> Callable[[Ta
         if column.discrete:
             return arrays[column.name][table.cells(column.name)].tolist()
         if column.numeric:
-            return number_texts(
-                column, table.cells(column.name), unknown_in(column), dialect.quote_all
-            ).tolist()
+            numbers = table.cells(column.name)
+            return number_texts(column, numbers, unknown_in(column), dialect.quote_all).tolist()
         return dialect.quote_all(table.texts[column.name].tolist())
 
     return lambda table: dialect.lines(cells(table, column) for column in table.schema.columns)

@@ -54,9 +54,8 @@ def write_edited(sheet: Sheet, edits: Mapping[tuple[int, str], str], output: Str
     if output is None:
         return _in_memory(whole, changes)
     extension, own = table_format(output), whole.separator
-    as_typed = (
-        isinstance(whole.content, Text) and separator_for(extension, own, plain_suffix(whole.source)) == own
-    )
+    is_text = isinstance(whole.content, Text)
+    as_typed = is_text and separator_for(extension, own, plain_suffix(whole.source)) == own
     if extension == ".npy" or not (extension in (".parquet", *RECORDS) or as_typed):
         return write_columns(_columns(whole, changes, typed=extension == ".npy"), output)
     with packed_output(output) as stream:

@@ -67,9 +67,8 @@ class Text:
     def count_lines(self, stop: int) -> int:
         """The line breaks before that byte. numpy counts them several times as fast as `bytes.count`."""
         raw = np.frombuffer(self.data, np.uint8)[self.start : stop]
-        return sum(
-            int(np.count_nonzero(raw[part] == ord("\n"))) for part in batches(len(raw), 1, CACHE_CELLS)
-        )
+        parts = batches(len(raw), 1, CACHE_CELLS)
+        return sum(int(np.count_nonzero(raw[part] == ord("\n"))) for part in parts)
 
     def chunks(self, size: int) -> Iterator[slice]:
         """Runs of whole lines, of about that many bytes."""

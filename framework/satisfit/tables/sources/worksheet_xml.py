@@ -77,11 +77,8 @@ def unsaved_formulas(content: bytes, title: str) -> list[tuple[int, int]]:
 
 def _part(book: bytes, relations: bytes, title: str) -> str:
     """The file in the archive that holds a sheet."""
-    sheet = next(
-        each for each in ElementTree.fromstring(book).iterfind(".//{*}sheet") if each.get("name") == title
-    )
+    sheets, links = ElementTree.fromstring(book).iterfind(".//{*}sheet"), ElementTree.fromstring(relations)
+    sheet = next(each for each in sheets if each.get("name") == title)
     key = next(value for name, value in sheet.items() if name.endswith("}id"))
-    target = next(
-        each.attrib["Target"] for each in ElementTree.fromstring(relations) if each.get("Id") == key
-    )
+    target = next(each.attrib["Target"] for each in links if each.get("Id") == key)
     return target[1:] if target.startswith("/") else f"xl/{target}"

@@ -46,9 +46,8 @@ def is_header(first: Sequence[str], body: Sequence[Cells], schema: Schema | None
 def repeated_headers(first: Sequence[str], body: Sequence[Cells]) -> Bools | None:
     """Where files were joined end to end: the rows that repeat the first, if it can only be a header."""
     pairs = list(zip(first, body, strict=True))
-    if all(is_typed(text) for text in first) or not all(
-        isinstance(cells.values, list) and text in cells.values for text, cells in pairs
-    ):
+    recurring = (isinstance(cells.values, list) and text in cells.values for text, cells in pairs)
+    if all(map(is_typed, first)) or not all(recurring):
         return None
     holders = [cells.rows(np.array(cells.texts, object) == text) for text, cells in pairs if text]
     if not holders or holders[0].all() or any((rows != holders[0]).any() for rows in holders):
@@ -109,9 +108,8 @@ def _recurs(text: str, cells: Cells) -> bool:
     """Whether the text is one of the column's values, or the other value of a Boolean."""
     if not isinstance(cells.values, list):
         return bool((cells.values == number(text)).any())
-    return text in cells.values or (
-        not cells.empty.all() and boolean_pair([text, *filter(None, cells.values[:10])]) is not None
-    )
+    paired = not cells.empty.all() and boolean_pair([text, *filter(None, cells.values[:10])]) is not None
+    return paired or text in cells.values
 
 
 def _log_odds(text: str, cells: Cells) -> float:
