@@ -12,7 +12,6 @@ from satisfit.engines.bits import pack_lines
 from satisfit_plugins.dnf.formula import random_dnf
 from satisfit_plugins.dnf.learning.beam import Beam
 from satisfit_plugins.dnf.learning.cubes import Cubes, formula_of, terms_of
-from satisfit_plugins.dnf.learning.evidence import log_least_expectation
 from satisfit_plugins.dnf.learning.rowsets import PackedRows
 from satisfit_plugins.dnf.learning.union import Union
 from satisfit_plugins.dnf.sampling import karp_luby_generator
@@ -88,10 +87,3 @@ def test_a_wide_beam_finds_terms_that_a_narrow_one_misses():
         return sum(any(len(set(term) & set(seed)) >= 8 for seed in seeds) for term in terms_of(target))
 
     assert found(1024) >= max(15, 2 * found(16))
-
-
-@pytest.mark.parametrize("count", [2, 30, 100_000])
-def test_the_least_expectation_has_the_evidence_asked_for(count):
-    mean = math.exp(log_least_expectation(count, 50))
-    assert mean < count
-    assert count * math.log(count / mean) - count + mean == pytest.approx(50, rel=1e-3)

@@ -20,12 +20,13 @@ from satisfit_plugins.junta.cells import MOST_BITS, best_cut
 Columns = frozenset[int]
 
 _RISK = 1e-3
-_FEWEST_SEEDS, _MOST_SEEDS = 12, 64
-_WORK_PER_CELL = 100
-_DEEPEST_LEVEL = 6
+_FEWEST_SEEDS, _MOST_SEEDS, _WORK_PER_CELL = 12, 64, 100
+"""Budgets: the sets to start from at each level, and what one costs for each cell of the rows."""
+_DEEPEST_LEVEL, _MOST_FAILURES = 6, 4
+"""Budgets: the widest coefficients, and the climbs in a row that may find nothing better."""
 _FEWEST_LEVEL_ROWS = 250
 _PATIENCE = 2
-_MOST_FAILURES = 4
+"""Columns added on trust. With fewer, juntas on few rows are missed; 4 finds more, but is slower."""
 _QUICK_WIDE_CLIMBS = 2
 """A table with more cells than rows is slow to prune, and seldom leads to a junta."""
 _ELIMINATED_CELLS = 8

@@ -23,6 +23,7 @@ _FINISHED_RATIO = 3.0
 """A significant cube leaves the beam once it has this many times its expected rows."""
 _FEWEST_ROWS = 3
 _RUNNERS_UP = 16
+"""A budget: the best cubes of each width that become seeds though they are not significant."""
 _WORTH_COMPILING = 1e8
 """Word operations in one step of the beam."""
 

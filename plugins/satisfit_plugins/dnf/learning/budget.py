@@ -5,13 +5,11 @@ import math
 from satisfit_plugins.dnf.learning.cover import Cover
 from satisfit_plugins.dnf.learning.evidence import excess_evidence
 
-NARROWEST = 32
-_WIDEST_WHEN_SMALL = 2048
-_WIDEST_UNPROVEN = 4096
-_WIDEST = 16_384
+NARROWEST, _WIDEST_WHEN_SMALL, _WIDEST_UNPROVEN, _WIDEST = 32, 2048, 4096, 16_384
+"""Budgets of cubes in the beam. The widest is for a search that has found `_PROOF_TERMS` terms."""
 _PROOF_TERMS = 16
-_REVIEW_AFTER = 1500
-_MOST_EVALUATIONS = 24_000
+_REVIEW_AFTER, _MOST_EVALUATIONS = 1500, 24_000
+"""Budgets of terms weighed: between two reviews, and in a phase."""
 _LEAST_GROWTH = 0.02
 _CONSTANT = 0.97
 

@@ -7,12 +7,7 @@ from numpy.typing import ArrayLike
 
 from satisfit import Floats
 from satisfit_plugins.dnf.learning.cover import Addition, Cover
-from satisfit_plugins.dnf.learning.evidence import (
-    Densities,
-    cover_evidence,
-    log_least_expectation,
-    shortfall_evidence,
-)
+from satisfit_plugins.dnf.learning.evidence import Densities, cover_evidence, shortfall_evidence
 from satisfit_plugins.dnf.learning.rowsets import size
 from satisfit_plugins.dnf.learning.union import POINTS
 
@@ -53,8 +48,6 @@ class StrictCriterion(Criterion):
     def __init__(self, cover: Cover, least_ratio: float = 1.0) -> None:
         super().__init__(cover)
         self._log_least = math.log(least_ratio * cover.total)
-        self._log_proven = -math.inf
-        """A density that some term has reached, allowing for its being the best of many."""
 
     def evidence(self, rows: ArrayLike, log_volume: ArrayLike) -> Floats:
         cover = self.cover
@@ -65,12 +58,8 @@ class StrictCriterion(Criterion):
         rows, log_whole = size(addition.rows), addition.new_part.log_whole
         if not super().admits(addition) or math.log(rows) - log_whole < self._log_least:
             return False
-        log_expected = max(self.cover.log_density, self._log_proven) + log_whole + math.log(_SLACK)
-        if shortfall_evidence(rows, log_expected) > self.significant:
-            return False
-        least = log_least_expectation(rows, self.cover.cubes.cost(len(addition.term)))
-        self._log_proven = max(self._log_proven, least - log_whole)
-        return True
+        log_expected = self.cover.log_density + log_whole + math.log(_SLACK)
+        return shortfall_evidence(rows, log_expected) <= self.significant
 
 
 class FixedDensityCriterion(StrictCriterion):

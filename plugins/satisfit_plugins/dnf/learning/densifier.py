@@ -13,8 +13,8 @@ from satisfit_plugins.dnf.learning.listing import exact_cover
 from satisfit_plugins.dnf.learning.search import CoverSearch
 from satisfit_plugins.dnf.learning.union import Union
 
-_MOST_CELLS = 1 << 28
-_MOST_REPEATS = 30_000
+_MOST_CELLS, _MOST_REPEATS = 1 << 28, 30_000
+"""Budgets of memory: the table that is searched, and the copies that stand for weights."""
 _QUICK = 1 / 16
 _NEARLY_ALL = 0.9
 
@@ -22,8 +22,6 @@ _NEARLY_ALL = 0.9
 @dataclass(frozen=True)
 class FoundTerms:
     g: DNF
-    pool: DNF
-    """The terms of g, and those that lost their place to them but lie inside g."""
     listed: DNF | None
     """A short formula that accepts the given rows and no other, if there is one."""
 
@@ -40,7 +38,7 @@ def grow_terms(task: Task, *, effort: float = 1.0) -> Iterator[Candidate]:
     if found.listed is not None:
         yield Candidate(found.listed, final=True, label="listed")
     if found.g.size:
-        yield Candidate(found.g, features=found.pool, set_aside=~found.g(task.sample.rows))
+        yield Candidate(found.g, set_aside=~found.g(task.sample.rows))
 
 
 def find_terms(rows: Bits, task: Task, *, start: DNF | None, effort: float) -> FoundTerms:
@@ -65,9 +63,7 @@ def find_terms(rows: Bits, task: Task, *, start: DNF | None, effort: float) -> F
         listed = formula_of(n, exact)
         if np.ptp(task.sample.weights) == 0:  # Otherwise the rare rows may be junk, and both must compete.
             best = []
-    replaced = [term for term in reversed(search.admitted) if term not in best][: len(best)]
-    rivals = [term for term in replaced if union.new_part(term).share == 0]
-    return FoundTerms(formula_of(n, best), formula_of(n, best + rivals), listed)
+    return FoundTerms(formula_of(n, best), listed)
 
 
 def plain_rows(task: Task) -> Bits:

@@ -63,12 +63,3 @@ def shortfall_evidence(count: int, log_expected: float) -> float:
     """The Poisson evidence that a positive `count` falls short of its expectation."""
     expected = math.exp(min(log_expected, _LOG_HUGE))
     return 0.0 if count >= expected else expected - count + count * math.log(count / expected)
-
-
-def log_least_expectation(count: int, evidence: float) -> float:
-    """The logarithm of the Poisson mean that `count` exceeds with this much evidence, by Newton's method."""
-    each = evidence / count
-    ratio = math.sqrt(2 * each) + each
-    for _ in range(3):
-        ratio -= (ratio - 1 + math.exp(-ratio) - each) / -math.expm1(-ratio)
-    return math.log(count) - ratio

@@ -12,11 +12,12 @@ from satisfit_plugins.dnf.learning.evidence import excess_evidence
 from satisfit_plugins.dnf.learning.rowsets import members, size, sizes
 
 _RELAXATIONS_TRIED = 3
+"""A budget: each takes an estimate of a volume."""
 _FEWEST_ROWS = 2
 _SPLIT_SHARE = 64
 """Only a term with at least one row in this many is worth looking ahead in."""
-_PAIR_ROWS = 64
-_PAIRS = 1 << 16
+_PAIR_ROWS, _PAIRS = 64, 1 << 16
+"""Budgets of rows and of pairs of bits, for looking ahead."""
 
 
 class Polisher:

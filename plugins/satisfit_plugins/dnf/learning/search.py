@@ -13,9 +13,12 @@ _PATIENCE = 5
 """Seeds in a row that may fail before the rest of a beam's are dropped."""
 _UNTRIED = 0.7
 """A seed is worth polishing while this share of its rows is neither covered nor in a failed term."""
-_PASSES = 3
+_FULL = 1 / 16
+"""A term with this share of the rows is searched inside. At twice this, twelve equal groups stayed whole."""
 _FIRST_DENSITY_RATIO = 1.5
-_LATER_EFFORT = 1 / 8
+"""Many slight biases add up to thin terms, whose rows the beam would miss; at first, those are refused."""
+_PASSES, _LATER_EFFORT = 3, 1 / 8
+"""Budgets: the repeats of a sweep or of the later phases, and those phases' effort beside the first's."""
 
 
 class CoverSearch:
@@ -26,8 +29,8 @@ class CoverSearch:
         self.best: list[Term] = []
         self._best_score = 0.0
         self._task, self._effort = task, effort
-        self.admitted: dict[Term, None] = {}
-        """Every term that was ever in the cover, in the order of entry."""
+        self._admitted: set[Term] = set()
+        """Every term that was ever in the cover."""
 
     def run(self, start: list[Term]) -> None:
         """Search from these terms. The result is `best`, which is empty if nothing beats plain uniform."""
@@ -35,21 +38,19 @@ class CoverSearch:
         for term in dict.fromkeys(map(cover.cubes.term, start)):
             cover.add(term)
         self._record()
-        # Many slight biases add up to thin terms, whose rows the beam would miss; at first, refuse those.
         strict = (
             FixedDensityCriterion(cover) if cover.covered else StrictCriterion(cover, _FIRST_DENSITY_RATIO)
         )
-        budget = PhaseBudget(cover, self._effort)
-        self._explore(strict, budget)
-        while budget.allows() and self._split_fullest(strict, budget):
-            self._explore(strict, budget)
+        self._explore(strict, PhaseBudget(cover, self._effort))
         pure = set(cover.terms)
         self._explore(Criterion(cover), PhaseBudget(cover, later))
         for _ in range(_PASSES):
             if set(cover.terms) == pure or not cover.terms or not PhaseBudget(cover, later).ahead():
                 break
             best = self._best_score
-            self._explore(FixedDensityCriterion(cover), PhaseBudget(cover, later))
+            strict, budget = FixedDensityCriterion(cover), PhaseBudget(cover, later)
+            self._split_fullest(strict, budget)
+            self._explore(strict, budget)
             pure = set(cover.terms)
             self._explore(Criterion(cover), PhaseBudget(cover, later))
             if self._best_score < 1.01 * best:
@@ -77,21 +78,18 @@ class CoverSearch:
                 width *= 2 if found else 4
         self._record()
 
-    def _split_fullest(self, criterion: Criterion, budget: PhaseBudget) -> bool:
-        """Search inside a term that holds many rows: it may be only what narrower terms have in common."""
-        cover = self.cover
-        fullest = max(cover.terms, key=lambda term: size(cover.table.inside(term)), default=None)
-        if fullest is None or size(cover.table.inside(fullest)) < cover.total / 4:
-            return False
-        cover.remove(fullest)
-        found = self._propose(criterion, budget, max(NARROWEST, budget.widest() // 4))
-        if not found and fullest not in cover.terms:
-            cover.add(fullest)
-        return found > 0
+    def _split_fullest(self, criterion: Criterion, budget: PhaseBudget) -> None:
+        """Search inside each term that holds many rows: it may be only what narrower terms have in common."""
+        cover, width = self.cover, budget.widest()
+        for term in cover.terms:
+            if size(cover.table.inside(term)) >= _FULL * cover.total:
+                cover.remove(term)
+                while budget.allows() and self._propose(criterion, budget, width):
+                    pass
 
     def _propose(self, criterion: Criterion, budget: PhaseBudget, width: int) -> int:
         """Polish one beam's seeds, and return the number of terms admitted that never were before."""
-        cover, known = self.cover, len(self.admitted)
+        cover, known = self.cover, len(self._admitted)
         rows = cover.table.rows[members(cover.uncovered)[:MOST_ROWS]]
         at_first = untried = cover.uncovered
         failures = 0
@@ -107,7 +105,7 @@ class CoverSearch:
             if failures == _PATIENCE or not budget.allows():
                 break
         self._task.progress(f"{len(cover.terms)} terms cover {cover.covered / cover.total:.0%} of the rows")
-        return len(self.admitted) - known
+        return len(self._admitted) - known
 
     def _sweep(self, criterion: Criterion, budget: PhaseBudget) -> bool:
         """Polish each term again, given the others, and drop those that no longer pay. Say if any changed."""
@@ -125,7 +123,7 @@ class CoverSearch:
     def _offer(self, addition: Addition, criterion: Criterion) -> bool:
         if admitted := criterion.admits(addition):
             self.cover.add(addition.term)
-            self.admitted[addition.term] = None
+            self._admitted.add(addition.term)
         return admitted
 
     def _record(self) -> None:

@@ -14,9 +14,8 @@ from satisfit_plugins.dnf.tree.branches import Branch, tree_of
 from satisfit_plugins.dnf.tree.pruning import Node, prune
 from satisfit_plugins.dnf.tree.tree import Tree
 
-_LEAVES = 4096
-_QUICK_LEAVES = 1024
-_BIAS_ROWS = 20_000
+_LEAVES, _QUICK_LEAVES, _BIAS_ROWS = 4096, 1024, 20_000
+"""Budgets: the leaves grown before pruning, those in a quick fit, and the rows read for a leaf's bias."""
 
 
 def grow_tree(task: Task, *, effort: float = 1.0, max_leaves: int = _LEAVES) -> list[Candidate]:

@@ -16,9 +16,10 @@ NEARBY = 2.0
 
 _WINDOW = 30.0
 """Thresholds are tried up to this many nats of volume beyond the edge."""
-_MOST_LEVELS = 2 * 10**6
-_MOST_CELLS = 6 * 10**8
+_MOST_LEVELS, _MOST_CELLS = 2 * 10**6, 6 * 10**8
+"""Budgets for the table of volumes."""
 _ROUNDING_NOISE = 0.1
+"""How far rounding may move the edge, in widths. Less takes a larger table."""
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,14 @@ from satisfit_plugins.ltf.products import project, weighted_sum
 
 WIDEST = 0.3
 _NARROWEST = 5e-4
+_ROWS_PER_WEIGHT = 0.85
+"""Along the final edge. With half or twice as many, knapsacks were learned with half as much error again."""
 _STEP_SIZES = 0.5 ** np.arange(-1, 8)
-_NARROWING = 2.5
+_NARROWING, _MOST_STEPS, _TOLERANCE = 2.5, 8, 0.01
+"""Budgets: the factor between two stages' widths, the steps of a stage, and the gain that ends it."""
 _CURVATURE_ROWS = 3000
 _GOLDEN = (math.sqrt(5) - 1) / 2
-_MOST_STEPS = 8
 _MOST_DAMPINGS = 40
-_TOLERANCE = 0.01
 
 
 def _sigmoid(values: Floats) -> Floats:
@@ -60,8 +61,8 @@ DENSE_JUNK = Penalty(steepest=1, reach=2)
 
 
 def fine_width(oracle: Oracle, free: Bools) -> float:
-    """The width that generalises best: about one row along the edge for each weight."""
-    return float(np.clip(0.85 * (free.sum() + 1) / oracle.rows, _NARROWEST, WIDEST))
+    """The width that generalises best."""
+    return float(np.clip(_ROWS_PER_WEIGHT * (free.sum() + 1) / oracle.rows, _NARROWEST, WIDEST))
 
 
 def anneal(edge: Edge, oracle: Oracle, penalty: Penalty, *, start: float, stop: float, free: Bools) -> Edge:

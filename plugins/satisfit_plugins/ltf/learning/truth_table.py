@@ -14,9 +14,8 @@ from satisfit_plugins.ltf.learning.edge import Edge
 from satisfit_plugins.ltf.learning.simplify import scales
 from satisfit_plugins.ltf.products import project
 
-_MOST_CELLS = 1 << 14
-_MOST_JOINT_CELLS = 1 << 22
-_LARGEST_WEIGHT = 200
+_MOST_CELLS, _MOST_JOINT_CELLS, _LARGEST_WEIGHT = 1 << 14, 1 << 22, 200
+"""Budgets: the cells of a table, those times all the bits, and the scales tried."""
 
 
 @dataclass(frozen=True)
