@@ -241,3 +241,24 @@ def test_numbers_with_one_more_digit_are_no_junk_in_a_short_table():
     rows = load_wine(as_frame=True).frame
     found = satisfit.learn(rows, seed=0).validate(rows)
     assert not found.bad and {"hue", "color_intensity"} <= {row.columns[0] for row in found.unusual}
+
+
+def calendar(holidays):
+    """Hours of 300 days. Each holiday falls on a weekday."""
+    day, rng = np.repeat(np.arange(300), 12), np.random.default_rng(0)
+    holiday, weekday = np.isin(day, holidays), day % 7
+    rows = {"day": pd.Timestamp("2024-01-07") + pd.to_timedelta(day, "D"), "x": rng.random(len(day))}
+    working = (weekday >= 1) & (weekday <= 5) & ~holiday
+    return pd.DataFrame(rows | {"weekday": weekday, "holiday": holiday, "working": working})
+
+
+def test_a_definition_gets_its_last_test_though_few_rows_need_it():
+    found = standings(*search(calendar([1, 50, 106, 187]), ("threshold",)))
+    assert found["working exactly when 1 <= weekday <= 5 and not holiday"] == "law"
+
+
+def test_a_case_that_few_days_bear_out_beside_the_other_constraints_is_a_window():
+    rule = "working exactly when 1 <= weekday <= 5 and not holiday", "weekday = 3 requires working"
+    holidays = [7 * week + (1, 2, 4, 5)[week % 4] for week in range(0, 42, 3)]
+    table, findings = search(calendar(holidays), (), offering("holiday requires weekday >= 1", *rule))
+    assert [standings(table, findings).get(text) for text in rule] == ["law", "window"]

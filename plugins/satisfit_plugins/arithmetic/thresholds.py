@@ -167,7 +167,7 @@ def _definition(
         endings = [tests for tests in endings if not all(isinstance(test, Split) for test in tests)][:_RIVALS]
         if stated := [found for tests in endings if (found := _stated(split, code, tests, sample, choice))]:
             return min(stated, key=lambda found: found.length + _PRICE * sample.exceptions(found.condition))
-        if endings or not options or options[0][0] < max(1, _LEAST_CUT * outside.sum()):
+        if not options or options[0][0] < max(1, _LEAST_CUT * outside.sum()):
             break
         _, source, passing = options[0]
         chosen, inside, outside = [*chosen, source], inside & passing, outside & passing

@@ -31,6 +31,8 @@ class Offer:
     constraint: c.Constraint
     chance: float = 0.0
     """The share of the rows that would break it by chance."""
+    chance_beside_others: float = 1.0
+    """The same among rows that obey the other constraints, once those are chosen."""
     shuffled: bool = False
     """Whether shuffling columns is what measured that."""
     junk: bool = False

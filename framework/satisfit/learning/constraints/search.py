@@ -112,6 +112,8 @@ class _Finder:
         null = self._null(self.table[rows & ~self.junk], "choice")
         single = [offer for offer in self.kept if not is_check(offer.condition, self.table.schema)]
         select(single, self.given, null)
+        for offer in self.kept:
+            standing.allow_for_habit(offer, self.table, self.order, self.policy)
         self.update(rows)
         self._add_faint(null.shuffler, self.table[last & ~self.junk])
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from satisfit.conditions import Compare, Constraint, Determines, Value, columns_of, to_text
 from satisfit.conditions.constraint import Standing
-from satisfit.engines.growing.scoring import Rule, Score, conditions, joined, likelihood, without
+from satisfit.engines.growing.scoring import Rule, Score, joined, likelihood, without
 from satisfit.engines.growing.selection import admit, prune
 from satisfit.learning.constraints.null_model import ShuffledModel
 from satisfit.learning.constraints.offers import Offer
@@ -49,12 +49,15 @@ def select(offers: Sequence[Offer], required: Rule, null: ShuffledModel) -> None
         for each in without(new, rule):
             for longer in (other for other in without(rule, given) if may_replace(each, other)):
                 if not score.pays(longer, changed := [*without(rule, [longer]), each]):
-                    rule = changed
+                    rule = [*changed[:-1], replace(each, evidence=longer.evidence)]
                     break
-    kept, binding = conditions(rule), [each for each in rule if each.standing != "tendency"]
+    kept = {each.condition: each for each in rule}
+    binding = [each for each in rule if each.standing != "tendency"]
     for offer in offers:
         if _is_inherited(offer, binding, null) if len(offer.columns) == 1 else offer.condition not in kept:
             offer.drop("it adds too little to the others")
+        elif offer.shuffled:
+            offer.chance_beside_others = (kept[offer.condition].evidence or 0) / score.total
 
 
 def _is_table(constraint: Constraint) -> bool:

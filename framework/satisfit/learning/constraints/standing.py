@@ -155,7 +155,8 @@ def allow_for_habit(offer: Offer, table: Table, order: TimeOrder | None, policy:
             offer.demote("window", f"new values of {name} keep arriving, and so may new pairs")
     # The 24 hours of a holiday are one witness, and not 24.
     changes = order.changes(table, offer.columns)
-    if changes < len(table) / 2 and offer.chance * changes < offer.constraint.length + policy.margin:
+    chance = min(offer.chance, offer.chance_beside_others)
+    if changes < len(table) / 2 and chance * changes < offer.constraint.length + policy.margin:
         offer.demote("window", "its columns change too seldom for these rows to bear it out")
 
 
