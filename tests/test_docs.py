@@ -13,6 +13,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(console|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+TRAINED = re.compile(r"(?<=AUC 0\.5)\d|(?<=moved it by 0\.)\d+|(?<=100\.0% {22})\d+")
+"""Digits that come from training a cascade's networks, and so differ from one processor to another."""
 
 
 @pytest.mark.parametrize(
@@ -42,6 +44,7 @@ def test_the_examples_run_and_print_what_is_shown(page, cli, tmp_path, monkeypat
 def missing(shown, printed):
     """The parts of what is shown that were not printed. `...` stands for anything, and spacing is free."""
     printed = " ".join(printed.split())
+    shown = TRAINED.sub("...", shown) if "(cascade," in shown else shown
     parts = [" ".join(part.split()) for line in shown.splitlines() for part in line.split("...")]
     return [part for part in parts if part not in printed]
 

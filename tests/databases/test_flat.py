@@ -83,3 +83,13 @@ def test_the_model_of_the_rows_outlives_a_failure_of_the_families(monkeypatch):
     with pytest.warns(UserWarning, match="will not in draws"):
         model = satisfit.learn(tickets(), seed=0)
     assert model.families is None and "families" not in model.report and len(model.sample(5)) == 5
+
+
+def test_an_id_that_holds_a_date_still_forms_families():
+    rng = np.random.default_rng(0)
+    order = np.repeat(np.arange(200), rng.integers(1, 4, 200))
+    day = pd.Timestamp("2019-01-01") + pd.to_timedelta(6 * order, "D")
+    day += pd.to_timedelta(rng.integers(2, size=len(order)) * (day.day_of_year < 360), "D")
+    ids = [f"R-{year}-{4000 + 7 * own}" for year, own in zip(day.year, order, strict=True)]
+    rows = pd.DataFrame({"case_id": ids, "day": day, "fee": rng.integers(10, 900, len(order))})
+    assert satisfit.learn(rows, seed=0).sample(300, seed=0).case_id.duplicated().mean() > 0.3

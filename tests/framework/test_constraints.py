@@ -262,3 +262,42 @@ def test_a_case_that_few_days_bear_out_beside_the_other_constraints_is_a_window(
     holidays = [7 * week + (1, 2, 4, 5)[week % 4] for week in range(0, 42, 3)]
     table, findings = search(calendar(holidays), (), offering("holiday requires weekday >= 1", *rule))
     assert [standings(table, findings).get(text) for text in rule] == ["law", "window"]
+
+
+def test_an_equality_that_no_draw_could_keep_is_a_tendency():
+    rng = np.random.default_rng(0)
+    people = rng.integers(5000, 900_000, 300)
+    counts = {name: (people * rng.uniform(0.1, 0.9, 300)).astype(int) for name in ("a", "b")}
+    shares = {f"percent_{name}": (100 * own / people).round(7) for name, own in counts.items()}
+    rows = pd.DataFrame({"people": people, **counts, **shares})
+    model = satisfit.learn(rows, seed=0)
+    assert "no class could keep" in model.report["search_notes"][0]
+    assert not model.validate(rows).bad and not model.validate(model.sample(100, seed=0)).bad
+    assert len(model.validate(rows[:20].assign(a=rows.a + 50)).unusual) == 20
+
+
+def test_a_column_may_be_both_looked_up_and_in_an_equality():
+    rng = np.random.default_rng(0)
+    site, heights = rng.integers(40, size=400), rng.uniform(400, 530, 40).round(3)
+    rows = pd.DataFrame({"site": [f"s{own}" for own in site], "x": rng.normal(50, 20, 400).round(3)})
+    rows = rows.assign(height=heights[site], rest=lambda own: (own.height - own.x).round(3))
+    draws = satisfit.learn(rows[["site", "x", "rest", "height"]], seed=0).sample(200, seed=0)
+    assert np.allclose(draws.height, draws.x + draws.rest)
+    assert np.allclose(draws.height, heights[draws.site.str[1:].astype(int)])
+
+
+def test_a_span_that_never_changes_equals_no_constant_column():
+    rows = orders(300).assign(nothing=0)
+    assert [
+        text for text in standings(*search(rows, ("calendar",))) if "nothing" in text and "(" in text
+    ] == []
+
+
+@pytest.mark.parametrize("seed", [0, 14])
+def test_a_rule_that_fails_its_tests_does_not_win_by_refusing_valid_rows(seed):
+    rng = np.random.default_rng(seed)
+    person = np.repeat(np.arange(230), 3)
+    age, first = rng.normal(50, 9, 230).clip(21, 66).astype(int), 1 + rng.binomial(4, 0.45, 230)
+    rows = pd.DataFrame({"age": age, "first": first, "sex": rng.random(230) < 0.7}).iloc[person]
+    rows = rows.assign(score=(rows["first"] + rng.integers(-1, 3, 690)).clip(1, 5), visit=[1, 3, 5] * 230)
+    assert satisfit.learn(rows, seed=0).predict(rows).mean() >= 0.995

@@ -254,9 +254,8 @@ class Auto:
         """A rule that failed a test is kept if the direct learner does no better by either measure."""
         pair = [rule.distribution, direct.distribution]
         rng = stream(self._context.seed, "final")
-        return self._measure.advantage(direct, rule)[0] < 0.01 and 0 in survivors(
-            pair, self._rows.choice, rng
-        )
+        behind = self._measure.advantage(direct, rule)[0] + self._measure.cost_of_refusing(rule, direct)
+        return behind < 0.01 and 0 in survivors(pair, self._rows.choice, rng)
 
     def ranking(self, chosen: str) -> list[dict[str, Any]]:
         """One line per class: the winner, those that were compared with it, and the rest."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from satisfit.base.arrays import Rng
 from satisfit.base.seeds import stream
-from satisfit.conditions import AllOf, Constraint, columns_of, holds, is_check, is_discrete
+from satisfit.conditions import AllOf, Constraint, columns_of, holds, is_discrete
 from satisfit.data.schema import Schema
 from satisfit.data.table import Table
 from satisfit.distributions.constrained import Constrained, discrete_rule
@@ -35,10 +35,7 @@ def direct_entrants(
     Where numbers lie evenly within their inequalities, it also gets the rows with what those cut off.
     """
     constraints = list(context.findings.binding if context.findings else context.required)
-    checks = context.findings.checks if context.findings else ()
-    tendencies = [
-        each for each in checks if each.standing == "tendency" and not is_check(each.condition, table.schema)
-    ]
+    tendencies = context.findings.tendencies(table.schema) if context.findings else []
     table = obeying(table, constraints)
     views = {"": (table, constraints)}
     if uncut := without_cuts(table, constraints, stream(context.seed, "uncut")):

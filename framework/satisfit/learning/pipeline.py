@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+from satisfit.base.errors import SatisfitError
 from satisfit.base.seeds import stream
 from satisfit.conditions import Constraint, columns_of, holds, is_check
 from satisfit.data.table import Table
@@ -12,6 +13,7 @@ from satisfit.learning.constraints.search import has_only_flags
 from satisfit.learning.contest import Rows, champion, judge_of
 from satisfit.learning.context import Context, Entrant
 from satisfit.learning.direct import obeying
+from satisfit.learning.drawable import drawable
 from satisfit.learning.exclusions import exclusions, generalise_invalid
 from satisfit.learning.lists import fit_to_list
 from satisfit.learning.plan import plans_for
@@ -31,9 +33,19 @@ def learn_table(table: Table, concept_class: str, context: Context) -> Model:
     required = tuple(each for each in context.required if each in findings.binding)
     context = replace(context, required=required, proposers=journal.recording(context.proposers))
 
-    trial = replace(context, findings=provisional)
-    auto = Auto(list(plans.values()), parts, trial) if concept_class == "auto" else None
-    winner = auto.choose() if auto else champion(plans[concept_class], parts, trial)
+    def chosen(found: Findings) -> tuple[Auto | None, Entrant]:
+        trial = replace(context, findings=found)
+        auto = Auto(list(plans.values()), parts, trial) if concept_class == "auto" else None
+        return auto, auto.choose() if auto else champion(plans[concept_class], parts, trial)
+
+    try:
+        auto, winner = chosen(provisional)
+    except SatisfitError:
+        rng = stream(context.seed, "drawable")
+        if (looser := drawable(provisional, parts.training, rng)) is provisional:
+            raise
+        findings, provisional = drawable(findings, parts.every, rng), looser
+        auto, winner = chosen(provisional)
 
     context = replace(context, findings=findings)
     final = refit(winner, auto.to_refit(winner) if auto else [plans[concept_class]], parts, context)

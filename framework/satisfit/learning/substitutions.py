@@ -45,8 +45,10 @@ def choose_recoding(
     binding = [each.condition for each in constraints if each.standing != "tendency"]
     loose = [each.condition for each in constraints if each.standing == "tendency"]
     chosen: dict[str, Step] = {}
+    # A column that a lookup gives cannot also be computed, so an equality is solved for another if it can be.
+    looked_up = {each.column for each in binding if isinstance(each, c.Determines)}
     for step in chain(
-        _equalities(binding, table),
+        sorted(_equalities(binding, table), key=lambda formula: formula.column in looked_up),
         _lookups(binding, table),
         _conditional(conditions, rows),
         (replace(formula, exact=False) for formula in _equalities(loose, table)),

@@ -70,6 +70,8 @@ def spans(sample: Sample) -> list[Constraint]:
     years = [c for c in sample.amounts if c.precision == 0 and 1800 < np.nanmedian(sample.values(c)) < 2200]
     for date in (column for column in sample.quantities if column.unit in _PARTS):
         terms += [difference(Value(column.name), DatePart("year", date.name)) for column in years]
+    # A span that never changes would equal any column that is as constant.
+    terms = [term for term in terms if len(np.unique(sample.values(term))) > 1]
     length = math.log(1 + len(terms) * len(sample.quantities))
     return list(_equalities(terms, sample, length).values())
 

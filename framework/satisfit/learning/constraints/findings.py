@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from satisfit.base.arrays import Bools
-from satisfit.conditions import Constraint
+from satisfit.conditions import Constraint, is_check
+from satisfit.data.schema import Schema
 from satisfit.learning.constraints.offers import Offer
 
 
@@ -23,3 +24,7 @@ class Findings:
     """All that the proposers offered, each with why it was kept or dropped."""
     provisional: "Findings | None" = None
     """The same without the rows that were held out, so that a model can still be judged on those."""
+
+    def tendencies(self, schema: Schema) -> list[Constraint]:
+        """Those on the modelled columns. They bind no draw, but shape the density."""
+        return [c for c in self.checks if c.standing == "tendency" and not is_check(c.condition, schema)]

@@ -189,6 +189,9 @@ def _weighted(weights: Sequence[float], size: int, rng: Rng) -> NDArray[np.int64
 
 
 def _drawn_part(part: Part, rows: Table, rng: Rng, serials: "count[int] | None") -> Sequence[str]:
+    if "date" in part and part["date"] not in rows.schema.places:
+        # A family's id is made up before its rows are, so it has no date to follow.
+        return _dated(np.zeros(len(rows)), "day", "", part["format"])
     if "date" in part:
         column = rows.schema.column(part["date"])
         return _dated(rows.cells(column.name), column.unit, column.spelling, part["format"])
