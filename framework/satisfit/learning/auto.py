@@ -36,6 +36,8 @@ _SPARSE_GAIN = 1.5
 """In nats per row, as are the next two. A rule that gains less allows over a fifth of all rows."""
 _RULE_LEAD, _DENSITY_LEAD = 0.5, 0.15
 """More than a direct class's full run makes up on its trial: against a full rule, and against a trial."""
+_LEVEL = 0.01
+"""In nats per row. A density that leads by less is no better, and a rule is easier to read."""
 T = TypeVar("T")
 
 
@@ -251,11 +253,14 @@ class Auto:
         return contender.entrant
 
     def _rule_holds_out(self, rule: Entrant, direct: Entrant) -> bool:
-        """A rule that failed a test is kept if the direct learner does no better by either measure."""
-        pair = [rule.distribution, direct.distribution]
-        rng = stream(self._context.seed, "final")
-        behind = self._measure.advantage(direct, rule)[0] + self._measure.cost_of_refusing(rule, direct)
-        return behind < 0.01 and 0 in survivors(pair, self._rows.choice, rng)
+        """A rule that failed a test is kept if the density does no better on the rows that the rule accepts.
+
+        It must also win the tournament or, where that cannot tell, pay for the rows that it refuses.
+        """
+        pair, rng = [rule.distribution, direct.distribution], stream(self._context.seed, "final")
+        left = survivors(pair, self._rows.choice, rng)
+        wins = 0 in left and (1 not in left or self._gain(direct) - self._gain(rule) < _LEVEL)
+        return wins and self._measure.advantage(direct, rule)[0] < _LEVEL
 
     def ranking(self, chosen: str) -> list[dict[str, Any]]:
         """One line per class: the winner, those that were compared with it, and the rest."""

@@ -72,13 +72,6 @@ class Yardstick:
         mean = _mean(ahead, rows)
         return mean, math.sqrt(_mean((ahead - mean) ** 2, rows) / rows.total)
 
-    def cost_of_refusing(self, rule: Entrant, direct: Entrant) -> float:
-        """The nats per row that a rule loses on the rows which it refuses and the density accepts."""
-        rows = self._held_out
-        return _MISS * _mean(
-            1.0 * (direct.distribution.accepts(rows) & ~rule.distribution.accepts(rows)), rows
-        )
-
     def is_briefer(self, entrant: Entrant, rival: Entrant) -> bool:
         """Whether it describes the rows more briefly, by more than another wording or count could."""
         rows, pair = self._rows.training, (entrant.distribution, rival.distribution)
