@@ -147,7 +147,7 @@ def test_categorical_terms_use_both_equal_and_unequal():
 
 def test_the_same_seed_gives_the_same_rule():
     _, rows = planted(40, 12, "4..9", 300, seed=0, junk=0.05)
-    first, second = (next(grow_terms(task_for(rows))).g for _ in range(2))
+    first, second = (next(grow_terms(task_for(rows))).features for _ in range(2))
     assert first == second
 
 

@@ -22,6 +22,8 @@ _NEARLY_ALL = 0.9
 @dataclass(frozen=True)
 class FoundTerms:
     g: DNF
+    pool: DNF
+    """The terms of g, and those that lost their place to them but lie inside g."""
     listed: DNF | None
     """A short formula that accepts the given rows and no other, if there is one."""
 
@@ -38,7 +40,7 @@ def grow_terms(task: Task, *, effort: float = 1.0) -> Iterator[Candidate]:
     if found.listed is not None:
         yield Candidate(found.listed, final=True, label="listed")
     if found.g.size:
-        yield Candidate(found.g, set_aside=~found.g(task.sample.rows))
+        yield Candidate(found.g, features=found.pool, set_aside=~found.g(task.sample.rows))
 
 
 def find_terms(rows: Bits, task: Task, *, start: DNF | None, effort: float) -> FoundTerms:
@@ -63,7 +65,9 @@ def find_terms(rows: Bits, task: Task, *, start: DNF | None, effort: float) -> F
         listed = formula_of(n, exact)
         if np.ptp(task.sample.weights) == 0:  # Otherwise the rare rows may be junk, and both must compete.
             best = []
-    return FoundTerms(formula_of(n, best), listed)
+    replaced = [term for term in reversed(search.admitted) if term not in best][: len(best)]
+    rivals = [term for term in replaced if union.new_part(term).share == 0]
+    return FoundTerms(formula_of(n, best), formula_of(n, best + rivals), listed)
 
 
 def plain_rows(task: Task) -> Bits:

@@ -29,8 +29,8 @@ class CoverSearch:
         self.best: list[Term] = []
         self._best_score = 0.0
         self._task, self._effort = task, effort
-        self._admitted: set[Term] = set()
-        """Every term that was ever in the cover."""
+        self.admitted: dict[Term, None] = {}
+        """Every term that was ever in the cover, in the order of entry."""
 
     def run(self, start: list[Term]) -> None:
         """Search from these terms. The result is `best`, which is empty if nothing beats plain uniform."""
@@ -89,7 +89,7 @@ class CoverSearch:
 
     def _propose(self, criterion: Criterion, budget: PhaseBudget, width: int) -> int:
         """Polish one beam's seeds, and return the number of terms admitted that never were before."""
-        cover, known = self.cover, len(self._admitted)
+        cover, known = self.cover, len(self.admitted)
         rows = cover.table.rows[members(cover.uncovered)[:MOST_ROWS]]
         at_first = untried = cover.uncovered
         failures = 0
@@ -105,7 +105,7 @@ class CoverSearch:
             if failures == _PATIENCE or not budget.allows():
                 break
         self._task.progress(f"{len(cover.terms)} terms cover {cover.covered / cover.total:.0%} of the rows")
-        return len(self._admitted) - known
+        return len(self.admitted) - known
 
     def _sweep(self, criterion: Criterion, budget: PhaseBudget) -> bool:
         """Polish each term again, given the others, and drop those that no longer pay. Say if any changed."""
@@ -123,7 +123,7 @@ class CoverSearch:
     def _offer(self, addition: Addition, criterion: Criterion) -> bool:
         if admitted := criterion.admits(addition):
             self.cover.add(addition.term)
-            self._admitted.add(addition.term)
+            self.admitted[addition.term] = None
         return admitted
 
     def _record(self) -> None:
