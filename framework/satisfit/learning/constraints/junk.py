@@ -148,7 +148,7 @@ def _looks_random(offer: Offer, exceptions: Table, draws: Table) -> bool:
         return False
     test = offer.condition.consequence if isinstance(offer.condition, c.Requires) else offer.condition
     if isinstance(test, c.Compare):
-        gap = c.Sum(((1, test.left), (-1, test.right)))
+        gap = test.gap
         own, theirs = (np.abs(c.values(gap, rows)) for rows in (exceptions, draws))
         rounding = 2 * max(float(test.within), 10.0 ** -(c.decimals(gap, draws.schema) or 9))
         fitted = _is_fitted(test) or len(own) > 2

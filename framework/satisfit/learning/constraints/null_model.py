@@ -53,9 +53,11 @@ class ShuffledModel:
     def _moved(self, name: str, rule: Rule) -> Pool:
         stated, earlier = conditions(rule), self._pools.setdefault(name, [])
         for pool in reversed(earlier):
+            if not pool.rule <= stated:
+                continue
             # A new equality would leave only the trials that changed nothing.
             pinned = any(name in self._columns(each) and equality_of(each) for each in stated - pool.rule)
-            if pool.rule <= stated and not pinned and pool.left_by(rule).bit_count() * _THINNEST >= _TRIALS:
+            if not pinned and pool.left_by(rule).bit_count() * _THINNEST >= _TRIALS:
                 return pool
         trials = self.shuffler.moved(name, self.shuffler.pick(rule, _TRIALS), rule)
         earlier[:] = [*earlier[-_KEPT_POOLS:], Pool(trials, rule)]

@@ -15,7 +15,6 @@ from satisfit.conditions import (
     Condition,
     Constraint,
     Requires,
-    Sum,
     Value,
     columns_of,
     holds,
@@ -116,7 +115,7 @@ def _solve(equality: Compare, name: str, draws: Table, rows: Bools) -> Bools:
     column = draws.schema.column(name)
     if not rows.any() or not (column.numeric or len(column.values or ()) > 1):
         return np.zeros(len(draws), bool)
-    part, gap = draws[np.flatnonzero(rows)], Sum(((1, equality.left), (-1, equality.right)))
+    part, gap = draws[np.flatnonzero(rows)], equality.gap
     cells = part.cells(name)
 
     def point() -> tuple[Floats, Floats]:

@@ -194,7 +194,7 @@ def _compares_dates(condition: c.Condition, moving: set[str]) -> bool:
     if not isinstance(condition, c.Compare):
         parts = [part for part in parts_of(condition) if set(_advancing_in(part, moving))]
         return bool(parts) and all(_compares_dates(part, moving) for part in parts)
-    weights = c.evaluation.linear(c.Sum(((1, condition.left), (-1, condition.right))))[1]
+    weights = c.evaluation.linear(condition.gap)[1]
     own = [
         w
         for term, w in weights.items()

@@ -223,7 +223,7 @@ class Questions:
         for test, own in zip((each.condition for each in self.rule), lines, strict=True):
             if isinstance(test, Compare) and isinstance(test.left, Sum) and test.operator not in ("=", "!="):
                 rows = pool[total == own]
-                gaps = np.abs(values(Sum(((1, test.left), (-1, test.right))), rows))
+                gaps = np.abs(values(test.gap, rows))
                 found += [rows[np.argsort(gaps)[:count]]] * (len({abs(w) for w, _ in test.left.terms}) > 2)
         rows = Table.concatenate(found)
         return rows[self.rng.permutation(len(rows))]
